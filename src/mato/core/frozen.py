@@ -1,0 +1,19 @@
+"""The base of everything that a model file stores."""
+
+import msgspec
+
+from mato.core.errors import MatoError
+
+
+class Frozen(msgspec.Struct, frozen=True, eq=False, dict=True, tag=True):
+    """Plain data: strings, finite numbers, tuples, dicts, typed arrays and other `Frozen`s.
+
+    The field names and the class name are the stored format. JSON has no NaN, so a number
+    that may be absent is `float | None`; arrays may hold NaN.
+    """
+
+
+def require(condition: object, fault: str) -> None:
+    """Refuse stored data that breaks a rule which the kernels rely on."""
+    if not condition:
+        raise MatoError(fault)

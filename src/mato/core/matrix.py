@@ -1,0 +1,195 @@
+"""The feature matrix that every learner and predictor takes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Self, TypeVar
+
+import numpy as np
+from scipy import sparse
+
+from mato.core import threads
+from mato.core.arrays import Array, Floats, Ints, Ints32, sealed
+from mato.core.jit import vector_kernel
+
+Result = TypeVar("Result")
+
+_CELLS_A_TASK = 1 << 18
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """A dense block beside a CSR block, either of which may have no columns.
+
+    Features are numbered through the dense block, then the sparse one. Keeping them apart
+    lets numbers be centred without filling in the zeros of words and levels. An absent sparse
+    entry is 0, never missing. A kernel takes `*matrix.arrays` and loops over both blocks, so
+    it needs no dense and sparse twins. All arrays are sealed; values are float32 or float64.
+    """
+
+    dense: Array
+    indptr: Ints  # need not start at 0, so that a range of rows is a view
+    indices: Ints32  # sorted within a row; 0 is the sparse block's first column
+    data: Array
+    sparse_width: int
+
+    @classmethod
+    def of(cls, X: Any) -> Self:
+        """From one 2-D array or SciPy sparse matrix."""
+        return cls.beside(None, X) if sparse.issparse(X) else cls.beside(X, None)
+
+    @classmethod
+    def beside(cls, dense: Any, scattered: Any) -> Self:
+        """From a 2-D array and a SciPy sparse matrix with the same rows; either may be None."""
+        if scattered is None:
+            dense = _dense_block(np.asarray(dense))
+            no_entries = sealed(np.zeros(len(dense) + 1, np.int64))
+            return cls(dense, no_entries, sealed([], np.int32), sealed([], dense.dtype), 0)
+        csr = scattered.tocsr()
+        if not csr.has_canonical_format:
+            csr = csr.copy()
+            csr.sum_duplicates()
+        data = sealed(csr.data, _float_type(csr.data))
+        dense = np.empty((csr.shape[0], 0), data.dtype) if dense is None else np.asarray(dense)
+        indptr, indices = sealed(csr.indptr, np.int64), sealed(csr.indices, np.int32)
+        return cls(_dense_block(dense), indptr, indices, data, csr.shape[1])
+
+    def __len__(self) -> int:
+        return len(self.dense)
+
+    @property
+    def dense_width(self) -> int:
+        return self.dense.shape[1]
+
+    @property
+    def width(self) -> int:
+        return self.dense_width + self.sparse_width
+
+    @property
+    def cells(self) -> int:
+        """How many values are stored: the cost of one pass."""
+        return self.dense.size + int(self.indptr[-1] - self.indptr[0])
+
+    @property
+    def arrays(self) -> tuple[Array, Ints, Ints32, Array]:
+        return self.dense, self.indptr, self.indices, self.data
+
+    def __getitem__(self, rows: slice | Array) -> Self:
+        """Some rows: a view for a slice with no step, else a copy."""
+        if isinstance(rows, slice) and rows.step is None:
+            start, stop, _ = rows.indices(len(self))
+            indptr = self.indptr[start : stop + 1]
+            return type(self)(self.dense[rows], indptr, self.indices, self.data, self.sparse_width)
+        return self.beside(self.dense[rows], self.csr()[rows] if self.sparse_width else None)
+
+    def csr(self) -> Any:
+        """The sparse block as a SciPy array. Treat it as read-only."""
+        first, last = self.indptr[0], self.indptr[-1]
+        # SciPy would copy the indices to match a wider type of pointer.
+        indptr = (self.indptr - first).astype(np.int32 if last - first < 2**31 else np.int64)
+        parts = (self.data[first:last], self.indices[first:last], indptr)
+        block = sparse.csr_array(parts, shape=(len(self), self.sparse_width))
+        block.has_canonical_format = True
+        return block
+
+    def all_sparse(self) -> Any:
+        """Both blocks as one SciPy CSR array."""
+        if not self.dense_width:
+            return self.csr()
+        return sparse.hstack([sparse.csr_array(self.dense), self.csr()], format="csr")
+
+    def all_dense(self) -> Array:
+        """Both blocks as one array."""
+        return np.hstack([self.dense, self.csr().toarray()]) if self.sparse_width else self.dense
+
+    def spans(self, cells: int = _CELLS_A_TASK) -> list[slice]:
+        """Ranges of rows that each hold about this many values."""
+        return threads.spans(len(self), max(1, len(self) * cells // max(1, self.cells)))
+
+    def each(self, task: Callable[[Self, slice], Result], cells: int = 0) -> list[Result]:
+        """Run `task(part, its rows)` over ranges of rows, on the thread pool."""
+        spans = self.spans(cells or max(_CELLS_A_TASK, self.cells // 64))
+        if len(spans) == 1:
+            return [task(self, spans[0])]
+        return threads.run(lambda rows: task(self[rows], rows), spans)
+
+    def is_finite(self, allow_nan: bool = False) -> bool:
+        def check(part: Matrix, _: slice) -> bool:
+            stored = part.data[part.indptr[0] : part.indptr[-1]]
+            return _all_finite(part.dense.ravel(), allow_nan) and _all_finite(stored, allow_nan)
+
+        return all(self.each(check))
+
+    def times(self, weights: Floats) -> Floats:
+        """X·W, for weights of shape (features, outputs)."""
+        product = self.dense @ weights[: self.dense_width]
+        if self.sparse_width:
+            _add_sparse_times(*self.arrays[1:], sealed(weights[self.dense_width :]), product)
+        return product
+
+    def transposed_times(self, residuals: Floats) -> Floats:
+        """Xᵀ·R, for residuals of shape (rows, outputs)."""
+        product = np.zeros((self.width, residuals.shape[1]))
+        product[: self.dense_width] = self.dense.T @ residuals
+        if self.sparse_width:
+            _add_sparse_transposed(*self.arrays[1:], sealed(residuals), product[self.dense_width :])
+        return product
+
+
+def _float_type(values: Array) -> type:
+    return np.float32 if values.dtype == np.float32 else np.float64
+
+
+def _dense_block(values: Array) -> Array:
+    dtype = _float_type(values)
+    if values.size <= _CELLS_A_TASK or (values.dtype == dtype and values.flags.c_contiguous):
+        return sealed(values, dtype)
+    # pandas hands out Fortran order. Turning it a few rows at a time stays in cache.
+    copy: Array = np.empty(values.shape, dtype)
+    pieces = threads.spans(len(values), max(16, (1 << 16) // values.shape[1]))
+    threads.run(lambda rows: np.copyto(copy[rows], values[rows], casting="unsafe"), pieces)
+    return sealed(copy)
+
+
+@vector_kernel
+def _all_finite(values: Array, allow_nan: bool) -> bool:
+    faults = 0
+    for i in range(len(values)):
+        faults += (abs(values[i]) == np.inf) | ((values[i] != values[i]) & (not allow_nan))
+    return faults == 0
+
+
+@vector_kernel
+def _add_sparse_times(
+    indptr: Ints, indices: Ints32, data: Array, weights: Floats, product: Floats
+) -> None:
+    outputs = weights.shape[1]
+    for row in range(len(indptr) - 1):
+        features, values = indices[indptr[row] : indptr[row + 1]], data[indptr[row] :]
+        if outputs == 1:
+            total = 0.0
+            for entry in range(len(features)):
+                total += values[entry] * weights[np.uint32(features[entry]), 0]
+            product[row, 0] += total
+            continue
+        for entry in range(len(features)):
+            value, feature = values[entry], np.uint32(features[entry])
+            for k in range(outputs):
+                product[row, k] += value * weights[feature, k]
+
+
+@vector_kernel
+def _add_sparse_transposed(
+    indptr: Ints, indices: Ints32, data: Array, residuals: Floats, product: Floats
+) -> None:
+    outputs = residuals.shape[1]
+    for row in range(len(indptr) - 1):
+        features, values = indices[indptr[row] : indptr[row + 1]], data[indptr[row] :]
+        if outputs == 1:
+            residual = residuals[row, 0]
+            for entry in range(len(features)):
+                product[np.uint32(features[entry]), 0] += values[entry] * residual
+            continue
+        for entry in range(len(features)):
+            value, feature = values[entry], np.uint32(features[entry])
+            for k in range(outputs):
+                product[feature, k] += value * residuals[row, k]

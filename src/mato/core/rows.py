@@ -1,0 +1,86 @@
+"""One map-reduce over blocks of rows.
+
+Moments, Gram matrices, gradients, counts and centroid sums are each a kernel on a block and
+then a merge. A learner that sees its data only through `Rows.reduce` runs unchanged on one
+machine's threads or on a cluster.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import reduce
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+
+from mato.core import threads
+from mato.core.arrays import Array, Floats, sealed
+from mato.core.matrix import Matrix
+
+Partial = TypeVar("Partial")
+
+
+@dataclass(frozen=True)
+class Block:
+    """Some rows, with their targets (int32 class codes, or float64 numbers) and weights."""
+
+    X: Matrix
+    y: Array
+    weights: Floats
+    start: int = 0  # the position of its first row among all rows
+    # What a learner keeps for each row between passes. A cluster may lose it at any time, so
+    # it only ever saves work that the learner could do again.
+    memo: dict[str, Any] = field(default_factory=dict)
+
+
+def add(left: Any, right: Any) -> Any:
+    """Merge numbers and arrays, or tuples of them, by summing."""
+    if isinstance(left, tuple):
+        return tuple(map(add, left, right))
+    return left + right
+
+
+class Rows(Protocol):
+    @property
+    def count(self) -> int: ...
+
+    @property
+    def width(self) -> int: ...
+
+    @property
+    def dense_width(self) -> int: ...
+
+    @property
+    def cells(self) -> int: ...
+
+    def reduce(
+        self,
+        summarise: Callable[..., Partial],
+        *arguments: Any,
+        merge: Callable[[Partial, Partial], Partial] = add,
+    ) -> Partial:
+        """Merge `summarise(block, *arguments)` over all blocks, always in the same order."""
+
+
+class LocalRows:
+    """Rows in memory. The blocks depend on the shape alone, so threads change no result."""
+
+    def __init__(self, X: Matrix, y: Array | None = None, weights: Floats | None = None) -> None:
+        self.count, self.width, self.dense_width = len(X), X.width, X.dense_width
+        self.cells = X.cells
+        y = np.zeros(len(X)) if y is None else y
+        y = sealed(y, np.float64 if y.dtype.kind == "f" else np.int32)
+        weights = sealed(np.ones(len(X)) if weights is None else weights, np.float64)
+        # A block must be worth a task, and worth far more than merging its result.
+        cells = max(1 << 17, 8 * X.width, 1024 * X.cells // max(1, len(X)))
+        pieces = min(max(1, X.cells // cells), 32)
+        pieces -= pieces % 2 if pieces > 1 else 0
+        spans = threads.spans(len(X), -(-len(X) // pieces))
+        self.blocks = [Block(X[rows], y[rows], weights[rows], rows.start) for rows in spans]
+
+    def reduce(
+        self,
+        summarise: Callable[..., Partial],
+        *arguments: Any,
+        merge: Callable[[Partial, Partial], Partial] = add,
+    ) -> Partial:
+        return reduce(merge, threads.run(lambda block: summarise(block, *arguments), self.blocks))

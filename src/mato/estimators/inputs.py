@@ -1,0 +1,133 @@
+"""Turn what callers pass to an estimator into what learners take, by scikit-learn's rules."""
+
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from sklearn.utils import assert_all_finite, check_array, check_random_state, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from mato.core.arrays import Array, Floats, Ints32
+from mato.core.matrix import Matrix
+
+
+def features(estimator: Any, X: Any, *, fitting: bool, allow_nan: bool = False) -> Matrix:
+    """Validate `X`. When fitting, note its width and names; otherwise hold it to them."""
+    if not fitting and not hasattr(estimator, "n_features_in_"):
+        check_is_fitted(estimator)
+    plain = type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype.kind in "fiub"
+    named = hasattr(estimator, "feature_names_in_")
+    # scikit-learn's checks cost more than scoring a row, so a plain array goes round them.
+    if plain and not named and (fitting or X.shape[1] == estimator.n_features_in_):
+        estimator.n_features_in_ = X.shape[1]
+    else:
+        X = validate_data(
+            estimator,
+            X,
+            reset=fitting,
+            accept_sparse="csr",
+            dtype=[np.float64, np.float32],
+            ensure_all_finite=False,
+        )
+    matrix = Matrix.of(X)
+    if not matrix.is_finite(allow_nan):
+        name = type(estimator).__name__
+        assert_all_finite(X, allow_nan=allow_nan, estimator_name=name, input_name="X")
+    return matrix
+
+
+def _target(estimator: Any, y: Any, rows: int) -> Array:
+    if y is None:
+        name = type(estimator).__name__
+        raise ValueError(f"{name} requires y to be passed, but the target y is None.")
+    y = column_or_1d(y, warn=True)
+    if len(y) != rows:
+        raise ValueError(f"X and y have inconsistent numbers of samples: {rows} and {len(y)}.")
+    return y
+
+
+def numbers(estimator: Any, y: Any, rows: int) -> Floats:
+    """A regression target."""
+    y = _target(estimator, y, rows).astype(np.float64, copy=False)
+    assert_all_finite(y, input_name="y")
+    return y
+
+
+def labels(estimator: Any, y: Any, rows: int, classes: Any = None) -> tuple[Array, Ints32]:
+    """The sorted classes (those in `y`, unless given), and each row's index among them."""
+    y = _target(estimator, y, rows)
+    if y.dtype.kind in "iub" and classes is None and 0 <= y.min() <= y.max() < 1 << 16:
+        present = np.bincount(y.astype(np.intp, copy=False)) > 0  # counting beats sorting
+        code_of = (np.cumsum(present) - 1).astype(np.int32)
+        return np.flatnonzero(present).astype(y.dtype), code_of[y.astype(np.intp, copy=False)]
+    assert_all_finite(y, input_name="y")
+    check_classification_targets(y)
+    classes = np.unique(y if classes is None else classes)
+    codes = np.searchsorted(classes, y).clip(max=len(classes) - 1)
+    if (strangers := y[classes[codes] != y]).size:
+        raise ValueError(f"y holds the label {strangers[0]!r}, which is not among the classes.")
+    return classes, codes.astype(np.int32)
+
+
+def require_two(classes: Array) -> None:
+    if len(classes) < 2:
+        raise ValueError("A classifier needs at least 2 classes, but y holds only one class.")
+
+
+def weights(sample_weight: Any, rows: int) -> Floats | None:
+    """None stays None, so that a learner may take a shorter path for equal weights."""
+    if sample_weight is None:
+        return None
+    if isinstance(sample_weight, Real):
+        sample_weight = np.full(rows, sample_weight)
+    values = check_array(
+        sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight"
+    )
+    if values.shape != (rows,):
+        raise ValueError(f"sample_weight has shape {values.shape}, but X has {rows} rows.")
+    if values.min() < 0:
+        raise ValueError("Negative values in data passed to sample_weight.")
+    if not values.any():
+        raise ValueError("Sample weights must contain at least one non-zero number.")
+    return values
+
+
+def class_weighted(
+    class_weight: Any, classes: Array, codes: Ints32, sample_weight: Any
+) -> Floats | None:
+    """Row weights times class weights, which are None, "balanced" or {label: weight}."""
+    by_row = weights(sample_weight, len(codes))
+    if class_weight is None:
+        return by_row
+    if isinstance(class_weight, dict):
+        labels = classes.tolist()
+        strangers = [label for label in class_weight if label not in labels]
+        if strangers and any(label not in class_weight for label in labels):
+            raise ValueError(f"class_weight names {strangers}, which are not among the classes.")
+        by_class = np.array([class_weight.get(label, 1.0) for label in labels], np.float64)
+    elif class_weight == "balanced":
+        totals = np.bincount(codes, by_row, len(classes))
+        by_class = totals.sum() / (len(classes) * np.where(totals > 0, totals, np.inf))
+    else:
+        raise ValueError(f"class_weight must be None, 'balanced' or a dict, not {class_weight!r}.")
+    return weights(by_class[codes] * (1 if by_row is None else by_row), len(codes))
+
+
+def seed(random_state: Any) -> int:
+    return int(check_random_state(random_state).randint(2**31 - 1))
+
+
+def check_choice(name: str, value: Any, choices: tuple[Any, ...]) -> None:
+    if value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
+
+
+def check_number(
+    name: str, value: Any, *, least: float = 0, above: bool = False, whole: bool = False
+) -> None:
+    """Require a number that is at least `least` or, with `above`, greater than it."""
+    is_number = isinstance(value, Integral if whole else Real)
+    if not (is_number and (value > least if above else value >= least)):
+        kind, bound = "a whole number" if whole else "a number", "above" if above else "of at least"
+        raise ValueError(f"{name} must be {kind} {bound} {least}, not {value!r}.")

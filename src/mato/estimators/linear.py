@@ -1,0 +1,45 @@
+"""What the estimators that end as a `Linear` record share."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+
+from mato.core.arrays import Array, Floats
+from mato.estimators import inputs
+from mato.predictors.linear import Linear
+
+
+class LinearModel(BaseEstimator):
+    record_: Linear
+
+    def _margins(self, X: Any) -> Floats:
+        matrix = inputs.features(self, X, fitting=False)
+        return self.record_.margins(matrix)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+class LinearClassifier(ClassifierMixin, LinearModel):
+    classes_: Array
+
+    @property
+    def coef_(self) -> Floats:
+        return self.record_.weights.T
+
+    @property
+    def intercept_(self) -> Floats:
+        return self.record_.intercept_at_zero
+
+    def decision_function(self, X: Any) -> Floats:
+        """The net input: one number a row for two classes, else one for each class."""
+        margins = self._margins(X)
+        return margins[:, 0] if margins.shape[1] == 1 else margins
+
+    def predict(self, X: Any) -> Array:
+        """The class with the largest net input. Of two, the second when it is 0 or more."""
+        net = self.decision_function(X)
+        return self.classes_[(net >= 0).astype(np.intp) if net.ndim == 1 else net.argmax(axis=1)]

@@ -1,0 +1,1 @@
+"""Scores with intervals, thresholds, leaks, drift, bias and variance."""

@@ -1,0 +1,1 @@
+"""Recipes: fitted preprocessing, as plain data."""

@@ -1,0 +1,1 @@
+"""One solver a file: rows in, a record out."""

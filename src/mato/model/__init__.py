@@ -1,0 +1,1 @@
+"""A trained model: its head, its reasons and its archive."""

@@ -1,0 +1,1 @@
+"""Charts and pages. They draw summaries and never fit."""

@@ -1,0 +1,1 @@
+"""Moments, folds, curves, measures and calibration."""

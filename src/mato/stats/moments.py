@@ -1,0 +1,176 @@
+"""Weighted means, variances and covariances, accurate however far the data is from zero.
+
+Each block sums (x − shift), where the shift is near the block's own values, so nothing large
+cancels. Blocks merge by Chan's rule: M₂ = M₂ᵃ + M₂ᵇ + δ²·wᵃwᵇ/(wᵃ + wᵇ), δ = meanᵇ − meanᵃ.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mato.core import threads
+from mato.core.arrays import Array, Floats, sealed
+from mato.core.jit import kernel
+from mato.core.rows import Block, Rows
+
+_BUFFER_CELLS = 1 << 15
+
+
+class Moments(NamedTuple):
+    """Column by column, leaving out NaN."""
+
+    weight: Floats
+    mean: Floats
+    squares: Floats  # Σ w·(x − mean)²
+
+    @property
+    def variance(self) -> Floats:
+        return self.squares / np.where(self.weight > 0, self.weight, 1)
+
+    @property
+    def scale(self) -> Floats:
+        """The deviation, or 1 for a column that does not vary."""
+        return np.where(self.squares > 0, np.sqrt(self.variance), 1)
+
+    def merge(self, other: "Moments") -> "Moments":
+        weight = self.weight + other.weight
+        share = other.weight / np.where(weight > 0, weight, 1)
+        step = other.mean - self.mean
+        squares = self.squares + other.squares + step**2 * self.weight * share
+        return Moments(weight, self.mean + step * share, squares)
+
+
+class Scatter(NamedTuple):
+    """All pairs of columns. The covariance matrix is `products / weight`."""
+
+    weight: float
+    mean: Floats
+    products: Floats  # Σ w·(x − mean)(x − mean)ᵀ
+
+    def merge(self, other: "Scatter") -> "Scatter":
+        weight = self.weight + other.weight
+        share = other.weight / (weight or 1)
+        step = other.mean - self.mean
+        products = self.products + other.products + np.outer(step, step * self.weight * share)
+        return Scatter(weight, self.mean + step * share, products)
+
+
+def moments(rows: Rows) -> Moments:
+    return rows.reduce(block_moments, merge=Moments.merge)
+
+
+def scatter(rows: Rows, with_target: bool = False) -> Scatter:
+    """With `with_target`, the target is one more column, the last."""
+    return rows.reduce(_block_scatter, with_target, merge=Scatter.merge)
+
+
+def block_moments(block: Block) -> Moments:
+    X, weights = block.X, block.weights
+    sums = np.zeros((3, X.dense_width))
+    shift = _first_values(X.dense, weights)
+    _add_shifted_sums(X.dense, weights, shift, sums)
+    weight, linear, quadratic = sums
+    offset = linear / np.where(weight > 0, weight, 1)
+    dense = Moments(weight, shift + offset, np.maximum(quadratic - linear * offset, 0))
+    if not X.sparse_width:
+        return dense
+    others = _sparse_moments(*X.arrays[1:], weights, X.sparse_width)
+    return Moments(*(np.concatenate(pair) for pair in zip(dense, others, strict=True)))
+
+
+@kernel
+def _first_values(dense: Array, weights: Floats) -> Floats:
+    """One value of each column. Shifted by it, a constant column has exactly no variance."""
+    first = np.zeros(dense.shape[1])
+    for j in range(dense.shape[1]):
+        for row in range(len(dense)):
+            if weights[row] > 0 and not np.isnan(dense[row, j]):
+                first[j] = dense[row, j]
+                break
+    return first
+
+
+@kernel
+def _add_shifted_sums(dense: Array, weights: Floats, shift: Floats, sums: Floats) -> None:
+    weight, linear, quadratic = sums[0], sums[1], sums[2]
+    for row in range(len(dense)):
+        w = weights[row]
+        for j in range(len(shift)):
+            gap = dense[row, j] - shift[j]
+            present = gap == gap
+            gap = gap if present else 0.0
+            weight[j] += w if present else 0.0
+            linear[j] += w * gap
+            quadratic[j] += w * gap * gap
+
+
+@kernel
+def _sparse_moments(
+    indptr: Array, indices: Array, data: Array, weights: Floats, width: int
+) -> tuple[Floats, Floats, Floats]:
+    """Welford's update over the stored entries; then each column's zeros join as one group."""
+    weight, mean, squares = np.zeros(width), np.zeros(width), np.zeros(width)
+    listed = np.zeros(width)
+    total = 0.0
+    for row in range(len(indptr) - 1):
+        w = weights[row]
+        total += w
+        for entry in range(indptr[row], indptr[row + 1]):
+            j, value = indices[entry], data[entry]
+            listed[j] += w
+            if w > 0 and not np.isnan(value):
+                weight[j] += w
+                step = value - mean[j]
+                mean[j] += step * (w / weight[j])
+                squares[j] += w * step * (value - mean[j])
+    for j in range(width):
+        zeros = total - listed[j]
+        if zeros > 0:
+            share = zeros / (weight[j] + zeros)
+            squares[j] += mean[j] ** 2 * weight[j] * share
+            mean[j] *= 1 - share
+            weight[j] += zeros
+    return weight, mean, squares
+
+
+def _block_scatter(block: Block, with_target: bool) -> Scatter:
+    """The Gram matrix of [x − shift, 1], by BLAS on a buffer that stays in cache.
+
+    The column of ones yields the sums and the total weight from the same product.
+    """
+    X, weights = block.X, block.weights
+    target = sealed(block.y[:, None][:, : int(with_target)], np.float64)
+    shift = np.concatenate([_first_values(X.dense, weights), _first_values(target, weights)])
+    width = len(shift) + 1
+    pieces = threads.spans(len(X), max(256, _BUFFER_CELLS // width))
+    buffer = np.empty((-(-len(X) // len(pieces)), width))
+    gram = np.zeros((width, width))
+    across = np.zeros((X.sparse_width, width))
+    for rows in pieces:
+        shifted = buffer[: rows.stop - rows.start]
+        _shift_rows(X.dense[rows], target[rows], weights[rows], shift, shifted)
+        gram += shifted.T @ shifted
+        if X.sparse_width:
+            across += X[rows].csr().T @ (shifted * shifted[:, -1:])
+    if X.sparse_width:
+        entries = X.csr().astype(np.float64)
+        within = (entries.T @ entries.multiply(weights[:, None])).toarray()
+        order = np.insert(np.arange(width), X.dense_width, width + np.arange(X.sparse_width))
+        gram = np.block([[gram, across.T], [across, within]])[np.ix_(order, order)]
+        shift = np.insert(shift, X.dense_width, np.zeros(X.sparse_width))
+    weight, sums = gram[-1, -1], gram[-1, :-1]
+    offset = sums / (weight or 1)
+    return Scatter(weight, shift + offset, gram[:-1, :-1] - np.outer(sums, offset))
+
+
+@kernel
+def _shift_rows(dense: Array, target: Floats, weights: Floats, shift: Floats, out: Floats) -> None:
+    """out = √w · [x − shift, y − shift, 1]"""
+    width = dense.shape[1]
+    for row in range(len(dense)):
+        root = np.sqrt(weights[row])
+        for j in range(width):
+            out[row, j] = root * (dense[row, j] - shift[j])
+        for j in range(target.shape[1]):
+            out[row, width + j] = root * (target[row, j] - shift[width + j])
+        out[row, len(shift)] = root

@@ -1,0 +1,1 @@
+"""Reading, column kinds and writing: the only place that opens data files."""
