@@ -1,0 +1,226 @@
+"""The `Trees` record: a decision tree, a forest or boosted trees."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+from scipy import sparse
+
+from mato.core import threads
+from mato.core.arrays import Array, Floats, Floats32, Ints32, sealed
+from mato.core.frozen import Frozen, require
+from mato.core.matrix import Matrix
+from mato.predictors import walk
+from mato.predictors.record import Contributions
+
+_SCRATCH_CELLS = 1 << 20
+_WALKS_A_TASK = 1 << 14
+
+
+class Trees(Frozen, frozen=True):
+    """The nodes of all trees in flat arrays, 20 bytes a node.
+
+    A split sends a row right if its feature is above the threshold or, for a category, if its
+    code is in the split's set: a code unseen in training goes left. A blank takes the side
+    that the split names. The left child lies `jump` nodes ahead, and the right one next to it.
+
+    An inner node's value is the mean of its children's, weighted by cover, so it is worked out
+    when reasons need it. With two classes a leaf holds the share of class 1. With K > 2 it
+    holds its class if it is pure, and otherwise K plus its row in `mixtures`.
+    """
+
+    kind: Literal["sum", "mean", "shares"]  # boosted margins; numbers; class shares
+    roots: Ints32  # (trees,): a tree's nodes run from its root up to the next root
+    feeds: Ints32  # (trees,): the output that each tree adds to
+    intercept: Floats  # (outputs,)
+    links: Ints32  # (nodes, 2): the test (see `walk`) and the jump; both are 0 in a leaf
+    values: Floats  # (nodes,): a threshold, the number of a category set, or a leaf's value
+    covers: Floats32  # (nodes,): the training weight that reached each node, in any unit
+    mixtures: Floats32  # (mixed leaves, K) for the shares of K > 2 classes, else (0, 0)
+    set_starts: Ints32  # (sets + 1,)
+    set_codes: Ints32  # sorted within a set
+
+    @property
+    def outputs(self) -> int:
+        return len(self.intercept)
+
+    @property
+    def nbytes(self) -> int:
+        return sum(getattr(getattr(self, name), "nbytes", 0) for name in self.__struct_fields__)
+
+    @cached_property
+    def _nodes(self) -> walk.Nodes:
+        parts = self.links, self.values, self.set_starts, self.set_codes
+        return sealed(parts[0]), sealed(parts[1]), sealed(parts[2]), sealed(parts[3])
+
+    @cached_property
+    def _trees(self) -> tuple[Ints32, Ints32, Floats32]:
+        return sealed(self.roots), sealed(self.feeds), sealed(self.mixtures)
+
+    @cached_property
+    def _thresholds_only(self) -> bool:
+        return not np.bitwise_or.reduce(self.links[:, 0]) & (walk.BY_CATEGORY | walk.ZERO_IS_BLANK)
+
+    def _spans(self, X: Matrix) -> list[slice]:
+        """Larger trees take more rows at a time, to repay bringing each tree into cache."""
+        trees = len(self.roots)
+        if len(X) * trees < 2 * _WALKS_A_TASK and X.cells < _SCRATCH_CELLS:
+            return [slice(0, len(X))]
+        cells = np.clip(8 * len(self.values) // trees, 1 << 16, _SCRATCH_CELLS)
+        rows = min(int(cells) * len(X) // max(1, X.cells), 128 * _WALKS_A_TASK // trees)
+        workers = threads.count()
+        rounds = -(-len(X) // (max(1, rows) * workers))
+        return threads.spans(len(X), -(-len(X) // (rounds * workers)))
+
+    def _combined(self, X: Matrix) -> Floats:
+        """The intercept plus the sum, or the mean, of each row's leaves."""
+        totals = np.zeros((len(X), self.outputs))
+
+        def score(rows: slice) -> None:
+            for piece, dense in _dense_pieces(X, rows):
+                looks_pay = len(dense) > 8 and not X.sparse_width and self._thresholds_only
+                plain = looks_pay and not np.isnan(dense.min())
+                walk.add_leaves(dense, self._nodes, plain, *self._trees, totals[piece])
+            if self.kind != "sum":
+                totals[rows] /= len(self.roots)
+            totals[rows] += self.intercept
+
+        threads.run(score, self._spans(X))
+        return totals
+
+    def shares(self, X: Matrix) -> Floats:
+        """(rows, classes): the mean class shares of each row's leaves, with no smoothing."""
+        shares = self._combined(X)
+        if self.outputs == 1:
+            return np.concatenate([1 - shares, shares], axis=1)
+        if len(self.mixtures):  # they are rounded to single precision
+            shares /= shares.sum(axis=1, keepdims=True)
+        return shares
+
+    def margins(self, X: Matrix) -> Floats:
+        combined = self._combined(X)
+        return self._link(combined) if self.kind == "shares" else combined
+
+    def _link(self, shares: Floats) -> Floats:
+        """The logit or the log of shares mixed with a little of the uniform: half a vote."""
+        doubt = min(0.02, 0.5 / len(self.roots))
+        floor = doubt / max(2, self.outputs)
+        logs = np.log(floor + (1 - doubt) * shares)
+        return logs - np.log(floor + (1 - doubt) * (1 - shares)) if self.outputs == 1 else logs
+
+    def means(self, output: int = 0) -> Floats:
+        """(nodes,): the value of every node, inner ones too; for classes, one class's share."""
+        return walk.node_means(*self._nodes[:2], sealed(self.covers), self._trees[2], output)
+
+    def leaves(self, X: Matrix) -> Ints32:
+        """(rows, trees): the leaf that each row reaches, counted from its tree's root."""
+        leaves = np.empty((len(X), len(self.roots)), np.int32)
+        roots, nothing = self._trees[0], (np.empty(0), np.empty((0, 0)))
+
+        def follow(rows: slice) -> None:
+            for piece, dense in _dense_pieces(X, rows):
+                walk.follow_paths(dense, self._nodes, roots, *nothing, leaves[piece])
+
+        threads.run(follow, self._spans(X))
+        return leaves - self.roots
+
+    def explain(self, X: Matrix, output: Ints32) -> Contributions:
+        """Each split on a row's path credits its feature with the change in node value."""
+        if not len(X):
+            return Contributions(np.empty(0), sparse.csr_array((0, X.width)))
+        groups = {int(k): np.flatnonzero(output == k) for k in np.unique(output)}
+        found = [self._explain_output(X[rows], k) for k, rows in groups.items()]
+        back = np.argsort(np.concatenate(list(groups.values())))
+        base = np.concatenate([group.base for group in found])
+        parts = sparse.vstack([group.parts for group in found], format="csr")
+        return Contributions(base[back], parts[back])
+
+    def _explain_output(self, X: Matrix, output: int) -> Contributions:
+        roots = sealed(self.roots[self.feeds == output] if self.kind == "sum" else self.roots)
+        means = self.means(output) / (1 if self.kind == "sum" else len(roots))
+
+        def follow(rows: slice) -> list[sparse.csr_array]:
+            found = []
+            for _, dense in _dense_pieces(X, rows):
+                parts, leaves = np.zeros(dense.shape), np.empty((len(dense), len(roots)), np.int32)
+                walk.follow_paths(dense, self._nodes, roots, means, parts, leaves)
+                places = np.divmod(np.flatnonzero(parts != 0), X.width)
+                found.append(sparse.csr_array((parts[places], places), shape=parts.shape))
+            return found
+
+        pieces = [piece for found in threads.run(follow, self._spans(X)) for piece in found]
+        parts = sparse.vstack(pieces, format="csr")
+        base = np.full(len(X), self.intercept[output] + means[roots].sum())
+        if self.kind != "shares":
+            return Contributions(base, parts)
+        # One factor a row, the slope of the link from base to end, keeps the parts adding up.
+        moved = parts.sum(axis=1)
+        moved[np.abs(moved) < 1e-10] = 1e-10
+        slope = (self._link(base + moved) - self._link(base)) / moved
+        parts.data *= np.repeat(slope, np.diff(parts.indptr))
+        return Contributions(self._link(base), parts)
+
+    def check(self, width: int) -> None:
+        self._check_shapes()
+        count, (tests, jumps) = len(self.values), self.links.T
+        sizes = np.diff(self.roots.astype(np.int64), append=count)
+        require(self.roots[0] == 0 and sizes.min() > 0, "a tree's root is out of range")
+        require(_within(self.feeds, self.outputs), "a tree's output is out of range")
+        splits = tests & walk.SPLITS != 0
+        require(not self.links[~splits].any(), "a tree has a leaf with a test or children")
+        require(_within(tests >> walk.FLAG_BITS, width), "a tree's feature is out of range")
+        require((jumps[splits] > 0).all(), "a tree's nodes form a cycle")
+        right, ends = np.arange(count) + jumps + 1, np.repeat(self.roots + sizes, sizes)
+        require((right < ends)[splits].all(), "a tree's child is out of range")
+        starts, sets = self.set_starts.astype(np.int64), self.values[tests & walk.BY_CATEGORY != 0]
+        tidy = starts[0] == 0 and starts[-1] == len(self.set_codes) and (np.diff(starts) > 0).all()
+        require(tidy and _within(sets, len(starts) - 1), "a tree's category set is out of range")
+        self._check_numbers(self.values[~splits])
+
+    def _check_shapes(self) -> None:
+        trees, count = (self.roots.size,), self.values.size
+        classes = self.intercept.size if self.kind == "shares" and self.intercept.size > 1 else 0
+        rows = self.intercept, self.set_starts, self.set_codes, self.values
+        require(
+            self.roots.shape == self.feeds.shape == trees
+            and (self.links.shape, self.covers.shape) == ((count, 2), (count,))
+            and self.mixtures.shape[1:] == (classes,)
+            and all(row.ndim == 1 for row in rows)
+            and min(self.roots.size, self.intercept.size, self.set_starts.size) > 0
+            and (self.kind != "mean" or self.outputs == 1),
+            "the trees' arrays do not fit together",
+        )
+
+    def _check_numbers(self, leaves: Floats) -> None:
+        finite = all(np.isfinite(part).all() for part in (leaves, self.intercept, self.covers))
+        require(finite and self.covers.min() >= 0, "a tree has values that are not finite")
+        if self.kind == "shares":
+            shares = self.mixtures if self.outputs > 1 else leaves
+            require(
+                ((shares >= 0) & (shares <= 1)).all()
+                and not self.intercept.any()
+                and _within(leaves, 2 if self.outputs == 1 else sum(self.mixtures.shape)),
+                "a tree's class shares are out of range",
+            )
+
+
+def _within(indices: Array, end: int) -> bool:
+    return bool(((indices >= 0) & (indices < end)).all())
+
+
+def _dense_pieces(X: Matrix, rows: slice) -> Iterator[tuple[slice, Array]]:
+    """Some rows as dense arrays. Sparse ones pass, a few at a time, through one scratch array."""
+    if not X.sparse_width:
+        yield rows, X.dense[rows]
+        return
+    size = max(1, min(rows.stop - rows.start, _SCRATCH_CELLS // X.width))
+    scratch = np.zeros((size, X.width))
+    for start in range(rows.start, rows.stop, size):
+        threads.checkpoint()
+        piece = slice(start, min(start + size, rows.stop))
+        dense, *entries = X[piece].arrays
+        scratch[: len(dense), : X.dense_width] = dense
+        walk.scatter(entries[0], entries[1], entries[2], scratch, X.dense_width, False)
+        yield piece, sealed(scratch[: len(dense)])
+        walk.scatter(entries[0], entries[1], entries[2], scratch, X.dense_width, True)

@@ -1,0 +1,165 @@
+"""Kernels that walk rows down trees. `trees.Trees` describes the arrays."""
+
+import numpy as np
+
+from mato.core.arrays import Array, Floats, Floats32, Ints, Ints32
+from mato.core.jit import kernel
+
+# A node's test is its feature shifted left by FLAG_BITS, plus these flags. A leaf's is 0.
+SPLITS = 1
+BLANK_RIGHT = 2
+BY_CATEGORY = 4
+ZERO_IS_BLANK = 8
+FLAG_BITS = 4
+
+_LANES = 128  # walks in flight: enough to hide a cache miss, few enough for their rows to stay
+_STRIDE = 4  # steps between clearing away the walks that have ended
+
+Nodes = tuple[Ints32, Floats, Ints32, Ints32]  # links, values, set_starts, set_codes
+unsigned = np.uint64  # spares an index Numba's test for negative numbers
+
+
+@kernel
+def _in_set(code: float, set_codes: Ints32, first: int, end: int) -> bool:
+    """Binary search, with no branch on the comparison."""
+    size = end - first
+    while size > 1:
+        half = size >> 1
+        first += half * (set_codes[unsigned(first + half)] <= code)
+        size -= half
+    return set_codes[unsigned(first)] == code
+
+
+@kernel
+def _goes_right(x: float, test: int, value: float, set_starts: Ints32, set_codes: Ints32) -> int:
+    """The one rule: right if x > threshold or x is in the set; a blank takes its own side."""
+    right = x > value
+    if test & BY_CATEGORY:
+        right = _in_set(x, set_codes, set_starts[int(value)], set_starts[int(value) + 1])
+    blank = (x != x) | ((x == 0) & (test & ZERO_IS_BLANK != 0))
+    return ((blank & (test & BLANK_RIGHT != 0)) | (right & (not blank))) & test
+
+
+@kernel
+def _descend(cells: Array, nodes: Nodes, plain: bool, lanes: Array, active: int) -> None:
+    """Take `active` walks to their leaves, side by side, so that none waits for memory alone.
+
+    A step has no branch: the children are adjacent, and a leaf steps to itself. `plain`
+    promises that no blank, category or zero needs the full rule.
+    """
+    links, values, set_starts, set_codes = nodes
+    at, row_start, walker, leaves = lanes[0], lanes[1], lanes[2], lanes[3]
+    pairs = links.reshape(-1)
+    for lane in range(active):
+        walker[lane] = lane
+    while active:
+        for _ in range(_STRIDE):
+            for lane in range(active):
+                node = np.int64(at[lane])
+                test, jump = pairs[unsigned(2 * node)], pairs[unsigned(2 * node + 1)]
+                x = cells[unsigned(row_start[lane] + (test >> FLAG_BITS))]
+                value = values[unsigned(node)]
+                if plain:
+                    at[lane] = node + jump + ((x > value) & test)
+                else:
+                    at[lane] = node + jump + _goes_right(x, test, value, set_starts, set_codes)
+        kept = 0
+        for lane in range(active):
+            node, start, who = at[lane], row_start[lane], walker[lane]
+            leaves[who] = node
+            at[unsigned(kept)], row_start[unsigned(kept)], walker[unsigned(kept)] = node, start, who
+            kept += pairs[unsigned(2 * np.int64(node))] & SPLITS
+        active = kept
+
+
+@kernel
+def add_leaves(
+    dense: Array,
+    nodes: Nodes,
+    plain: bool,
+    roots: Ints32,
+    feeds: Ints32,
+    mixtures: Floats32,
+    totals: Floats,
+) -> None:
+    """totals[row, feeds[tree]] += the row's leaf, or totals[row] += the leaf's class shares.
+
+    Many rows go through one tree while it is in cache; a few rows go through many trees at
+    once. Either way a row adds its trees in order, so batching changes no digit.
+    """
+    (count, width), values, classes = dense.shape, nodes[1], mixtures.shape[1]
+    cells, lanes = dense.reshape(-1), np.empty((4, _LANES), np.uint32)
+    together = max(1, _LANES // max(1, count))
+    for first_tree in range(0, len(feeds), together):
+        trees = min(together, len(feeds) - first_tree)
+        for first_row in range(0, count, _LANES):
+            rows = min(_LANES, count - first_row)
+            for tree in range(trees):
+                root = roots[first_tree + tree]
+                for row in range(rows):
+                    lanes[0, unsigned(tree * rows + row)] = root
+                    lanes[1, unsigned(tree * rows + row)] = (first_row + row) * width
+            _descend(cells, nodes, plain, lanes, trees * rows)
+            for tree in range(trees):
+                output = unsigned(feeds[first_tree + tree])
+                for row in range(rows):
+                    value = values[lanes[3, unsigned(tree * rows + row)]]
+                    place = unsigned(first_row + row)
+                    if classes == 0:
+                        totals[place, output] += value
+                    elif value < classes:
+                        totals[place, unsigned(int(value))] += 1.0
+                    else:
+                        for k in range(classes):
+                            totals[place, k] += mixtures[unsigned(int(value) - classes), k]
+
+
+@kernel
+def follow_paths(
+    dense: Array, nodes: Nodes, roots: Ints32, means: Floats, parts: Floats, leaves: Ints32
+) -> None:
+    """Note each row's leaves, and credit each split's feature with mean(child) − mean(node).
+
+    Nothing is credited if `means` is empty.
+    """
+    links, values, set_starts, set_codes = nodes
+    for tree in range(len(roots)):
+        for row in range(len(dense)):
+            node = np.int64(roots[tree])
+            while links[node, 0]:
+                test, jump = links[node, 0], links[node, 1]
+                x = dense[row, test >> FLAG_BITS]
+                child = node + jump + _goes_right(x, test, values[node], set_starts, set_codes)
+                if len(means):
+                    parts[row, test >> FLAG_BITS] += means[child] - means[node]
+                node = child
+            leaves[row, tree] = node
+
+
+@kernel
+def node_means(
+    links: Ints32, values: Floats, covers: Floats32, mixtures: Floats32, output: int
+) -> Floats:
+    """Each node's value for one output: the mean of its children's, weighted by their cover."""
+    means, classes = np.empty(len(values)), mixtures.shape[1]
+    for node in range(len(values) - 1, -1, -1):
+        if links[node, 0]:
+            left = node + links[node, 1]
+            cover = np.float64(covers[left]) + covers[left + 1]
+            rightward = covers[left + 1] / cover if cover > 0 else 0.5
+            means[node] = means[left] + rightward * (means[left + 1] - means[left])
+        elif classes == 0:
+            means[node] = values[node]
+        elif values[node] < classes:
+            means[node] = values[node] == output
+        else:
+            means[node] = mixtures[int(values[node]) - classes, output]
+    return means
+
+
+@kernel
+def scatter(indptr: Ints, indices: Ints32, data: Array, into: Floats, at: int, erase: bool) -> None:
+    """Write sparse rows into the columns of `into` from `at` on, or erase them again."""
+    for row in range(len(indptr) - 1):
+        for entry in range(indptr[row], indptr[row + 1]):
+            into[row, at + indices[entry]] = 0.0 if erase else data[entry]
