@@ -1,6 +1,6 @@
 """The feature matrix that every learner and predictor takes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, Self, TypeVar
 
@@ -119,20 +119,48 @@ class Matrix:
 
         return all(self.each(check))
 
-    def times(self, weights: Floats) -> Floats:
-        """X·W, for weights of shape (features, outputs)."""
-        product = self.dense @ weights[: self.dense_width]
+    def times(self, weights: Floats, centre: Floats | None = None) -> Floats:
+        """(X − centre)·W, for weights of shape (features, outputs). Only the dense block is
+        centred, so `centre` has one value for each dense column."""
+        weights, dense = sealed(weights, np.float64), self.dense_width
+        product = np.zeros((len(self), weights.shape[1]))
+        if dense and weights.shape[1] == 1:
+            _dense_times(self.dense, self._centre(centre), weights[:dense, 0], product[:, 0])
+        elif dense:
+            for rows, centred in self._centred_pieces(centre):
+                np.matmul(centred, weights[:dense], out=product[rows])
         if self.sparse_width:
-            _add_sparse_times(*self.arrays[1:], sealed(weights[self.dense_width :]), product)
+            _add_sparse_times(*self.arrays[1:], weights[dense:], product)
         return product
 
-    def transposed_times(self, residuals: Floats) -> Floats:
-        """Xᵀ·R, for residuals of shape (rows, outputs)."""
+    def transposed_times(self, residuals: Floats, centre: Floats | None = None) -> Floats:
+        """(X − centre)ᵀ·R, for residuals of shape (rows, outputs)."""
+        residuals, dense = sealed(residuals, np.float64), self.dense_width
         product = np.zeros((self.width, residuals.shape[1]))
-        product[: self.dense_width] = self.dense.T @ residuals
+        if dense and residuals.shape[1] == 1:
+            _dense_transposed(self.dense, self._centre(centre), residuals[:, 0], product[:dense, 0])
+        elif dense:
+            for rows, centred in self._centred_pieces(centre):
+                product[:dense] += centred.T @ residuals[rows]
         if self.sparse_width:
-            _add_sparse_transposed(*self.arrays[1:], sealed(residuals), product[self.dense_width :])
+            _add_sparse_transposed(*self.arrays[1:], residuals, product[dense:])
         return product
+
+    def _centre(self, centre: Floats | None) -> Floats:
+        return sealed(np.zeros(self.dense_width) if centre is None else centre, np.float64)
+
+    def _centred_pieces(self, centre: Floats | None) -> Iterator[tuple[slice, Floats]]:
+        """The dense block less its centre, for BLAS, in a buffer that stays in cache."""
+        if centre is None and self.dense.dtype == np.float64:
+            yield slice(None), self.dense
+            return
+        pieces = threads.spans(len(self), max(128, (1 << 15) // self.dense_width))
+        buffer = np.empty((-(-len(self) // len(pieces)), self.dense_width))
+        centre = self._centre(centre)
+        for rows in pieces:
+            centred = buffer[: rows.stop - rows.start]
+            _subtract(self.dense[rows], centre, centred)
+            yield rows, centred
 
 
 def _float_type(values: Array) -> type:
@@ -156,6 +184,30 @@ def _all_finite(values: Array, allow_nan: bool) -> bool:
     for i in range(len(values)):
         faults += (abs(values[i]) == np.inf) | ((values[i] != values[i]) & (not allow_nan))
     return faults == 0
+
+
+@vector_kernel
+def _subtract(dense: Array, centre: Floats, out: Floats) -> None:
+    for row in range(len(dense)):
+        for j in range(len(centre)):
+            out[row, j] = dense[row, j] - centre[j]
+
+
+@vector_kernel
+def _dense_times(dense: Array, centre: Floats, weights: Floats, product: Floats) -> None:
+    for row in range(len(dense)):
+        total = 0.0
+        for j in range(len(centre)):
+            total += (dense[row, j] - centre[j]) * weights[j]
+        product[row] = total
+
+
+@vector_kernel
+def _dense_transposed(dense: Array, centre: Floats, residuals: Floats, product: Floats) -> None:
+    for row in range(len(dense)):
+        residual = residuals[row]
+        for j in range(len(centre)):
+            product[j] += (dense[row, j] - centre[j]) * residual
 
 
 @vector_kernel

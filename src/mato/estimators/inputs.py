@@ -4,6 +4,8 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+from scipy import sparse
+from sklearn.base import OneToOneFeatureMixin
 from sklearn.utils import assert_all_finite, check_array, check_random_state, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -131,3 +133,13 @@ def check_number(
     if not (is_number and (value > least if above else value >= least)):
         kind, bound = "a whole number" if whole else "a number", "above" if above else "of at least"
         raise ValueError(f"{name} must be {kind} {bound} {least}, not {value!r}.")
+
+
+def sparse_like(given: Any, result: Any) -> Any:
+    """A sparse result as a SciPy array if the input was one, else as a SciPy matrix."""
+    return result if isinstance(given, sparse.sparray) else sparse.csr_matrix(result)
+
+
+def names_in(estimator: Any, input_features: Any) -> list[str]:
+    """The names of the input columns: those given, those seen in fitting, or x0, x1, …"""
+    return list(OneToOneFeatureMixin.get_feature_names_out(estimator, input_features))

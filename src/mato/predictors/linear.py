@@ -5,9 +5,8 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from mato.core.arrays import Array, Floats, Ints32, sealed
+from mato.core.arrays import Floats, Ints32
 from mato.core.frozen import Frozen, require
-from mato.core.jit import vector_kernel
 from mato.core.matrix import Matrix
 from mato.predictors.record import Contributions
 
@@ -35,18 +34,10 @@ class Linear(Frozen, frozen=True):
     def margins(self, X: Matrix) -> Floats:
         dense = X.dense_width
         intercept = self._intercept_folding(dense) if dense else self.intercept_at_zero
-        centre = sealed(self.centre[:dense])
         margins = np.empty((len(X), self.outputs))
 
         def score(part: Matrix, rows: slice) -> None:
-            if self.outputs == 1 and not part.sparse_width:
-                weights = sealed(self.weights[:, 0])
-                _score_dense(part.dense, centre, weights, intercept[0], margins[rows, 0])
-                return
-            for piece in part.spans(1 << 15 if dense else part.cells):  # centred in cache
-                few = part[piece]
-                centred = Matrix(few.dense - centre, *few.arrays[1:], few.sparse_width)
-                np.add(centred.times(self.weights), intercept, out=margins[rows][piece])
+            np.add(part.times(self.weights, self.centre[:dense]), intercept, out=margins[rows])
 
         X.each(score)
         return margins
@@ -71,14 +62,3 @@ class Linear(Frozen, frozen=True):
             all(np.isfinite(part).all() for part in (self.weights, self.intercept, self.centre)),
             "a linear model has weights that are not finite",
         )
-
-
-@vector_kernel
-def _score_dense(
-    dense: Array, centre: Floats, weights: Floats, intercept: float, margins: Floats
-) -> None:
-    for row in range(len(dense)):
-        total = 0.0
-        for j in range(len(centre)):
-            total += (dense[row, j] - centre[j]) * weights[j]
-        margins[row] = total + intercept

@@ -11,6 +11,7 @@ import numpy as np
 from mato.core import threads
 from mato.core.arrays import Array, Floats, sealed
 from mato.core.jit import kernel
+from mato.core.matrix import Matrix
 from mato.core.rows import Block, Rows
 
 _BUFFER_CELLS = 1 << 15
@@ -54,14 +55,27 @@ class Scatter(NamedTuple):
         products = self.products + other.products + np.outer(step, step * self.weight * share)
         return Scatter(weight, self.mean + step * share, products)
 
+    def about_zero(self) -> "Scatter":
+        """Σ w·x·xᵀ, for a model with no intercept."""
+        products = self.products + np.outer(self.mean, self.mean * self.weight)
+        return Scatter(self.weight, np.zeros_like(self.mean), products)
+
 
 def moments(rows: Rows) -> Moments:
     return rows.reduce(block_moments, merge=Moments.merge)
 
 
+def target_moments(rows: Rows) -> Moments:
+    return rows.reduce(_block_target_moments, merge=Moments.merge)
+
+
+def _block_target_moments(block: Block) -> Moments:
+    return block_moments(Block(Matrix.of(block.y[:, None]), block.y, block.weights))
+
+
 def scatter(rows: Rows, with_target: bool = False) -> Scatter:
     """With `with_target`, the target is one more column, the last."""
-    return rows.reduce(_block_scatter, with_target, merge=Scatter.merge)
+    return rows.reduce(block_scatter, with_target, merge=Scatter.merge)
 
 
 def block_moments(block: Block) -> Moments:
@@ -133,7 +147,7 @@ def _sparse_moments(
     return weight, mean, squares
 
 
-def _block_scatter(block: Block, with_target: bool) -> Scatter:
+def block_scatter(block: Block, with_target: bool = False) -> Scatter:
     """The Gram matrix of [x − shift, 1], by BLAS on a buffer that stays in cache.
 
     The column of ones yields the sums and the total weight from the same product.
@@ -145,16 +159,15 @@ def _block_scatter(block: Block, with_target: bool) -> Scatter:
     pieces = threads.spans(len(X), max(256, _BUFFER_CELLS // width))
     buffer = np.empty((-(-len(X) // len(pieces)), width))
     gram = np.zeros((width, width))
-    across = np.zeros((X.sparse_width, width))
+    across, within = np.zeros((X.sparse_width, width)), np.zeros((X.sparse_width,) * 2)
     for rows in pieces:
         shifted = buffer[: rows.stop - rows.start]
         _shift_rows(X.dense[rows], target[rows], weights[rows], shift, shifted)
         gram += shifted.T @ shifted
         if X.sparse_width:
-            across += X[rows].csr().T @ (shifted * shifted[:, -1:])
+            _add_sparse_products(*X[rows].arrays[1:], shifted, across, within)
     if X.sparse_width:
-        entries = X.csr().astype(np.float64)
-        within = (entries.T @ entries.multiply(weights[:, None])).toarray()
+        within += np.tril(within, -1).T
         order = np.insert(np.arange(width), X.dense_width, width + np.arange(X.sparse_width))
         gram = np.block([[gram, across.T], [across, within]])[np.ix_(order, order)]
         shift = np.insert(shift, X.dense_width, np.zeros(X.sparse_width))
@@ -174,3 +187,19 @@ def _shift_rows(dense: Array, target: Floats, weights: Floats, shift: Floats, ou
         for j in range(target.shape[1]):
             out[row, width + j] = root * (target[row, j] - shift[width + j])
         out[row, len(shift)] = root
+
+
+@kernel
+def _add_sparse_products(
+    indptr: Array, indices: Array, data: Array, shifted: Floats, across: Floats, within: Floats
+) -> None:
+    """Products of sparse columns with dense ones (`across`) and with each other (`within`)."""
+    for row in range(len(shifted)):
+        root = shifted[row, -1]
+        features, values = indices[indptr[row] : indptr[row + 1]], data[indptr[row] :]
+        for a in range(len(features)):
+            i, scaled = np.uint32(features[a]), root * values[a]
+            for j in range(shifted.shape[1]):
+                across[i, j] += scaled * shifted[row, j]
+            for b in range(a + 1):
+                within[i, np.uint32(features[b])] += scaled * root * values[b]

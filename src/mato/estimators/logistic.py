@@ -1,0 +1,86 @@
+"""Logistic regression."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from mato.core import threads
+from mato.core.arrays import Floats
+from mato.core.rows import LocalRows
+from mato.estimators import inputs
+from mato.estimators.linear import LinearClassifier
+from mato.learners.newton import fit_logistic
+from mato.stats import links
+
+# scikit-learn's solvers all seek the same optimum, so their names all mean Newton's method.
+_NEWTON = ("newton", "lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga")
+
+
+class LogisticRegression(LinearClassifier):
+    """Minimises C·Σ w·(−log p(y)) + ½‖W‖²: a sigmoid for two classes, a softmax for more.
+
+    `C=numpy.inf` leaves the weights unpenalised. The features need no scaling.
+
+    >>> model = LogisticRegression().fit([[0], [1], [2], [3]], ["no", "no", "yes", "yes"])
+    >>> model.predict([[0.5], [2.5]]).tolist()
+    ['no', 'yes']
+    """
+
+    def __init__(
+        self,
+        *,
+        C: float = 1.0,
+        tol: float = 1e-4,
+        fit_intercept: bool = True,
+        class_weight: Any = None,
+        random_state: Any = None,
+        solver: str = "newton",
+        max_iter: int = 100,
+        warm_start: bool = False,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.C = C
+        self.tol = tol
+        self.fit_intercept = fit_intercept
+        self.class_weight = class_weight
+        self.random_state = random_state
+        self.solver = solver
+        self.max_iter = max_iter
+        self.warm_start = warm_start
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        inputs.check_choice("solver", self.solver, _NEWTON)
+        inputs.check_number("C", self.C, above=True)
+        inputs.check_number("tol", self.tol)
+        inputs.check_number("max_iter", self.max_iter, least=1, whole=True)
+        with threads.limit(self.n_jobs):
+            matrix = inputs.features(self, X, fitting=True)
+            self.classes_, codes = inputs.labels(self, y, len(matrix))
+            inputs.require_two(self.classes_)
+            weights = inputs.class_weighted(self.class_weight, self.classes_, codes, sample_weight)
+            self._fit_by_newton(LocalRows(matrix, codes, weights))
+        return self
+
+    def _fit_by_newton(self, rows: LocalRows) -> None:
+        fit = fit_logistic(
+            rows,
+            len(self.classes_),
+            1 / self.C,
+            intercept=self.fit_intercept,
+            start=getattr(self, "record_", None) if self.warm_start else None,
+            tol=self.tol,
+            max_iter=self.max_iter,
+        )
+        self.record_, self.n_iter_ = fit.record, np.array([fit.iterations])
+        if not fit.converged:
+            message = f"Newton's method did not converge in {self.max_iter} steps: raise max_iter."
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+
+    def predict_proba(self, X: Any) -> Floats:
+        return links.probabilities(self._margins(X))
+
+    def predict_log_proba(self, X: Any) -> Floats:
+        return links.log_probabilities(self._margins(X))

@@ -1,0 +1,47 @@
+"""Filling blanks and standardising, for the public transformers and for recipes alike."""
+
+import numpy as np
+
+from mato.core import threads
+from mato.core.arrays import Array, Floats, sealed
+from mato.core.jit import kernel
+from mato.core.matrix import Matrix
+
+
+def rescale(X: Matrix, fill: Floats, centre: Floats, scale: Floats) -> Array:
+    """(x − centre) / scale over the dense block, with `fill` standing for NaN."""
+    out = np.empty(X.dense.shape, X.dense.dtype)
+    figures = [sealed(figure, np.float64) for figure in (fill, centre, 1 / scale)]
+    X.each(lambda part, rows: _rescale(part.dense, figures[0], figures[1], figures[2], out[rows]))
+    return out
+
+
+@kernel
+def _rescale(dense: Array, fill: Floats, centre: Floats, factor: Floats, out: Array) -> None:
+    for row in range(len(dense)):
+        for j in range(len(fill)):
+            value, stand_in = np.float64(dense[row, j]), fill[j]
+            out[row, j] = ((value if value == value else stand_in) - centre[j]) * factor[j]
+
+
+def median(values: Array, zeros: int = 0) -> float:
+    """The median of the values that are not NaN, with this many zeros besides."""
+    present = np.concatenate([values, np.zeros(zeros, values.dtype)])
+    blank = np.isnan(present)
+    count = len(present) - int(np.count_nonzero(blank))
+    if not count:
+        return np.nan
+    present[blank] = np.inf  # NumPy's vectorised selection gives way to a slow one on NaN
+    present.partition(count // 2)
+    upper = float(present[count // 2])
+    return upper if count % 2 else (float(present[: count // 2].max()) + upper) / 2
+
+
+def turned(values: Array) -> Array:
+    """The transpose in C order, copied a few rows at a time so as to stay in cache."""
+    if values.flags.f_contiguous:
+        return values.T
+    columns = np.empty(values.shape[::-1], values.dtype)
+    pieces = threads.spans(len(values), max(64, (1 << 16) // values.shape[1]))
+    threads.run(lambda rows: np.copyto(columns[:, rows], values[rows].T), pieces)
+    return columns

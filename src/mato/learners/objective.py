@@ -1,0 +1,138 @@
+"""The penalised loss of a linear model and its derivatives, each as one pass over the rows."""
+
+import os
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from mato.core.arrays import Floats, sealed
+from mato.core.rows import Block, Rows
+from mato.learners.losses import Expansion, Loss
+from mato.predictors.linear import Linear
+from mato.stats.moments import Moments, Scatter, block_moments, block_scatter, moments
+
+
+class Point(NamedTuple):
+    coefficients: Floats  # (features + 1, outputs): the weights, then the intercept
+    value: float
+    gradient: Floats
+    stamp: bytes  # names this point in the blocks' memos
+
+
+class _Where(NamedTuple):
+    """All that a block needs to find its own part of the loss."""
+
+    loss: Loss
+    centre: Floats
+    coefficients: Floats
+    stamp: bytes
+
+
+@dataclass(frozen=True)
+class Objective:
+    """F = Σ w·loss((x − centre)·W + b) + ½·penalty·‖W‖²"""
+
+    rows: Rows
+    loss: Loss
+    penalty: float
+    intercept: bool
+    centre: Floats  # the mean of each dense column; 0 for sparse ones, or with no intercept
+
+    @classmethod
+    def over(cls, rows: Rows, loss: Loss, penalty: float, intercept: bool) -> Self:
+        centre = np.zeros(rows.width)
+        if intercept and rows.dense_width:
+            centre[: rows.dense_width] = moments(rows).mean[: rows.dense_width]
+        return cls(rows, loss, penalty, intercept, centre)
+
+    def coefficients_of(self, record: Linear | None, outputs: int) -> Floats:
+        if record is None:
+            return np.zeros((self.rows.width + 1, outputs))
+        intercept = record.intercept + (self.centre - record.centre) @ record.weights
+        return np.vstack([record.weights, intercept * self.intercept])
+
+    def record(self, coefficients: Floats) -> Linear:
+        return Linear(coefficients[:-1], coefficients[-1], self.centre)
+
+    def at(self, coefficients: Floats) -> Point:
+        stamp = os.urandom(8)
+        total, gradient = self.rows.reduce(_gradient, self._where(coefficients, stamp))
+        weights = coefficients[:-1]
+        gradient[:-1] += self.penalty * weights
+        value = total + 0.5 * self.penalty * np.vdot(weights, weights)
+        return Point(coefficients, value, gradient, stamp)
+
+    def hessian_times(self, point: Point, direction: Floats) -> Floats:
+        where = self._where(point.coefficients, point.stamp)
+        product = self.rows.reduce(_hessian_times, where, direction)
+        product[:-1] += self.penalty * direction[:-1]
+        return product
+
+    def hessians(self, point: Point, stride: int) -> list[Scatter]:
+        """For each output, the scatter of every `stride`-th row, weighted by its curvature."""
+        where = self._where(point.coefficients, point.stamp)
+        scatters = self.rows.reduce(_scatters, where, stride, merge=_merge_each)
+        return scatters if self.intercept else [each.about_zero() for each in scatters]
+
+    def diagonal(self, point: Point) -> Moments:
+        """The same for single columns, with the curvature averaged over the outputs."""
+        where = self._where(point.coefficients, point.stamp)
+        weight, mean, squares = self.rows.reduce(_spread, where, merge=Moments.merge)
+        return Moments(weight, mean, squares if self.intercept else squares + weight * mean**2)
+
+    def _where(self, coefficients: Floats, stamp: bytes) -> _Where:
+        return _Where(self.loss, self.centre[: self.rows.dense_width], coefficients, stamp)
+
+
+def _margins(block: Block, centre: Floats, coefficients: Floats) -> Floats:
+    margins = block.X.times(coefficients[:-1], centre)
+    margins += coefficients[-1]
+    return margins
+
+
+def _gather(block: Block, centre: Floats, slope: Floats) -> Floats:
+    """From derivatives by the margins to derivatives by the coefficients."""
+    return np.vstack([block.X.transposed_times(slope, centre), np.ones(len(slope)) @ slope])
+
+
+def _expansion(block: Block, where: _Where) -> Expansion:
+    stamp, expansion = block.memo.get("expansion", (None, None))
+    if stamp != where.stamp:
+        margins = _margins(block, where.centre, where.coefficients)
+        expansion = where.loss(margins, block.y, block.weights)
+        block.memo["expansion"] = where.stamp, expansion
+    return expansion
+
+
+def _gradient(block: Block, where: _Where) -> tuple[float, Floats]:
+    expansion = _expansion(block, where)
+    return expansion.total, _gather(block, where.centre, expansion.slope)
+
+
+def _hessian_times(block: Block, where: _Where, direction: Floats) -> Floats:
+    _, _, curvature, shares = _expansion(block, where)
+    change = _margins(block, where.centre, direction)
+    if shares is None:
+        change *= curvature
+    else:
+        change -= np.einsum("ik,ik->i", shares, change)[:, None]
+        change *= shares
+        change *= block.weights[:, None]
+    return _gather(block, where.centre, change)
+
+
+def _scatters(block: Block, where: _Where, stride: int) -> list[Scatter]:
+    sample = slice(None, None, stride if stride > 1 else None)
+    X, y = block.X[sample], block.y[sample]
+    curvature = _expansion(block, where).curvature[sample] * (len(block.X) / len(X))
+    return [block_scatter(Block(X, y, sealed(weights))) for weights in curvature.T]
+
+
+def _merge_each(left: list[Scatter], right: list[Scatter]) -> list[Scatter]:
+    return list(map(Scatter.merge, left, right))
+
+
+def _spread(block: Block, where: _Where) -> Moments:
+    curvature = _expansion(block, where).curvature.mean(axis=1)
+    return block_moments(Block(block.X, block.y, sealed(curvature)))

@@ -1,0 +1,41 @@
+"""Measures of decisions and of probabilities, on class codes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mato.core.arrays import Array, Floats
+
+_LEAST_CHANCE = float(np.finfo(np.float64).eps)
+
+
+class ClassScores(NamedTuple):
+    """For each class. A ratio with nothing to divide by is 0."""
+
+    precision: Floats
+    recall: Floats
+    f1: Floats
+
+
+def confusion(truth: Array, predicted: Array, classes: int, weights: Floats | None) -> Floats:
+    """The weight of each pair: true class down, predicted class across."""
+    pairs = truth.astype(np.int64) * classes + predicted
+    return np.bincount(pairs, weights, classes**2).reshape(classes, classes).astype(np.float64)
+
+
+def class_scores(counts: Floats) -> ClassScores:
+    return scores_of(np.diag(counts), counts.sum(axis=0), counts.sum(axis=1))
+
+
+def scores_of(hits: Floats, predicted: Floats, actual: Floats) -> ClassScores:
+    def ratio(part: Floats, whole: Floats) -> Floats:
+        return part / np.where(whole > 0, whole, np.inf)
+
+    return ClassScores(
+        ratio(hits, predicted), ratio(hits, actual), ratio(2 * hits, predicted + actual)
+    )
+
+
+def surprise(truth: Array, probabilities: Floats) -> Floats:
+    """−log of the probability given to each row's true class. Its mean is the log loss."""
+    return -np.log(np.maximum(probabilities[np.arange(len(truth)), truth], _LEAST_CHANCE))
