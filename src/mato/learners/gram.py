@@ -1,0 +1,168 @@
+"""The kernel matrix K of some training rows, served in pieces within a memory budget."""
+
+from typing import Protocol
+
+import numpy as np
+
+from mato.core import threads
+from mato.core.arrays import Array, Floats, Ints
+from mato.core.jit import vector_kernel
+from mato.predictors.similarity import Points, Similarity
+
+_TILE_ROWS = 512
+_WORK_WORTH_THREADS = 1 << 24  # multiplications
+_EXP_COST = 16  # what the pass after the product costs, in features
+
+
+class Gram(Protocol):
+    @property
+    def is_kept(self) -> bool:
+        """Whether no row of K is ever computed twice."""
+
+    def among(self, rows: Ints) -> "Gram":
+        """The kernel matrix of only these rows."""
+
+    def block(self, rows: Ints) -> Array:
+        """K[rows, rows]"""
+
+    def times(self, moved: Ints, steps: Floats, rows: Ints | None = None) -> Floats:
+        """K[rows, moved]·steps. None is all rows."""
+
+
+class StoredGram:
+    """K computed once, for every pair of classes to share."""
+
+    is_kept = True
+
+    def __init__(self, values: Array, members: Ints) -> None:
+        self.values, self.members = values, members
+
+    @classmethod
+    def of(cls, similarity: Similarity, points: Points) -> "StoredGram":
+        values = np.empty((len(points), len(points)), points.squares.dtype)
+        spans = threads.spans(len(points), min(_TILE_ROWS, max(256, len(points) // 4)))
+        tiles = [points[rows] for rows in spans]
+
+        def fill(last: int) -> None:
+            for other in range(last + 1):  # K is symmetric, so half is copied
+                threads.checkpoint()
+                block = similarity.between(tiles[other], tiles[last])
+                values[spans[other], spans[last]] = block
+                if other < last:
+                    values[spans[last], spans[other]] = block.T
+
+        threads.run(fill, reversed(range(len(spans))))
+        return cls(values, np.arange(len(points)))
+
+    def among(self, rows: Ints) -> Gram:
+        return StoredGram(self.values, self.members[rows])
+
+    def block(self, rows: Ints) -> Array:
+        return _gather(self.values, self.members[rows])
+
+    def times(self, moved: Ints, steps: Floats, rows: Ints | None = None) -> Floats:
+        targets = self.members if rows is None else self.members[rows]
+        # The targets lie in a few runs, one for each class, and a run is read in vectors.
+        runs = np.split(targets, np.flatnonzero(np.diff(targets) != 1) + 1)
+        sources = self.members[moved]
+        return np.concatenate([_mix(self.values, sources, steps, run[0], len(run)) for run in runs])
+
+
+class ComputedGram:
+    """Rows of K computed as they are needed. The newest are cached, where that pays."""
+
+    def __init__(self, similarity: Similarity, points: Points, budget: float) -> None:
+        self.similarity, self.points, self.budget = similarity, points, budget
+        count = len(points)
+        capacity = int(min(count, budget / max(1, points.squares.nbytes)))
+        # Reading a value back costs about as much as a short product, and most reads may miss.
+        self.capacity = capacity if capacity * cost(points) >= 2 * _EXP_COST * count else 0
+        self.is_kept = self.capacity == count
+        self._forget()
+
+    def _forget(self) -> None:
+        self.tiles: list[tuple[Points, Array]] = []  # some columns of K, and their cache
+        self.slot_of = np.full(len(self.points), -1)
+        self.next_slot = 0
+
+    def among(self, rows: Ints) -> Gram:
+        if self.tiles:
+            self._forget()  # the budget passes to the smaller matrix
+        return ComputedGram(self.similarity, self.points[rows], self.budget)
+
+    def block(self, rows: Ints) -> Array:
+        few = self.points[rows]
+        return self.similarity.between(few, few)
+
+    def times(self, moved: Ints, steps: Floats, rows: Ints | None = None) -> Floats:
+        if rows is not None:
+            return self._afresh(moved, steps, _tiles(self.points[rows]))
+        if not self.tiles:
+            shape, dtype = self.capacity, self.points.squares.dtype
+            self.tiles = [(few, np.empty((shape, len(few)), dtype)) for few in _tiles(self.points)]
+        if len(moved) > self.capacity:
+            return self._afresh(moved, steps, [tile for tile, _ in self.tiles])
+        return self._through_cache(moved, steps)
+
+    def _afresh(self, moved: Ints, steps: Floats, tiles: list[Points]) -> Floats:
+        sources, group = self.points[moved], np.array([0, len(moved)])
+
+        def total(tile: Points) -> Floats:
+            return self.similarity.sums(sources, steps[:, None], group, tile)[0, 0]
+
+        with threads.limit(self._threads_for(len(moved))):
+            return np.concatenate(threads.run(total, tiles))
+
+    def _through_cache(self, moved: Ints, steps: Floats) -> Floats:
+        known = self.slot_of[moved] >= 0
+        old_slots, old_steps = self.slot_of[moved[known]], steps[known]
+        new, new_steps = moved[~known], steps[~known]
+        first = self.next_slot if self.next_slot + len(new) <= self.capacity else 0
+        self.next_slot = last = first + len(new)
+        self.slot_of[(first <= self.slot_of) & (self.slot_of < last)] = -1
+        self.slot_of[new] = new_slots = np.arange(first, last)
+        sources = self.points[new]
+
+        def total(item: tuple[Points, Array]) -> Floats:
+            tile, cache = item
+            old = _mix(cache, old_slots, old_steps, 0, len(tile))  # before any is overwritten
+            self.similarity.between(sources, tile, cache[first:last])
+            return old + _mix(cache, new_slots, new_steps, 0, len(tile))
+
+        with threads.limit(self._threads_for(len(new) + len(old_slots) // 8)):
+            return np.concatenate(threads.run(total, self.tiles))
+
+    def _threads_for(self, rows: int) -> int | None:
+        return None if rows * len(self.points) * cost(self.points) > _WORK_WORTH_THREADS else 1
+
+
+def cost(points: Points) -> float:
+    """Roughly what one kernel value costs, in dense features. A sparse entry counts as four."""
+    X = points.X
+    return _EXP_COST + X.dense_width + 4 * (X.cells - X.dense.size) / max(1, len(X))
+
+
+def _tiles(points: Points) -> list[Points]:
+    height = _TILE_ROWS * (8 if points.X.sparse_width else 2)
+    return [points[rows] for rows in threads.spans(len(points), height)]
+
+
+@vector_kernel
+def _gather(values: Array, rows: Ints) -> Array:
+    block = np.empty((len(rows), len(rows)), values.dtype)
+    for i in range(len(rows)):
+        source = values[rows[i]]
+        for j in range(len(rows)):
+            block[i, j] = source[np.uint64(rows[j])]
+    return block
+
+
+@vector_kernel
+def _mix(values: Array, rows: Ints, steps: Floats, first: int, count: int) -> Floats:
+    """steps · values[rows, first : first + count]"""
+    total = np.zeros(count)
+    for i in range(len(rows)):
+        source, step = values[rows[i]][first:], steps[i]
+        for j in range(count):
+            total[j] += step * source[j]
+    return total
