@@ -1,0 +1,113 @@
+"""What the classifiers that learn by descent share."""
+
+import warnings
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from mato.core import threads
+from mato.core.arrays import Array
+from mato.estimators import inputs
+from mato.learners.descent import Descent, DescentSettings, Seen, fit_descent
+from mato.learners.whole import WholeRows
+from mato.predictors.linear import Linear
+
+
+class DescentMixin:
+    """`fit` and `partial_fit`, for an estimator that states its rule in `_descent_settings`."""
+
+    class_weight: Any
+    random_state: Any
+    n_jobs: int | None
+    warm_start: bool
+    classes_: Array
+    record_: Linear
+    _curve_name = "cost_"
+
+    def _descent_settings(self) -> DescentSettings:
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Run epochs until learning stops, or `max_iter` of them."""
+        settings = self._descent_settings()
+        warm = self.warm_start and hasattr(self, "record_")
+        classes = self.classes_ if warm else None
+        result = self._descend(X, y, sample_weight, classes, settings, Seen() if warm else None)
+        setattr(self, self._curve_name, result.curve.tolist())
+        if settings.tol is not None and not result.converged:
+            warnings.warn(
+                f"{type(self).__name__} had not converged after {len(result.curve)} epochs. "
+                "Standardise the features, or raise max_iter.",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
+        return self
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        """Run one epoch on these rows, from the present weights. The first call names `classes`."""
+        settings = replace(self._descent_settings(), epochs=1, tol=None)
+        if self.class_weight == "balanced":
+            raise ValueError(
+                "class_weight='balanced' is not supported for partial_fit, which sees only some "
+                "of the rows. Pass a dict of weights."
+            )
+        seen = getattr(self, "_seen", None)
+        if seen is None and classes is None:
+            raise ValueError("classes must be passed on the first call to partial_fit.")
+        if seen and classes is not None and not np.array_equal(np.unique(classes), self.classes_):
+            raise ValueError(f"classes={classes!r} is not the same as before: {self.classes_!r}.")
+        classes = self.classes_ if seen else classes
+        result = self._descend(X, y, sample_weight, classes, settings, seen)
+        curve = vars(self).setdefault(self._curve_name, [])
+        curve.extend(result.curve.tolist())
+        return self
+
+    def _descend(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        classes: Any,
+        settings: DescentSettings,
+        seen: Seen | None,
+    ) -> Descent:
+        """Start afresh if `seen` is None, else from the present weights."""
+        with threads.limit(self.n_jobs):
+            matrix = inputs.features(self, X, fitting=seen is None)
+            classes, codes = inputs.labels(self, y, len(matrix), classes)
+            inputs.require_two(classes)
+            weights = inputs.class_weighted(self.class_weight, classes, codes, sample_weight)
+            rows, seed = WholeRows(matrix, codes, weights), inputs.seed(self.random_state)
+            start = None if seen is None else self.record_
+            result = fit_descent(rows, len(classes), settings, seed, start, seen)
+        self.record_, self.classes_, self._seen = result.record, classes, result.seen
+        self.eta_ = result.rate
+        self.n_iter_: Any = len(result.curve)
+        return result
+
+
+def checked_settings(estimator: Any, **particular: Any) -> DescentSettings:
+    """Settings from the parameters that all three estimators have, and the `particular` ones."""
+    inputs.check_number("max_iter", estimator.max_iter, least=1, whole=True)
+    if estimator.tol is not None:
+        inputs.check_number("tol", estimator.tol)
+    if estimator.eta0 is not None:
+        inputs.check_number("eta0", estimator.eta0, above=True)
+    for name in ("batch_size", "n_iter_no_change"):
+        if getattr(estimator, name, None) is not None:
+            inputs.check_number(name, getattr(estimator, name), least=1, whole=True)
+    start = getattr(estimator, "init", "zeros")
+    inputs.check_choice("init", start, ("zeros", "random"))
+    return DescentSettings(
+        rate=estimator.eta0,
+        batch=getattr(estimator, "batch_size", None),
+        epochs=estimator.max_iter,
+        tol=estimator.tol,
+        patience=getattr(estimator, "n_iter_no_change", None),
+        intercept=bool(estimator.fit_intercept),
+        shuffle=bool(estimator.shuffle),
+        random_start=start == "random",
+        **particular,
+    )

@@ -1,0 +1,197 @@
+"""The one loop of the perceptron, ADALINE and logistic regression.
+
+All three move their weights by η·Σ s·(y − φ(z))·x, where z = w·x + b is the net input and s
+the sample's weight. They differ only in the activation φ, and in what they count as cost.
+"""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from mato.core import threads
+from mato.core.arrays import Array, Floats, Ints, Ints32
+from mato.core.jit import kernel, vector_kernel
+from mato.core.rows import Block
+
+STEP, IDENTITY, SIGMOID, UNLABELLED = range(4)  # UNLABELLED is IDENTITY with every y = 0
+
+_ROWS_AHEAD = 12
+_CACHE_LINE = 64
+_WORK_A_CALL = 1 << 26
+
+
+def sweep(
+    block: Block,
+    order: Array,
+    activation: int,
+    weights: Floats,
+    moved: Floats,
+    *,
+    batch: int = 1,
+    rate: float = 1.0,
+    decay: float = 0.0,
+    intercept: bool = True,
+) -> float:
+    """Visit the rows in `order`, add each batch's update to `moved`, and return the cost.
+
+    `weights` has a row for each output, with the intercept last. To learn as the rows go by,
+    pass it as `moved` too; to sum the update and apply it later, pass zeros. `decay` shrinks
+    the weights, per unit of row weight.
+    """
+    work_a_batch = batch * len(weights) * (8 + block.X.cells // len(order))
+    stride = batch * max(1, _WORK_A_CALL // work_a_batch)
+    data = (*block.X.arrays, block.y, block.weights)
+    steps = (int(batch), float(rate), float(decay), bool(intercept))
+    cost = 0.0
+    for first in range(0, len(order), stride):
+        threads.checkpoint()
+        cost += _sweep(*data, order[first : first + stride], activation, weights, moved, *steps)
+    return cost
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _prefetch(_: Any, address: Any) -> Any:
+    """Ask the processor to start loading an address. It never faults."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        pointer, number = cgutils.voidptr_t, cgutils.int32_t
+        shape = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
+        function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
+        for_reading, keep_close, is_data = number(0), number(3), number(1)
+        target = builder.inttoptr(arguments[0], pointer)
+        builder.call(function, [target, for_reading, keep_close, is_data])
+
+    return types.void(types.int64), emit
+
+
+@kernel
+def _fetch(values: Array, first: int, count: int) -> None:
+    """Prefetch a run of values, or the start of a long one: the processor follows on."""
+    start = np.int64(values.ctypes.data) + first * values.itemsize
+    stop = start + min(count * values.itemsize, 16 * _CACHE_LINE)
+    for address in range(start - start % _CACHE_LINE, stop, _CACHE_LINE):
+        _prefetch(address)
+
+
+@vector_kernel
+def _sweep(
+    dense: Array,
+    indptr: Ints,
+    indices: Ints32,
+    data: Array,
+    labels: Ints32,
+    row_weights: Floats,
+    order: Array,
+    activation: int,
+    weights: Floats,
+    moved: Floats,
+    batch: int,
+    rate: float,
+    decay: float,
+    intercept: bool,
+) -> float:
+    outputs, width = weights.shape[0], weights.shape[1] - 1
+    numbers = dense.shape[1]
+    errors = np.empty((batch, outputs))
+    cost = 0.0
+    scale = 1.0  # the true weights are scale·weights, so shrinking them all is one product
+    for first in range(0, len(order), batch):
+        size = min(batch, len(order) - first)
+        batch_weight = 0.0
+        for i in range(size):
+            # Shuffled rows miss the cache, so ask for them well before their turn.
+            coming = order[min(first + i + _ROWS_AHEAD, len(order) - 1)]
+            _fetch(dense, coming * numbers, numbers)
+            _fetch(labels, coming, 1)
+            _fetch(row_weights, coming, 1)
+            row, begin, end = order[first + i], np.uint64(0), np.uint64(0)
+            if width > numbers:
+                _fetch(indptr, coming, 2)
+                nearer = order[min(first + i + _ROWS_AHEAD // 2, len(order) - 1)]
+                _fetch(indices, indptr[nearer], indptr[nearer + 1] - indptr[nearer])
+                _fetch(data, indptr[nearer], indptr[nearer + 1] - indptr[nearer])
+                begin, end = np.uint64(indptr[row]), np.uint64(indptr[row + 1])
+            for k in range(outputs):
+                net = 0.0
+                for j in range(numbers):
+                    net += weights[k, j] * dense[row, j]
+                for entry in range(begin, end):
+                    net += weights[k, np.uint32(numbers + indices[entry])] * data[entry]
+                errors[i, k] = scale * net + weights[k, width]
+            cost += row_weights[row] * _activate(errors, i, labels[row], activation)
+            batch_weight += row_weights[row]
+
+        scale *= 1 - rate * decay * batch_weight
+        if abs(scale) < 1e-9:
+            _rescale(weights, scale)
+            scale = 1.0
+        for i in range(size):
+            row = order[first + i]
+            for k in range(outputs):
+                if errors[i, k] == 0:
+                    continue
+                step = rate * row_weights[row] * errors[i, k]
+                if intercept:
+                    moved[k, width] += step
+                if scale != 1:
+                    step /= scale
+                for j in range(numbers):
+                    moved[k, j] += step * dense[row, j]
+                if width > numbers:
+                    for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+                        moved[k, np.uint32(numbers + indices[entry])] += step * data[entry]
+    if scale != 1:
+        _rescale(weights, scale)
+    return cost
+
+
+@kernel
+def _activate(errors: Floats, i: int, label: int, activation: int) -> float:
+    """Turn the net inputs z in row `i` into the errors y − φ(z), and return the sample's cost.
+
+    STEP      y = ±1      φ = +1 if z ≥ 0, else −1     1 for a mistake
+    IDENTITY  y = ±1      φ = z                        ½(y − z)²
+    SIGMOID   y = 0 or 1  φ = 1/(1 + e⁻ᶻ), or softmax  −log φ of the true class
+    """
+    outputs = errors.shape[1]
+    if activation == SIGMOID:
+        # Two classes are a softmax too, in which the first has a net input of 0.
+        largest = 0.0 if outputs == 1 else -np.inf
+        for k in range(outputs):
+            largest = max(largest, errors[i, k])
+        own = errors[i, 0] * label if outputs == 1 else errors[i, label]
+        total = np.exp(-largest) if outputs == 1 else 0.0
+        for k in range(outputs):
+            errors[i, k] = np.exp(errors[i, k] - largest)
+            total += errors[i, k]
+        for k in range(outputs):
+            errors[i, k] = (label == k + (outputs == 1)) - errors[i, k] / total
+        return np.log(total) + (largest - own)
+    squares = 0.0
+    for k in range(outputs):
+        target = 0.0 if activation == UNLABELLED else 2.0 * (label == k + (outputs == 1)) - 1
+        net = errors[i, k]
+        errors[i, k] = target - (2.0 * (net >= 0) - 1 if activation == STEP else net)
+        squares += errors[i, k] ** 2
+    return min(squares, 1.0) if activation == STEP else squares / 2
+
+
+@kernel
+def _rescale(weights: Floats, scale: float) -> None:
+    for k in range(weights.shape[0]):
+        for j in range(weights.shape[1] - 1):
+            weights[k, j] *= scale
+
+
+@kernel
+def shuffle(order: Array, seed: int) -> None:
+    """Fisher and Yates's shuffle, drawing from the high bits of a linear congruential stream."""
+    state = np.uint64(seed)
+    for i in range(1, len(order)):
+        state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+        j = ((state >> np.uint64(32)) * np.uint64(i + 1)) >> np.uint64(32)
+        order[i], order[j] = order[j], order[i]
