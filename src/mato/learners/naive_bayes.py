@@ -29,7 +29,7 @@ class Counts(NamedTuple):
 def fit_naive_bayes(
     rows: Rows, classes: int, *, alpha: float = 1.0, prior: Floats | None = None
 ) -> Linear:
-    """`alpha` is added to every count. The prior is each class's share of the rows, unless given."""
+    """`alpha` is added to every count. The default prior is each class's share of the rows."""
     counts = count(rows, classes)
     log_prior = log_shares(counts.texts if prior is None else prior)
     return as_linear(log_prior, log_likelihoods(counts, alpha))
@@ -45,6 +45,12 @@ def count(rows: Rows, classes: int) -> Counts:
 def log_likelihoods(counts: Counts, alpha: float | Floats) -> Floats:
     """likelihood(word | class) = (count + α) / Σ (count + α), over the class's words."""
     return log_shares(counts.words + np.reshape(alpha, (-1, 1)))
+
+
+def log_ratios(counts: Counts, alpha: float | Floats) -> Floats:
+    """How telling each word is: log likelihood(word | class) / likelihood(word | any other)."""
+    others = Counts(counts.texts, counts.words.sum(axis=1, keepdims=True) - counts.words)
+    return log_likelihoods(counts, alpha) - log_likelihoods(others, alpha)
 
 
 def log_shares(amounts: Floats) -> Floats:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from operator import length_hint
 from typing import Self, TypeAlias
 
 import numpy as np
@@ -91,7 +92,7 @@ def tokenise(
         texts = texts.cast(pl.String).fill_null("")
         sizes = texts.str.len_chars().to_numpy().astype(np.int64)
     else:
-        sizes = np.fromiter(map(len, texts), np.int64, len(texts))
+        sizes = np.fromiter(map(length_hint, texts), np.int64, len(texts))
     chunks = _balanced(sizes, _CHUNK // max(2, grams.longest))
 
     def number(rows: slice, id_of: Callable[..., Ints32]) -> Numbered:
