@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
+from msgspec.structs import replace
 from scipy import sparse
 
 from mato.core import threads
@@ -61,6 +62,12 @@ class Trees(Frozen, frozen=True):
     @cached_property
     def _thresholds_only(self) -> bool:
         return not np.bitwise_or.reduce(self.links[:, 0]) & (walk.BY_CATEGORY | walk.ZERO_IS_BLANK)
+
+    def tree(self, index: int) -> "Trees":
+        """One of the trees, sharing this record's memory."""
+        nodes = slice(*np.append(self.roots, len(self.values))[index : index + 2])
+        own = {name: getattr(self, name)[nodes] for name in ("links", "values", "covers")}
+        return replace(self, roots=self.roots[:1], feeds=self.feeds[index : index + 1], **own)
 
     def _spans(self, X: Matrix) -> list[slice]:
         """Larger trees take more rows at a time, to repay bringing each tree into cache."""

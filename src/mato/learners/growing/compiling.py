@@ -1,0 +1,44 @@
+"""Kernels for a loop that spans several files and visits millions of tiny nodes."""
+
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mato.core.jit import Function, _compiled
+from mato.predictors import walk
+
+unsigned = np.uint64  # spares an index Numba's test for negative numbers
+
+_FILES = [*sorted(Path(__file__).parent.glob("*.py")), Path(walk.__file__)]
+_SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in _FILES))
+
+
+def entry(function: Function, **options: Any) -> Function:
+    """A kernel that allocates nothing, so that passing an array counts no reference.
+
+    Numba's cache watches only a kernel's own file, so its name carries a digest of them all.
+    """
+    function.__qualname__ += f"_{_SOURCES:08x}"
+    return _compiled(function, _nrt=False, no_cfunc_wrapper=True, **options)
+
+
+def routine(function: Function) -> Function:
+    """A kernel that only other kernels call."""
+    return entry(function, no_cpython_wrapper=True, fastmath=False)
+
+
+def step(function: Function) -> Function:
+    """A routine that is compiled into its caller, so that a call costs nothing."""
+    return entry(function, no_cpython_wrapper=True, forceinline=True, fastmath=False)
+
+
+def vector_step(function: Function) -> Function:
+    """A step whose sums may be reordered, so that they vectorise."""
+    return entry(function, no_cpython_wrapper=True, forceinline=True, fastmath={"reassoc"})
+
+
+def outline(function: Function) -> Function:
+    """A step made of other steps. Numba pastes it in, so they are not compiled once a level."""
+    return entry(function, inline="always")

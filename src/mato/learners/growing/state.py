@@ -1,0 +1,146 @@
+"""The arrays that the grower's kernels share."""
+
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from mato.core.arrays import Array, Floats, Ints, Ints32
+
+Struct: TypeAlias = Any  # one element of an array of NODE or SEARCH
+
+LEAF = -1
+BLANK = 0  # the rank of a blank in a dense column
+BATCH = 16  # features fetched in one visit to a node's rows
+DIGIT_BITS = 11  # the most that one pass of the radix sort takes
+
+
+def _struct(**fields: str) -> np.dtype[Any]:
+    return np.dtype(list(fields.items()), align=True)
+
+
+# A node owns rows[start:end]. No two splits part the rows at the same `middle`, so children
+# take the slots 2·middle − 1 and 2·middle, and threads need no lock to share a tree.
+NODE = _struct(
+    weight="f8",
+    value="f8",  # the mean target; with more than two classes, the class if pure, else -1
+    impurity="f8",  # times the weight
+    gain="f8",  # the impurity that its split removes
+    start="i4",
+    middle="i4",
+    end="i4",
+    depth="i4",
+    feature="i4",  # or LEAF
+    first_edge="i4",  # the rows on either side of the cut
+    second_edge="i4",
+    blank_child="i2",  # 0 or 1; -1 if the node has no blanks
+    falling="?",  # the first child has the higher values
+)
+
+SEARCH = _struct(
+    # The rules, the same for every node.
+    classes="i8",  # 0 for regression
+    entropy="?",
+    exact="?",
+    max_depth="i8",
+    max_features="i8",
+    min_split="i8",
+    min_leaf="i8",
+    min_weight="f8",
+    min_gain="f8",
+    # The job.
+    descend="?",  # go on to the children
+    pause="?",  # stop short of splitting, so that searches of other features can be compared
+    features="i8",  # how many of the pool are this job's
+    waiting="i8",  # nodes on the stack
+    random="u8",
+    # The node in hand.
+    begun="?",
+    size="i8",
+    present="i8",  # its classes, or 0 if one number can stand for its target
+    weight="f8",
+    lightest="f8",  # the least weight of a child
+    scale="f8",  # from squared error to impurity
+    purity="f8",
+    tolerance="f8",  # gains closer than this are a tie
+    drawn="i8",  # the pool's features up to here have been tried,
+    quota="i8",  # those up to here must be,
+    pool_end="i8",  # and those up to here may be
+    # Its best split so far.
+    gain="f8",
+    feature="i8",
+    ordering="i8",  # which of the feature's orderings
+    cut="i8",  # keys up to this go to the first child
+)
+
+
+class Table(NamedTuple):
+    """Ranks in place of values. Features are renumbered, with the dense ones first."""
+
+    ranks: Array  # uint32, flat: row·row_stride + feature·feature_stride
+    row_stride: int
+    feature_stride: int
+    dense_width: int
+    is_category: Array
+    # Sparse features, by row and by column. Their ranks have a sign, and 0 is absent.
+    row_starts: Ints
+    row_columns: Ints32
+    row_ranks: Ints32
+    column_starts: Ints
+    column_rows: Ints32
+    column_ranks: Ints32
+    reach: Ints32  # each column's largest absolute rank
+
+
+class Sapling(NamedTuple):
+    """A tree while it grows."""
+
+    samples: Floats  # (all rows, 2): weight and target side by side, for one cache miss
+    rows: Array  # uint32: those that have weight
+    places: Array  # uint32: where each row lies in `rows`; kept only for sparse features
+    nodes: Array
+
+
+class Work(NamedTuple):
+    """One thread's scratch space. The first six are indexed by a row's place in its node."""
+
+    weights: Floats
+    residuals: Floats  # weight × (target − the node's mean)
+    labels: Array  # numbered among the classes present
+    tile: Array  # the ranks of a batch of features
+    keys: Array
+    items: Array  # key << 32 | place, and as much room again for sorting
+    sums: Floats  # a histogram; all zero between uses
+    counts: Array
+    totals: Floats  # the weight of each class present
+    lefts: Floats  # and how much of it is left of the cut
+    numbers: Ints32  # renumbers classes, categories or columns; all -1 between uses
+    logs: Floats  # n·log₂(n)
+    pool: Ints32  # every feature, then room for a short list
+    offsets: Ints
+    stack: Ints32
+    search: Array
+
+
+def workspace(table: Table, rules: Array, rows: int, levels: int) -> Work:
+    """For nodes of up to `rows` rows and categories of up to `levels` levels."""
+    classes, width = max(2, int(rules["classes"][0])), len(table.is_category)
+    cells = max(2 * min(4 * rows + 64, 1 << 17), 2 * levels + 2)
+    whole = np.arange(min(rows, 1 << 14) + 1.0 if rules["entropy"][0] else 0)
+    return Work(
+        weights=np.empty(rows),
+        residuals=np.empty(rows),
+        labels=np.empty(rows, np.uint32),
+        tile=np.empty(rows * min(BATCH, width), np.uint32),
+        keys=np.empty(rows, np.uint32),
+        items=np.empty(2 * rows + 1, np.int64),
+        sums=np.zeros(cells),
+        counts=np.empty(max(cells, 1 << DIGIT_BITS), np.uint32),
+        totals=np.empty(classes),
+        lefts=np.empty(classes),
+        numbers=np.full(max(classes, levels + 1, width), -1, np.int32),
+        logs=whole * np.log2(np.maximum(whole, 1)),
+        pool=np.arange(2 * width, dtype=np.int32),
+        offsets=np.empty(BATCH, np.int64),
+        stack=np.empty(rows + 1, np.int32),
+        search=rules.copy(),
+    )
