@@ -1,5 +1,6 @@
 """What a table's columns are, and the typed values that they yield."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, Self, TypeAlias
 
@@ -7,6 +8,8 @@ import polars as pl
 
 from mato.core.arrays import Array, Floats, Ints32
 from mato.core.frozen import Frozen
+from mato.core.notices import Notice
+from mato.table.options import DateOrder, DecimalMark
 
 Kind: TypeAlias = Literal["number", "category", "text", "date", "id", "constant"]
 
@@ -17,6 +20,13 @@ class Column(Frozen, frozen=True):
     name: str
     kind: Kind
     missing: tuple[str, ...] = ()  # the user's own spellings of a blank
+    # What a lone cell cannot say about itself:
+    decimal: DecimalMark = "."  # decides 1,234 and 1.234
+    grouped: bool = False  # whether thousands were set apart in training
+    unit: str = ""  # such as "kg" or "%"
+    date_order: DateOrder | None = None  # decides 03/04/2021
+    na_is_level: bool = False  # NA as in North America
+    exact: bool = False  # 012 and 12 are different levels
 
 
 @dataclass(frozen=True)
@@ -37,3 +47,25 @@ class Levels:
 # number: float64, NaN for a blank. date: float64 days since 1970-01-01, NaN for a blank.
 # category, id and constant: Levels. text: a String series, null for a blank.
 Values: TypeAlias = Floats | Levels | pl.Series
+
+
+class ValuesByName(dict[str, Values]):
+    """Each column's values. Nothing learns from an identifier, and sorting millions of them is
+    slow, so one is worked out when first asked for by name; until then iteration skips it.
+    """
+
+    def __init__(self) -> None:
+        self.deferred: dict[str, Callable[[], Values]] = {}
+
+    def __missing__(self, name: str) -> Values:
+        return self.setdefault(name, self.deferred[name]())
+
+
+@dataclass(frozen=True)
+class Typed:
+    """A table's columns with their kinds decided and their cells parsed."""
+
+    columns: tuple[Column, ...]
+    values: dict[str, Values]
+    notices: list[Notice]
+    reasons: dict[str, str]  # why each column has its kind, if that was inferred

@@ -1,0 +1,197 @@
+"""Dates as people write them: 2021/4/1, 令和3年4月1日, R3.4.1, 1 Apr 2021, 03/04/2021 9:30 pm."""
+
+import math
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+import polars as pl
+
+from mato.core.arrays import Floats
+from mato.table.cells import as_strings, factorize
+from mato.table.options import DateOrder
+from mato.table.spelling import fold
+
+ORDERS: tuple[DateOrder, ...] = ("dmy", "mdy", "ymd")
+EPOCH = date(1970, 1, 1).toordinal()
+EXCEL_EPOCH = date(1899, 12, 30).toordinal() - EPOCH
+_DAY_SECONDS = 86_400
+
+# The year before each era's first.
+_ERAS = {"明治": 1867, "大正": 1911, "昭和": 1925, "平成": 1988, "令和": 2018}
+_ERAS |= {era[0]: year for era, year in _ERAS.items()} | dict(
+    zip("mtshr", _ERAS.values(), strict=True)
+)
+_MONTH_NAMES = "january february march april may june july august september october november "
+_MONTHS = {
+    name[:letters]: number
+    for number, name in enumerate((_MONTH_NAMES + "december").split(), 1)
+    for letters in (3, 4, 9)
+}
+
+_TIME = re.compile(
+    r"(?:[ t]|, |(?<=[日)]))(?P<early>午前|午後)? ?(?P<h>[0-9]{1,2})"
+    r"(?:時|[:時](?P<m>[0-9]{1,2})分?(?::?(?P<s>[0-9]{1,2}(?:\.[0-9]+)?)秒?)?)"
+    r" ?(?P<late>am|pm)? ?(?P<zone>z|utc|gmt|jst|[-+][0-9]{2}(?::?[0-9]{2})?)?$"
+)
+_WEEKDAY = re.compile(
+    r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? "
+    r"| ?\((?:[月火水木金土日](?:曜日?)?|[a-z]{3})\)$| ?[月火水木金土日]曜日?$"
+)
+_YEAR = rf"(?P<era>{'|'.join(_ERAS)})\.? ?(?P<n>[0-9]{{1,2}}|元)|(?P<y>[0-9]{{4}})"
+_NAME, _DAY = r"(?P<name>[a-z]{3,9})\.?", r"(?P<d>[0-9]{1,2})(?:st|nd|rd|th)?"
+_FORMS = [
+    re.compile(form)
+    for form in (
+        rf"(?:{_YEAR}) ?[-/.年] ?(?P<m>[0-9]{{1,2}}) ?[-/.月] ?(?P<d>[0-9]{{1,2}}) ?日?",
+        rf"(?:{_YEAR}) ?年 ?(?P<m>[0-9]{{1,2}}) ?月",
+        r"(?P<y>(?:19|20)[0-9]{2})[-/](?P<m>[0-9]{1,2})",
+        r"(?P<m>[0-9]{1,2})/(?P<y>(?:19|20)[0-9]{2})",
+        r"(?P<y>(?:19|20)[0-9]{2})(?P<m>[0-9]{2})(?P<d>[0-9]{2})(?:\.0)?",
+        r"(?P<d>[0-9]{1,2})\. ?(?P<m>[0-9]{1,2})\. ?(?P<y>[0-9]{4})",  # dots put the day first
+        rf"{_DAY}[-/ ]?{_NAME},?[-/ ]?(?P<y>[0-9]{{4}}|[0-9]{{2}})",
+        rf"{_NAME}[-/ ]{_DAY},?[-/ ](?P<y>[0-9]{{4}}|[0-9]{{2}})",
+        rf"{_NAME},?[- ](?P<y>[0-9]{{4}})",
+        rf"(?P<y>[0-9]{{4}})[-/ ]{_NAME}[-/ ]{_DAY}",
+    )
+]
+_ANY_ORDER = re.compile(
+    r"([0-9]{1,2})[-/]([0-9]{1,2})[-/]([0-9]{4}|[0-9]{1,2})|([0-9]{2})\.([0-9]{2})\.([0-9]{2})"
+)
+_SERIAL = re.compile(r"[1-7][0-9]{4}(\.[0-9]+)?")
+
+
+def read_date(text: str) -> dict[DateOrder, float]:
+    """Days since 1970 under each order that makes a date of the cell; empty if none does.
+
+    >>> read_date("13/04/2021"), read_date("R3.4.13")["mdy"]
+    ({'dmy': 18730.0}, 18730.0)
+    """
+    text = fold(text)
+    if not 6 <= len(text) <= 60:
+        return {}
+    seconds: float | None = 0.0
+    if time := _TIME.search(text):
+        text, seconds = text[: time.start()], _seconds(time)
+    if seconds is None:
+        return {}
+    days = _days(_WEEKDAY.sub("", text.strip()))
+    # Whole microseconds, as a Datetime column has them, so that both give the same float.
+    return {
+        order: (day * _DAY_SECONDS * 10**6 + round(seconds * 1e6)) / (_DAY_SECONDS * 1e6)
+        for order, day in days.items()
+        if day is not None
+    }
+
+
+def _days(text: str) -> dict[DateOrder, int | None]:
+    for form in _FORMS:
+        if found := form.fullmatch(text):
+            parts = found.groupdict()
+            if parts.get("era"):
+                parts["y"] = str(_ERAS[parts["era"]] + int(parts["n"].replace("元", "1")))
+            month = parts.get("m") or _MONTHS.get(parts["name"], 0)
+            return dict.fromkeys(ORDERS, _day(parts["y"], month, parts.get("d", "1")))
+    if found := _ANY_ORDER.fullmatch(text):
+        a, b, c = filter(None, found.groups())
+        return {"dmy": _day(c, b, a), "mdy": _day(c, a, b), "ymd": _day(a, b, c)}
+    return {}
+
+
+def _day(year: str, month: str | int, day: str) -> int | None:
+    if len(year) == 1:
+        return None
+    century = 0 if len(year) == 4 else 1900 if int(year) >= 50 else 2000
+    try:
+        return date(century + int(year), int(month), int(day)).toordinal() - EPOCH
+    except ValueError:
+        return None
+
+
+def _seconds(time: re.Match[str]) -> float | None:
+    """Seconds into the day; in UTC if a zone is given."""
+    hour, minute, second = int(time["h"]), int(time["m"] or 0), float(time["s"] or 0)
+    if hour > 24 or minute > 59 or second >= 61:
+        return None
+    if half := time["early"] or time["late"]:
+        hour = hour % 12 + 12 * (half in ("pm", "午後"))
+    zone = (time["zone"] or "").replace("jst", "+09").replace(":", "")
+    if zone.startswith(("+", "-")):
+        minute -= int(zone[0] + "1") * (int(zone[1:3]) * 60 + int(zone[3:] or 0))
+    return hour * 3600 + minute * 60 + second
+
+
+def date_value(text: str, order: DateOrder | None) -> float:
+    """The cell's reading under `order`, else its only one, else NaN."""
+    readings = read_date(text)
+    if order in readings:
+        return readings[order]
+    if len(distinct := set(readings.values())) == 1:
+        return distinct.pop()
+    # Excel shows a date as its serial number when the cell loses its format.
+    return float(text) + EXCEL_EPOCH if _SERIAL.fullmatch(text.strip()) else math.nan
+
+
+@dataclass
+class Orders:
+    """What some cells show of the order of day, month and year."""
+
+    possible: list[DateOrder]  # the orders under which nearly all of them are dates
+    doubtful: list[str]  # the spellings whose meaning depends on the order
+
+
+def survey_orders(cells: pl.Series) -> Orders:
+    """Looks at every row, since a single 13 may be all that settles it."""
+    fits, doubtful, telling = dict.fromkeys(ORDERS, 0), [], 0
+    if not cells.dtype.is_temporal() and not cells.dtype.is_numeric():
+        day = r"(?:^|[^\d\-/.／－．])(\d{1,2}[-/.／－．]\d{1,2}[-/.／－．]\d{1,4})"
+        for text in as_strings(cells).str.extract(day).drop_nulls().unique().sort():
+            readings = read_date(text)
+            telling += bool(readings)
+            for order in readings:
+                fits[order] += 1
+            if len(set(readings.values())) > 1:
+                doubtful.append(text)
+    best = max(fits.values())
+    possible = [order for order in ORDERS if fits[order] == best >= 0.98 * telling]
+    return Orders(possible, doubtful)
+
+
+def common_order(surveys: Iterable[Orders]) -> DateOrder | None:
+    """The one order that suits all these columns, if there is just one."""
+    possible = set(ORDERS).intersection(*(survey.possible for survey in surveys))
+    return possible.pop() if len(possible) == 1 else None
+
+
+def to_dates(cells: pl.Series, order: DateOrder | None) -> Floats:
+    """Days since 1970, NaN for what is no date."""
+    if cells.dtype == pl.Date:
+        return cells.to_physical().cast(pl.Float64).to_numpy()
+    if cells.dtype == pl.Datetime:
+        return _from_moments(cells)
+    text = as_strings(cells)
+    values = np.full(len(text), np.nan)
+    if len(text) > 5000:
+        values = _from_moments(_year_first(text))
+    rows = np.flatnonzero(np.isnan(values))
+    spellings, codes = factorize(text.gather(rows))
+    values[rows] = np.array([*(date_value(cell, order) for cell in spellings), np.nan])[codes]
+    return values
+
+
+def _from_moments(moments: pl.Series) -> Floats:
+    return moments.dt.epoch("us").cast(pl.Float64).to_numpy() / (_DAY_SECONDS * 1e6)
+
+
+def _year_first(text: pl.Series) -> pl.Series:
+    """Timestamps are mostly distinct, so their usual forms are parsed in bulk."""
+    form = r"^[12][0-9]{3}[-/][0-9]{1,2}[-/][0-9]{1,2}[ T][0-9]{1,2}:[0-5][0-9]"
+    usual = pl.first().str.contains(form + r"(:[0-5][0-9](\.[0-9]{1,6})?)?Z?$")
+    plain = pl.when(usual).then(pl.first()).str.replace_many(["/", "T", "Z"], ["-", " ", ""])
+    moments = [
+        plain.str.to_datetime(f"%Y-%m-%d %H:%M{seconds}", time_unit="us", strict=False)
+        for seconds in (":%S%.f", "")
+    ]
+    return text.to_frame().select(pl.coalesce(moments))[:, 0]

@@ -1,0 +1,211 @@
+"""Find where a table's names and its data begin, from its first rows.
+
+The lower rows show what each column holds. A row of names has words where the column has
+numbers or dates; a row of data has values there, or words that come again further down.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import pairwise
+from typing import Literal, TypeAlias
+
+from mato.table.dates import read_date
+from mato.table.numbers import read_number
+from mato.table.spelling import NO_VALUE, fold
+
+Row: TypeAlias = Sequence[str]
+Shape: TypeAlias = Literal["blank", "number", "date", "word"]
+
+HEAD_ROWS = 200
+_TALLEST_HEADER = 6
+_COLUMNS_JUDGED = 120
+
+
+@dataclass(frozen=True)
+class Header:
+    rows: range  # those that hold the names; empty if there are none
+    start: int  # the first row of data
+
+
+@lru_cache(maxsize=4096)
+def shape(cell: str) -> Shape:
+    text = fold(cell[:100])
+    if text in NO_VALUE:
+        return "blank"
+    if not re.search("[0-9]", text):
+        return "word"
+    if re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", text) or read_number(text):
+        return "number"
+    return "date" if read_date(text) else "word"
+
+
+def filled(row: Row) -> list[str]:
+    return [cell for cell in row if cell.strip()]
+
+
+class Body:
+    """What some rows of data hold, column by column."""
+
+    def __init__(self, rows: Sequence[Row]) -> None:
+        self.rows = rows
+        self.width = min(max(map(len, rows), default=0), _COLUMNS_JUDGED)
+        self.shapes: list[Shape] = []
+        self.words: list[Counter[str]] = []
+        for position in range(self.width):
+            cells = [row[position].strip() for row in rows if position < len(row)]
+            shapes = Counter(shape(cell) for cell in cells[-20:])
+            del shapes["blank"]
+            commonest, count = (shapes.most_common(1) or [("blank", 0)])[0]
+            self.shapes.append(commonest if count >= 0.6 * shapes.total() else "word")
+            self.words.append(Counter(cells))
+
+    def votes(self, row: Row) -> tuple[int, int]:
+        """How many of the row's cells look like names, and how many like data."""
+        names = data = 0
+        periods = _are_periods(row) and not any(map(_are_periods, self.rows[-3:]))
+        for cell, usual, words in zip(row, self.shapes, self.words, strict=False):
+            own = shape(cell)
+            if own == "blank":
+                continue
+            if usual in ("number", "date") and (own != usual or periods):
+                names += words[cell.strip()] < 2 or periods
+            elif usual == "word":
+                data += words[cell.strip()] >= 2 or _same_pattern(cell.strip(), words)
+            else:
+                data += own != "word"
+        return names, data
+
+
+def _same_pattern(cell: str, words: Counter[str]) -> bool:
+    """Whether a code such as C-0012 is built like those below it."""
+    pattern = re.sub("[0-9]", "0", cell)
+    if pattern.count("0") < 2 or len(words) < 2:
+        return False
+    return all(re.sub("[0-9]", "0", word) == pattern for word in list(words)[-5:])
+
+
+def _are_periods(row: Row) -> bool:
+    """Whether the row's numbers run as names do: 2019, 2020, 2021 or 0, 1, 2."""
+    cells = [fold(cell) for cell in row[:_COLUMNS_JUDGED] if shape(cell) == "number"]
+    cells = [cell.rstrip("年歳") for cell in cells]
+    if len(cells) < 2 or not all(cell.isdecimal() and len(cell) <= 6 for cell in cells):
+        return False
+    numbers = list(map(int, cells))
+    steps = {later - earlier for earlier, later in pairwise(numbers)}
+    if all(1900 <= number <= 2100 for number in numbers):
+        return steps <= {1, 5, 10} or steps == {-1}
+    return steps == {1} and numbers[0] <= 1 and len(numbers) >= 3 + numbers[0]
+
+
+def find_header(rows: Sequence[Row], expect: Sequence[str] = ()) -> Header:
+    """`expect` holds names that the caller will look for, the best evidence of all."""
+    used = [index for index, row in enumerate(rows) if filled(row)]
+    if not used:
+        return Header(range(0), len(rows))
+    expected = set(map(fold, expect))
+    named = _row_with_names(rows, used, expected)
+    top = _below_titles(rows, used)
+    if named is not None and (named < top or named >= top + _TALLEST_HEADER):
+        top = named
+    below = [rows[index] for index in used if index > (top if named is None else named)]
+    body = Body(below[min(_TALLEST_HEADER, len(below) // 2) :] if len(below) > 8 else below)
+
+    if named is None and not _is_header(rows[top], body, expected):
+        # Names may yet follow lines such as "Year,2024".
+        later = [index for index in used if top < index < top + _TALLEST_HEADER]
+        named = next((i for i in later if _is_plainly_names(rows[i], body, rows[top:i])), None)
+        if named is None:
+            return Header(range(top, top), top)
+        top = named
+    end = max(top, named or 0) + 1
+    last = min(used[-1], top + _TALLEST_HEADER)
+    while end < last and _continues_header(rows[end], body):
+        end += 1
+    top = max([top, *(index + 1 for index in range(top, end) if not filled(rows[index]))])
+    while top + 1 < end and top != named and _is_caption(rows[top], rows[top + 1 : end]):
+        top += 1
+    return Header(range(top, end), end)
+
+
+def _row_with_names(rows: Sequence[Row], used: list[int], expected: set[str]) -> int | None:
+    if not expected:
+        return None
+    widest = max(len(filled(rows[index])) for index in used)
+    for index in used[:30]:
+        cells = filled(rows[index])
+        hits = expected.intersection(map(fold, cells))
+        telling = any(shape(hit) == "word" for hit in hits) or len(hits) >= 3
+        if telling and len(hits) * 2 >= len(expected) and len(cells) * 2 > widest:
+            return index
+    return None
+
+
+def _below_titles(rows: Sequence[Row], used: list[int]) -> int:
+    """The first row that is as wide as the table."""
+    lower = [rows[index] for index in used[len(used) // 3 :]]
+    fields = Counter(map(len, lower)).most_common(1)[0][0]
+    usual = sorted(len(filled(row)) for row in lower)[len(lower) // 2]
+    for index in used[:-1]:
+        row, count = rows[index], len(filled(rows[index]))
+        if count >= usual and not row[0].startswith("# "):
+            return index
+        alone = not filled(rows[index + 1])
+        unnamed_index = count == usual - 1 and not row[0].strip() and not alone
+        narrow = len(row) < fields - 1 or (alone and count * 2 <= usual)
+        if unnamed_index or not (count == 1 or narrow or row[0].startswith("#")):
+            return index
+    return used[-1]
+
+
+def _is_header(row: Row, body: Body, expected: set[str]) -> bool:
+    numbered = bool(expected) and all(re.fullmatch("column_[0-9]+", name) for name in expected)
+    if not body.rows:
+        return not numbered and all(shape(cell) in ("word", "blank") for cell in row)
+    names, data = body.votes(row)
+    if numbered and row[0].strip():
+        return names > data
+    return names >= data or (names > 0 and data <= 2 and len(filled(row)) > 2 * data)
+
+
+def _is_plainly_names(row: Row, body: Body, above: Sequence[Row]) -> bool:
+    names, data = body.votes(row)
+    wider = all(len(filled(row)) > len(filled(earlier)) for earlier in above)
+    return names > 0 and data == 0 and wider
+
+
+def _continues_header(row: Row, body: Body) -> bool:
+    """Whether the row is a further line of names or units. In doubt, it is data."""
+    names, data = body.votes(row)
+    if data or not names:
+        return False
+    pairs = [pair for pair in zip(row, body.shapes, strict=False) if pair[0].strip()]
+    over_values = {cell for cell, usual in pairs if usual in ("number", "date")}
+    return len(over_values) >= 2 or all(usual != "word" for _, usual in pairs)
+
+
+def _is_caption(row: Row, lower: Sequence[Row]) -> bool:
+    """Whether a sparse row above the names is about the table, rather than groups its columns."""
+    cells, width = filled(row), max(map(len, lower))
+    if len(cells) * 3 > width * 2:
+        return False
+    names = filled(lower[-1])
+    if len(set(names)) == len(names) == width:
+        return True
+    return any(len(cell) > 24 or ":" in fold(cell) for cell in cells)
+
+
+def join_names(rows: Sequence[Row], width: int) -> list[list[str]]:
+    """Each column's name as its parts, from top to bottom."""
+    grid = [[cell.strip() for cell in row[:width]] + [""] * (width - len(row)) for row in rows]
+    if len(grid) > 1 and len(set(filled(grid[0]))) == 1 and len(filled(grid[0])) > 2:
+        grid = grid[1:]  # the same word over every column tells none apart
+    columns = [[row[position] for row in grid] for position in range(width)]
+    for left, parts in pairwise(columns):
+        # A merged cell holds its text only in the leftmost of the columns under it.
+        first = next((level for level, part in enumerate(parts) if part), 0)
+        if any(left[first:]):
+            parts[:first] = left[:first]
+    return [list(dict.fromkeys(filter(None, parts))) for parts in columns]

@@ -1,0 +1,166 @@
+"""Numbers as people write them: １２３, 1,234.5, 1.234,5, ¥1,200, 12%, ▲500, 1.5万円, 70 kg."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from decimal import Decimal
+
+import numpy as np
+import polars as pl
+
+from mato.core.arrays import Floats
+from mato.table.cells import as_strings, factorize
+from mato.table.options import DecimalMark
+from mato.table.spelling import fold
+
+# The backslash is what cp932 makes of the yen sign.
+_CURRENCIES = {"$": "$", "us$": "$", "usd": "$", "ドル": "$", "€": "€", "eur": "€", "ユーロ": "€"}
+_CURRENCIES |= {"¥": "¥", "\\": "¥", "円": "¥", "jpy": "¥", "yen": "¥", "£": "£", "gbp": "£"}
+_CURRENCIES |= {sign: sign for sign in ("₩", "₹", "元", "r$", "chf", "cad", "aud", "cny", "kr")}
+CURRENCIES = frozenset(_CURRENCIES.values())
+# A list, not any word: 2LDK, 20代 and 3rd are categories.
+_MEASURES = (
+    "mg|g|kg|lb|oz|mm|cm|m|km|ft|mi|mile|m2|m3|ha|sqft|ml|cc|l|kb|mb|gb|tb|w|kw|kwh|kcal|hp|"
+    "°c|°f|°|hpa|mmhg|bpm|km/h|m/s|mph|ms|sec|min|h|hr|hour|day|week|month|yr|year|pc|pt|"
+    "歳|才|人|名|件|個|回|点|台|本|枚|社|冊|度|倍|坪|平米|秒|分|時間|日|日間|週間|年|年間|[ヶかカケ]月"
+)
+_POWERS = {"千": 3, "万": 4, "百万": 6, "千万": 7, "億": 8, "兆": 12}
+_MONEY = "|".join(map(re.escape, _CURRENCIES))
+_SIGN = "[-+−–‐▲△]"
+_NUMBER = re.compile(
+    rf"(?P<sign>{_SIGN})? ?(?P<money>{_MONEY})? ?(?P<late_sign>{_SIGN})?"
+    r"(?P<digits>[.,]?[0-9](?:[0-9.,'’ ]*[0-9])?\.?)(?P<exponent>e[-+]?[0-9]{1,3})?"
+    rf" ?(?P<power>{'|'.join(_POWERS)})?(?:(?P<unit>%|{_MONEY})|(?P<measure>{_MEASURES})s?)?"
+    r"(?P<minus>-)?"
+)
+
+
+def _digits(point: str, comma: str) -> str:
+    """The pattern of digits with this decimal mark, and the other mark between thousands."""
+    thousands = rf"[1-9][0-9]{{0,2}}(?:[{comma}'’ ][0-9]{{3}})+"
+    lakhs = rf"[1-9][0-9]?(?:{comma}[0-9]{{2}})+{comma}[0-9]{{3}}"
+    return rf"(?:{thousands}|{lakhs if comma == ',' else thousands}|[0-9]*)(?:[{point}][0-9]*)?"
+
+
+_DIGITS = {".": re.compile(_digits(".", ",")), ",": re.compile(_digits(",", "."))}
+OTHER: dict[str, DecimalMark] = {".": ",", ",": "."}
+_WORDS = {"true": 1.0, "false": 0.0, "inf": math.inf, "infinity": math.inf, "∞": math.inf}
+_WORDS |= {"-inf": -math.inf, "-infinity": -math.inf, "-∞": -math.inf, "+inf": math.inf}
+
+
+@dataclass(frozen=True, slots=True)
+class Number:
+    readings: dict[str, float]  # under each decimal mark that makes sense of it
+    unit: str
+
+    def value(self, mark: str) -> float:
+        """The cell's only reading if it has just one; else the one under `mark`."""
+        return self.readings[mark if mark in self.readings else OTHER[mark]]
+
+
+def read_number(text: str) -> Number | None:
+    """What one cell may mean, or None if it is no number.
+
+    >>> read_number("▲1,200円")
+    Number(readings={'.': -1200.0, ',': -1.2}, unit='¥')
+    """
+    text = fold(text)
+    bracketed = text.startswith("(") and text.endswith(")")  # an accountant's minus
+    found = _NUMBER.fullmatch(text[1:-1].strip() if bracketed else text) if len(text) < 99 else None
+    if not found:
+        return None
+    minus = found["minus"]
+    if found["money"] in ("¥", "\\"):
+        minus = None  # ¥1,200- closes the amount
+    signs = [sign for sign in (found["sign"], found["late_sign"], minus, bracketed) if sign]
+    if len(signs) > 1:
+        return None
+    power = int((found["exponent"] or "e0")[1:]) + _POWERS.get(found["power"], 0)
+    sign = "-" if signs and signs != ["+"] else ""
+    readings = {}
+    for mark, pattern in _DIGITS.items():
+        if pattern.fullmatch(found["digits"]):
+            digits = re.sub(f"[^0-9{mark}]", "", found["digits"]).replace(",", ".")
+            readings[mark] = float(Decimal(f"{sign}{digits}e{power}"))
+    unit = found["measure"] or found["unit"] or found["money"] or ""
+    unit = "歳" if unit == "才" else re.sub("^.月", "か月", _CURRENCIES.get(unit, unit))
+    return Number(readings, unit) if readings else None
+
+
+def is_measure(unit: str) -> bool:
+    return unit not in CURRENCIES and unit not in ("", "%")
+
+
+def number_value(text: str, mark: str, unit: str) -> float:
+    """NaN unless the cell is a number. Grams are no number in a column of kilograms."""
+    number = read_number(text)
+    if number is None:
+        return _WORDS.get(fold(text), math.nan)
+    if is_measure(number.unit) and unit and number.unit != unit:
+        return math.nan
+    return number.value(mark)
+
+
+@dataclass
+class Marks:
+    """What some cells show of their decimal mark."""
+
+    plain: Counter[str]  # for each mark, how many spellings make sense under it alone
+    doubtful: list[str]  # the spellings that make sense under either, as 1,234 does
+
+    @property
+    def shown(self) -> DecimalMark | None:
+        if self.plain["."] == self.plain[","]:
+            return None
+        return "." if self.plain["."] > self.plain[","] else ","
+
+
+_SIMPLE = re.compile(r"-?[0-9]*(\.[0-9]*)?")
+_DOUBTFUL = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
+
+
+def survey_marks(spellings: Iterable[str]) -> Marks:
+    marks = Marks(Counter(), [])
+    for text in spellings:
+        if "." not in text and "," not in text and text.isascii():
+            continue
+        if len(text) > 1 and _SIMPLE.fullmatch(text) and not _DOUBTFUL.fullmatch(text):
+            marks.plain["."] += 1
+        elif number := read_number(text):
+            if len(number.readings) == 1:
+                marks.plain.update(number.readings.keys())
+            elif number.readings["."] != number.readings[","]:
+                marks.doubtful.append(text)
+    return marks
+
+
+def to_numbers(cells: pl.Series, mark: str, unit: str, trust_points: bool) -> Floats:
+    """A column's numbers, NaN for the rest: each step takes only what the quicker one left.
+
+    `trust_points` is for formats with numbers of their own, whose 1.234 is never a thousand.
+    """
+    if cells.dtype.is_numeric():
+        return cells.cast(pl.Float64).to_numpy()
+    text = as_strings(cells)
+    plain = mark == "." or trust_points
+    numbers = text.cast(pl.Float64, strict=False) if plain else _cast_marked(text, mark)
+    if numbers.null_count() == text.null_count():
+        return numbers.to_numpy()
+    values = numbers.to_numpy(writable=True)
+    rows = (numbers.is_null() & text.is_not_null()).arg_true().to_numpy()
+    if plain and len(rows) > 500:
+        values[rows] = _cast_marked(text.gather(rows), mark).to_numpy()
+        rows = rows[np.isnan(values[rows])]
+    spellings, codes = factorize(text.gather(rows))
+    values[rows] = np.array([number_value(cell, mark, unit) for cell in spellings])[codes]
+    return values
+
+
+def _cast_marked(text: pl.Series, mark: str) -> pl.Series:
+    """The commonest dress, in bulk: padding, thousands, and a currency or percent sign."""
+    digits = rf"(?:[1-9][0-9]{{0,2}}(?:[{OTHER[mark]}][0-9]{{3}})+|[0-9]+)(?:[{mark}][0-9]+)?"
+    usual = pl.first().str.contains(rf"^ *-?[$¥€£]?{digits} ?[%円€]? *$")
+    bare = pl.first().str.replace_many([*" $¥€£%円", OTHER[mark], mark], [""] * 8 + ["."])
+    return text.to_frame().select(pl.when(usual).then(bare.cast(pl.Float64, strict=False)))[:, 0]

@@ -1,0 +1,146 @@
+"""Read a table from wherever it is."""
+
+import codecs
+import glob
+import os
+import re
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from mato.core.errors import MatoError, near_match
+from mato.table import frames, source
+from mato.table.cells import as_strings
+from mato.table.delimited import from_delimited
+from mato.table.options import DEFAULTS, ReadOptions
+from mato.table.spelling import quote
+from mato.table.table import Table
+
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_JSON = re.compile(rb'(\xef\xbb\xbf)?\s*(\[\s*[]{]|\{\s*"[^"]*"\s*:)')
+
+
+def read(data: Any, options: ReadOptions = DEFAULTS, expect: Sequence[str] = ()) -> Table:
+    """A path, a wildcard, a list of them, "-" for standard input, or a frame, as one table.
+
+    `expect` holds column names that the caller will look for; they help to find the header.
+    """
+    expect = [str(name) for name in expect]
+    given = data if isinstance(data, list | tuple) else [data]
+    if isinstance(data, Table):
+        table, options = data, data.options if options == DEFAULTS else options
+    elif given and all(isinstance(item, str | os.PathLike) for item in given):
+        paths = [path for item in given for path in _expand(item)]
+        table = _stack([_read_file(path, options, expect) for path in paths])
+    else:
+        table = frames.from_frame(data)
+    if not len(table):
+        raise MatoError(
+            f"{table.name} has {'no rows under its header' if table.cells.width else 'no rows'}."
+        )
+    return replace(table, options=options)
+
+
+def _expand(item: str | os.PathLike[str]) -> list[Path | None]:
+    """The files that a name stands for; None is standard input."""
+    if item == "-":
+        return [None]
+    path = Path(os.path.expanduser(item))
+    if os.path.isdir(path):
+        raise MatoError(f"{path} is a folder. Give a file, or a wildcard such as {path / '*.csv'}.")
+    if os.path.exists(path):
+        return [path]
+    if matches := sorted(filter(os.path.isfile, glob.glob(str(path)))):
+        # Excel keeps a lock file beside each open workbook.
+        return [Path(m) for m in matches if not Path(m).name.startswith("~$")] or [path]
+    neighbours = glob.glob("*", root_dir=path.parent)
+    raise MatoError(f"There is no file {item}.{near_match(path.name, neighbours)}")
+
+
+def _read_file(path: Path | None, options: ReadOptions, expect: Sequence[str]) -> Table:
+    name = "standard input" if path is None else str(path)
+    content = sys.stdin.buffer.read() if path is None else source.load(path)
+    # Where Polars can find these same bytes. A pipe cannot be read twice.
+    on_disk = path.absolute() if path and not isinstance(content, bytes) else None
+    if content[:2] == b"\x1f\x8b":
+        content, on_disk = source.gunzip(content, name), None
+    if content[:4] == b"PAR1" and (content[-4:] == b"PAR1" or name.endswith(".parquet")):
+        table = frames.from_parquet(on_disk or bytes(content), name)
+    elif content[:4] in _WORKBOOKS:
+        from mato.table.sheets import from_workbook
+
+        table = from_workbook(bytes(content), name, options, expect)
+    else:
+        table = _read_text(content, on_disk, name, options, expect)
+    return replace(table, paths=() if path is None else (path,))
+
+
+def _read_text(
+    content: source.Content,
+    path: Path | None,
+    name: str,
+    options: ReadOptions,
+    expect: Sequence[str],
+) -> Table:
+    encoding = codecs.lookup(options.encoding or source.find_encoding(content, name)).name
+    if encoding == "shift_jis":  # what people call Shift_JIS has Microsoft's ①, ㈱ and 髙
+        encoding = "cp932"
+    if encoding != "utf-8":
+        content, path = source.decode(content, encoding, name).encode(errors="replace"), None
+    start = content[:4096]
+    if len(content) <= len(start) and not start.removeprefix(codecs.BOM_UTF8).strip():
+        raise MatoError(f"{name} is empty.")
+    if b"\0" in start or re.match(rb"(?i)%PDF-|\s*<(!doctype|html|\?xml)", start):
+        raise MatoError(
+            f"{name} is not a table in a form that mato reads: CSV, TSV, Excel, Parquet, JSON or "
+            "JSON Lines. If it is text, give its --encoding."
+        )
+    if options.separator is None and (_JSON.match(start) or re.search(r"\.(nd)?jsonl?$", name)):
+        table = frames.from_json(source.decode(content, "utf-8", name), name)
+    else:
+        table = from_delimited(content, path, name, options, expect)
+    return replace(table, encoding=encoding)
+
+
+def _stack(tables: list[Table]) -> Table:
+    """Several files as one table, their columns matched by name."""
+    first = tables[0]
+    if len(tables) == 1:
+        return first
+    parts = [_aligned(table, first) for table in tables]
+    mixed = [name for name in first.cells.columns if len({part[name].dtype for part in parts}) > 1]
+    cells = pl.concat(
+        [part.with_columns(as_strings(part[name]) for name in mixed) for part in parts]
+    )
+    numbers = [np.arange(1, len(t) + 1) if t.row_numbers is None else t.row_numbers for t in tables]
+    encodings = dict.fromkeys(table.encoding for table in tables if table.encoding)
+    return replace(
+        first,
+        cells=cells,
+        name=f"{first.name} and {len(tables) - 1} more",
+        encoding=", ".join(encodings) or None,
+        paths=tuple(path for table in tables for path in table.paths),
+        notices=[notice for table in tables for notice in table.notices],
+        row_numbers=np.concatenate(numbers),
+        part_names=tuple(table.name for table in tables),
+        row_parts=np.repeat(np.arange(len(tables), dtype=np.int32), list(map(len, tables))),
+    )
+
+
+def _aligned(table: Table, first: Table) -> pl.DataFrame:
+    found = {name: table.lookup(name) for name in first.cells.columns}
+    absent = [name for name, own in found.items() if own is None]
+    extra = sorted(set(table.cells.columns) - set(found.values()))
+    if absent or extra:
+        faults = [f"lacks {quote(absent, 6)}"] * bool(absent)
+        faults += [f"adds {quote(extra, 6)}"] * bool(extra)
+        raise MatoError(
+            f"Files read as one table need the same columns, but beside {first.name}, "
+            f"{table.name} {' and '.join(faults)}."
+        )
+    return pl.DataFrame([table.cells[own].alias(name) for name, own in found.items() if own])

@@ -1,0 +1,91 @@
+"""The normal forms of names and cells, and the ways in which people write "nothing here"."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from decimal import Decimal
+
+# Blank in any column. "None", "-" and "unknown" are not here: among words they are answers.
+BLANKS = frozenset(
+    {"", "?", "na", "n/a", "n.a.", "nan", "nat", "null", "<na>", "(null)", "\\n", "(blank)"}
+    | {"#n/a", "#na", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "(空白)"}
+)
+# Blank among numbers or dates.
+NO_VALUE = BLANKS | frozenset(
+    {"none", "nil", "missing", "unknown", "undefined", "n.d.", "nd", "x", "×", "*", "***", "///"}
+    | {"-", "--", "---", "‐", "–", "—", "―", "−", "ー", ".", "..", "...", "0000-00-00"}
+    | {"不明", "不詳", "なし", "無し", "欠損", "欠測", "未回答", "無回答", "未入力", "該当なし"}
+)
+
+_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff"))
+_SPREADSHEET_GUARD = re.compile(r"""="(.*)"|'([-=+@].*|[0-9]+)""")
+_DECIMAL = re.compile(r"([-+]?)0*([0-9]+?)(?:\.([0-9]*?)0*)?")
+_EXPONENT = re.compile(r"[-+]?[0-9](\.[0-9]+)?e[-+][0-9]{1,2}")
+_WHOLE = re.compile(r"(-?[0-9]+)\.0+")
+_MIDNIGHT = re.compile(r"([0-9]{4}-[0-9]{2}-[0-9]{2})[ tT]00:00:00(?:\.0+)?")
+
+
+def tidy(text: str) -> str:
+    """Ordinary widths, single spaces, and none of the marks that guard text in a spreadsheet.
+
+    >>> tidy(' ＡＢ　 c '), tidy('="0012"')
+    ('AB c', '0012')
+    """
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).translate(_INVISIBLE)
+    text = " ".join(text.split())
+    if text.startswith(("=", "'")) and (guarded := _SPREADSHEET_GUARD.fullmatch(text)):
+        return guarded[1] or guarded[2] or ""
+    return text
+
+
+def fold(text: str) -> str:
+    """`tidy`, and without letter case: the form in which names are compared."""
+    return tidy(text).casefold()
+
+
+def level_key(text: str, exact: bool = False) -> str:
+    """The normal form of one spelling. An exact key keeps leading zeros and letter case.
+
+    >>> [level_key(text) for text in ("ＹＥＳ ", "1.0", "0012", "2.50")]
+    ['yes', '1', '12', '2.5']
+    >>> level_key("0012", exact=True), level_key("12.0", exact=True)
+    ('0012', '12')
+    """
+    key = tidy(text) if exact else fold(text)
+    if not key[-1:].isdigit() or len(key) > 100:
+        return key
+    if exact:
+        same = _WHOLE.fullmatch(key) or _MIDNIGHT.fullmatch(key)
+        return same[1] if same else key
+    if _EXPONENT.fullmatch(key):
+        key = format(Decimal(key), "f")
+    if number := _DECIMAL.fullmatch(key):
+        # On the digits themselves, since a float would round a long code.
+        digits = f"{number[2]}.{number[3]}" if number[3] else number[2]
+        return f"-{digits}" if number[1] == "-" and digits != "0" else digits
+    day = _MIDNIGHT.fullmatch(key)
+    return day[1] if day else key
+
+
+def quote(cells: Iterable[str], most: int = 3) -> str:
+    """A few cells for a message, cut short, with control characters escaped.
+
+    >>> quote(["a", "b", "c", "d"])
+    "'a', 'b', 'c', …"
+    """
+    shown = []
+    for cell in cells:
+        if len(shown) == most:
+            return ", ".join([*shown, "…"])
+        cell = cell.replace("\u3000", " ")
+        shown.append(repr(cell if len(cell) <= 40 else cell[:39] + "…"))
+    return ", ".join(shown)
+
+
+def counted(count: int, noun: str) -> str:
+    """
+    >>> counted(1, "row"), counted(1200, "row")
+    ('1 row', '1,200 rows')
+    """
+    return f"{count:,} {noun}" + "s" * (count != 1)

@@ -1,0 +1,148 @@
+"""Write a workbook that is fit to hand over."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from tempfile import TemporaryDirectory
+from typing import Any, BinaryIO
+
+import numpy as np
+import polars as pl
+import xlsxwriter
+from xlsxwriter.exceptions import FileCreateError
+
+from mato.core.arrays import Floats
+from mato.core.errors import MatoError
+from mato.table.cells import as_strings, spread
+from mato.table.conventions import settle
+from mato.table.dates import EXCEL_EPOCH, to_dates
+from mato.table.limits import SHEET_CELL_CHARACTERS, SHEET_COLUMNS, SHEET_ROWS
+from mato.table.options import DEFAULTS, ReadOptions
+from mato.table.schema import Column
+from mato.table.table import Table
+from mato.table.values import to_floats
+
+_WIDEST = 60
+_FIRST_SERIAL = 61  # Excel's calendar is wrong before March 1900
+
+
+@dataclass
+class _SheetColumn:
+    text: pl.Series
+    numbers: Floats  # NaN where the cell is to stay text
+    number_format: str
+    width: int
+
+
+def write_workbook(
+    frame: pl.DataFrame, file: BinaryIO, columns: Sequence[Column], options: ReadOptions = DEFAULTS
+) -> None:
+    _check_size(frame)
+    known = _known_columns(Table(frame, "the result", options=options, separator=","), columns)
+    prepared = [_prepare(cells, known.get(cells.name)) for cells in frame]
+    with TemporaryDirectory() as scratch:
+        book = xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": scratch})
+        book.use_zip64()
+        _fill(book, prepared, frame.height)
+        try:
+            book.close()
+        except FileCreateError as error:
+            raise error.args[0] from None  # the OSError within
+
+
+def _check_size(frame: pl.DataFrame) -> None:
+    if frame.height >= SHEET_ROWS or frame.width > SHEET_COLUMNS:
+        raise MatoError(
+            f"The result has {frame.height:,} rows and {frame.width:,} columns, but a sheet holds "
+            f"{SHEET_ROWS - 1:,} and {SHEET_COLUMNS:,}. Write .csv or .parquet instead."
+        )
+
+
+def _known_columns(table: Table, columns: Sequence[Column]) -> dict[str, Column]:
+    """The number and date columns by their names here, bar any whose reading is in doubt."""
+    known = {}
+    for column in columns:
+        try:
+            if column.kind in ("number", "date", "id") and (name := table.lookup(column.name)):
+                known[name] = settle(table, [column], frozen=True)[0]
+        except MatoError:
+            continue  # as text it is at least not wrong
+    return known
+
+
+def _prepare(cells: pl.Series, column: Column | None) -> _SheetColumn:
+    text = as_strings(cells)
+    too_long = (text.str.len_chars() > SHEET_CELL_CHARACTERS).arg_true()
+    if len(too_long) or len(cells.name) > SHEET_CELL_CHARACTERS:
+        raise MatoError(
+            f"Column {cells.name[:40]!r}, row {too_long[0] + 2 if len(too_long) else 1} has more "
+            f"than the {SHEET_CELL_CHARACTERS:,} characters that Excel holds in a cell. "
+            "Write .csv or .parquet instead."
+        )
+    kind = column.kind if column else None
+    shown = spread(text).to_list()
+    numbers, number_format = np.full(len(cells), np.nan), "@"
+    if cells.dtype in (pl.Date, pl.Datetime) or kind == "date":
+        numbers = to_dates(cells, column.date_order if column else None) - EXCEL_EPOCH
+        numbers[numbers < _FIRST_SERIAL] = np.nan
+        number_format = "yyyy-mm-dd hh:mm:ss" if (numbers % 1 > 0).any() else "yyyy-mm-dd"
+        shown = [number_format]
+    elif kind == "number" or (cells.dtype.is_numeric() and kind != "id"):
+        numbers = to_floats(cells, column or Column(cells.name, "number"))
+        # Excel keeps 15 digits, so a longer whole number stays text.
+        long = text.str.contains(r"^\s*-?[0-9]{16,}\s*$").fill_null(False).to_numpy()
+        numbers = np.where(long | np.isinf(numbers), np.nan, numbers)
+        number_format = _number_format(numbers, column)
+        shown = [re.sub(r"(\.[0-9]{4})[0-9]+", r"\1", cell) + "  " for cell in shown]
+    elif kind == "id" and cells.dtype.is_float():
+        text = text.str.strip_suffix(".0")
+    widths = sorted(_display_width(cell[:_WIDEST]) for cell in shown) or [0]
+    width = max(widths[len(widths) * 98 // 100] + 2, _display_width(cells.name) + 4)  # the filter
+    return _SheetColumn(text, numbers, number_format, min(width, _WIDEST))
+
+
+def _number_format(numbers: Floats, column: Column | None) -> str:
+    sizes = np.abs(numbers[np.abs(numbers) > 0])
+    if column and column.unit == "%":
+        return 'General"%"'
+    if not len(sizes) or np.median(sizes) < 1e-3:
+        return "General"
+    if (sizes % 1 == 0).all():
+        return "#,##0" if column and column.grouped else "0"
+    if np.allclose(sizes, sizes.round(4), rtol=1e-12, atol=0):
+        return "General"
+    return "0.0000" if np.median(sizes) < 100 else "#,##0.00"  # computed, so with endless digits
+
+
+def _display_width(text: str) -> int:
+    return sum(1 + (unicodedata.east_asian_width(letter) in "WFA") for letter in text)
+
+
+def _fill(book: Any, columns: Sequence[_SheetColumn], height: int) -> None:
+    sheet = book.add_worksheet()
+    heading = book.add_format({"bold": True, "bg_color": "#E8EDF3", "bottom": 1})
+    styles = [book.add_format({"num_format": column.number_format}) for column in columns]
+    for position, column in enumerate(columns):
+        sheet.set_column(position, position, column.width)
+        sheet.write_string(0, position, column.text.name, heading)
+    sheet.freeze_panes(1, 0)
+    sheet.autofilter(0, 0, height, max(0, len(columns) - 1))
+    sheet.repeat_rows(0)
+    sheet.set_landscape()
+    sheet.fit_to_pages(-(-sum(column.width for column in columns) // 200), 0)
+    pairs = [zip(column.numbers, column.text, strict=True) for column in columns]
+    for row, cells in enumerate(zip(*pairs, strict=True), 1):
+        for position, (number, text) in enumerate(cells):
+            if number == number:
+                sheet.write_number(row, position, float(number), styles[position])
+            elif text:
+                _write_text(sheet, row, position, text, styles[position])
+
+
+def _write_text(sheet: Any, row: int, position: int, text: str, style: Any) -> None:
+    # write_string never makes a formula or a link, but takes <r>…</r> for its own markup.
+    if text.startswith("<r>") and text.endswith("</r>"):
+        sheet.write_rich_string(row, position, text[:1], text[1:2], text[2:], style)
+    else:
+        sheet.write_string(row, position, text, style)

@@ -1,0 +1,98 @@
+"""Write a result, in the format that its file's ending names."""
+
+import codecs
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from pathlib import Path
+from typing import BinaryIO
+
+import polars as pl
+
+from mato.core.errors import MatoError
+from mato.table.atomic import atomic, check_destination
+from mato.table.cells import as_strings
+from mato.table.numbers import read_number
+from mato.table.schema import Column
+
+ENDINGS = (".csv", ".tsv", ".xlsx", ".parquet", ".jsonl")
+_BATCH_ROWS = 100_000
+_FORMULA = r"^[\s\u3000]*[-=+@＝＋－＠]|^[\t\r]"
+_HARMLESS = r"^\s*([-+]?[0-9][0-9,]*(\.[0-9]*)?([eE][-+]?[0-9]+)?%?|-+|\+)\s*$"
+
+
+def check_output(path: str | Path, inputs: Sequence[str | Path] = ()) -> None:
+    """Refuse now, before any long work, a path that `write` would refuse."""
+    if Path(path).suffix.lower() not in ENDINGS:
+        raise MatoError(
+            f"Cannot tell which format to give {path}. End its name in {', '.join(ENDINGS[:-1])} "
+            f"or {ENDINGS[-1]}."
+        )
+    check_destination(path, inputs)
+
+
+def write(
+    frame: pl.DataFrame | Iterable[pl.DataFrame],
+    path: str | Path,
+    *,
+    inputs: Sequence[str | Path] = (),
+    columns: Sequence[Column] = (),
+) -> None:
+    """Write a frame, or batches with the same columns, replacing `path` only on success.
+
+    `columns` tells a workbook which columns of text are really numbers and dates.
+    """
+    check_output(path, inputs)
+    ending = Path(path).suffix.lower()
+    with atomic(path, inputs) as temporary, temporary.open("wb") as file:
+        try:
+            if ending == ".xlsx":
+                from mato.table.workbook import write_workbook
+
+                write_workbook(pl.concat(_batches(frame)), file, columns)
+            elif ending == ".parquet":
+                pl.concat(_batches(frame)).write_parquet(file)
+            elif ending == ".jsonl":
+                for batch in _batches(frame):
+                    file.write(batch.write_ndjson().encode())
+            else:
+                file.write(codecs.BOM_UTF8)  # without which Excel garbles Japanese
+                for text in _csv(frame, "\t" if ending == ".tsv" else ","):
+                    file.write(text)
+        except pl.exceptions.ComputeError as error:
+            raise MatoError(f"Cannot write {path}: {error}") from error
+
+
+def write_csv_stream(frame: pl.DataFrame | Iterable[pl.DataFrame], stream: BinaryIO) -> None:
+    """CSV for a pipe, with no BOM. If the reader leaves early, BrokenPipeError is the caller's."""
+    for text in _csv(frame, ","):
+        stream.write(text)
+    stream.flush()
+
+
+def _batches(frame: pl.DataFrame | Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    if isinstance(frame, pl.DataFrame):
+        return chain([frame[:_BATCH_ROWS]], frame[_BATCH_ROWS:].iter_slices(_BATCH_ROWS))
+    return iter(frame)
+
+
+def _csv(frame: pl.DataFrame | Iterable[pl.DataFrame], separator: str) -> Iterator[bytes]:
+    for index, batch in enumerate(_batches(frame)):
+        if index == 0:
+            names = _guarded(pl.Series(batch.columns, dtype=pl.String))
+            header = names.to_frame().transpose()
+            yield header.write_csv(separator=separator, include_header=False).encode()
+        cells = [c if c.dtype.is_numeric() else _guarded(as_strings(c)) for c in batch]
+        yield pl.DataFrame(cells).write_csv(separator=separator, include_header=False).encode()
+
+
+def _guarded(text: pl.Series) -> pl.Series:
+    """An apostrophe before whatever a spreadsheet would run as a formula. -5 is no formula."""
+    risky = text.str.contains(_FORMULA)
+    if not risky.any():
+        return text
+    risky = (risky & ~text.str.contains(_HARMLESS)).fill_null(False)
+    amounts = [
+        cell for cell in text.filter(risky).unique() if "=" not in cell and read_number(cell)
+    ]
+    risky &= ~text.is_in(amounts).fill_null(False)
+    return ("'" + text).zip_with(risky, text).alias(text.name)
