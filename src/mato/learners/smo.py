@@ -113,7 +113,7 @@ def _start(bounds: Floats) -> Floats:
 
 @vector_kernel
 def _ranked(value: float) -> Any:
-    """An integer in the same order as `value`. Their maximum vectorises; that of floats does not."""
+    """An integer in the same order as `value`: a maximum of floats would not vectorise."""
     bits = np.float64(value).view(np.int64)
     return bits ^ ((bits >> 63) & 0x7FFF_FFFF_FFFF_FFFF)
 

@@ -147,7 +147,7 @@ def _precision(
 
 
 def _gram(similarity: Similarity, points: Points, classes: int, budget: float) -> Gram:
-    """All of K is worth storing if it is small or its values are dear, more so if pairs share it."""
+    """Store all of K if it is small or its values are dear, the sooner if pairs share it."""
     fits = len(points) * points.squares.nbytes <= budget
     if fits and len(points) <= max(1024, cost(points) * (8 if classes == 2 else 32)):
         return StoredGram.of(similarity, points)

@@ -1,4 +1,4 @@
-"""The `Kernel` record: f(x) = Σₛ βₛ·k(s, x) + b over support vectors s, for each pair of classes."""
+"""The `Kernel` record: f(x) = Σₛ βₛ·k(s, x) + b over support vectors, for each pair of classes."""
 
 from functools import cached_property
 
@@ -9,6 +9,7 @@ from mato.core import threads
 from mato.core.arrays import Floats, Ints, Ints32, sealed
 from mato.core.frozen import Frozen, require
 from mato.core.matrix import Matrix
+from mato.predictors.linear import Linear
 from mato.predictors.paths import balanced, path_parts
 from mato.predictors.record import Contributions
 from mato.predictors.similarity import KINDS, Points, Similarity, with_dense_width
@@ -89,6 +90,15 @@ class Kernel(Frozen, frozen=True):
     def margins(self, X: Matrix) -> Floats:
         """The decision value for two classes; for more, each class's coupled decision values."""
         return np.vstack(threads.run(lambda rows: self._margins(X[rows]), self._tiles(len(X))))
+
+    def planes(self) -> Linear:
+        """For the linear kernel: each pair's decision value, by its weights Σₛ βₛ·s."""
+        spans = map(slice, self.groups, self.groups[1:])
+        points = self._points.X
+        sums = np.array([points[rows].transposed_times(self.coefficients[rows]) for rows in spans])
+        earlier, later = self.pairs
+        weights = sums[earlier, :, later - 1] + sums[later, :, earlier]
+        return Linear(weights.T, self.intercepts, np.pad(self.centre, (0, self.sparse_width)))
 
     def explain(self, X: Matrix, output: Ints32) -> Contributions:
         """Integrated gradients, along the straight path from the centre to each row."""

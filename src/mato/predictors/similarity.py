@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from mato.core.arrays import Array, Floats, Ints, sealed
+from mato.core.arrays import Array, Floats, Ints, Ints32, sealed
 from mato.core.frozen import Frozen
 from mato.core.jit import vector_kernel
 from mato.core.matrix import Matrix
@@ -38,7 +38,7 @@ class Points:
         stored = slice(X.indptr[0], X.indptr[-1])
         entries = sealed(X.indptr - X.indptr[0]), X.indices[stored], sealed(X.data[stored], dtype)
         shifted = Matrix(sealed(dense), *entries, X.sparse_width)
-        return cls(shifted, sealed(_squared_lengths(*shifted.arrays)))
+        return cls(shifted, sealed(_squared_lengths(*shifted.arrays), dtype))
 
     def __len__(self) -> int:
         return len(self.squares)
@@ -56,12 +56,17 @@ class Points:
         return (*self.X.arrays, self.squares)
 
     @cached_property
-    def columns(self) -> tuple[Array, ...]:
+    def columns(self) -> tuple[Ints, Ints32, Array]:
         """The sparse block by columns: for each feature, the rows that have it."""
         if not self.X.sparse_width:
             return self.X.arrays[1:]
         block = self.X.csr().tocsc()
         return sealed(block.indptr, np.int64), sealed(block.indices, np.int32), sealed(block.data)
+
+
+def squared_lengths(X: Matrix) -> Floats:
+    """‖x‖² for each row."""
+    return np.concatenate(X.each(lambda part, _: _squared_lengths(*part.arrays)))
 
 
 def with_dense_width(X: Matrix, width: int) -> Matrix:
@@ -113,7 +118,9 @@ class Similarity(Frozen, frozen=True):
                 total += (weights[start:stop].T @ sources.X.dense[start:stop]) @ targets.X.dense.T
             return totals
         # Wide rows repay a tile that outgrows the cache: BLAS repacks them for each one.
-        height = max(_TILE_BYTES // targets.squares.nbytes, min(sources.X.dense_width, 1024), 8)
+        height = max(
+            _TILE_BYTES // (targets.squares.nbytes or 1), min(sources.X.dense_width, 1024), 8
+        )
         tile = np.empty((min(height, len(sources) + 1), len(targets)), targets.squares.dtype)
         points = sources.arrays, targets.arrays, targets.columns
         _add_sums(self._formula, *points, sealed(weights, tile.dtype), sealed(groups), tile, totals)
@@ -121,8 +128,8 @@ class Similarity(Frozen, frozen=True):
 
 
 @vector_kernel
-def _squared_lengths(dense: Array, indptr: Ints, indices: Array, data: Array) -> Array:
-    squares = np.empty(len(dense), dense.dtype)
+def _squared_lengths(dense: Array, indptr: Ints, indices: Array, data: Array) -> Floats:
+    squares = np.empty(len(dense))
     for row in range(len(dense)):
         total = 0.0
         for j in range(dense.shape[1]):

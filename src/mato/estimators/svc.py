@@ -1,0 +1,185 @@
+"""The kernel support vector classifier."""
+
+import math
+import warnings
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.metaestimators import available_if
+
+from mato.core import threads
+from mato.core.arrays import Array, Floats, Ints32
+from mato.estimators import inputs
+from mato.learners.platt import fit_scale
+from mato.learners.svc import SVCSettings, fit_svc
+from mato.predictors.kernel import Kernel
+from mato.predictors.linear import Linear
+from mato.predictors.similarity import KINDS
+from mato.stats import links
+
+
+def _gives_probabilities(model: "SVC") -> bool:
+    if not model.probability:
+        raise AttributeError("Probabilities need SVC(probability=True).")
+    return True
+
+
+class SVC(ClassifierMixin, BaseEstimator):
+    """Finds the widest margin between each pair of classes, in the space of a kernel.
+
+    With `probability=True`, five more fits find the scale that turns decision values into
+    probabilities. The predicted class is always the most probable one.
+
+    >>> corners, parity = [[0, 0], [0, 1], [1, 0], [1, 1]], ["even", "odd", "odd", "even"]
+    >>> SVC().fit(corners, parity).predict([[0.1, 0.9], [0.9, 0.9]]).tolist()
+    ['odd', 'even']
+    """
+
+    record_: Kernel
+
+    def __init__(
+        self,
+        *,
+        C: float = 1.0,
+        kernel: str = "rbf",
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        shrinking: bool = True,
+        probability: bool = False,
+        tol: float = 1e-3,
+        cache_size: float = 200,
+        class_weight: Any = None,
+        max_iter: int = -1,
+        decision_function_shape: str = "ovr",
+        random_state: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.C = C
+        self.kernel = kernel
+        self.degree = degree
+        self.gamma = gamma
+        self.coef0 = coef0
+        self.shrinking = shrinking
+        self.probability = probability
+        self.tol = tol
+        self.cache_size = cache_size
+        self.class_weight = class_weight
+        self.max_iter = max_iter
+        self.decision_function_shape = decision_function_shape
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def _settings(self) -> SVCSettings:
+        inputs.check_choice("kernel", self.kernel, KINDS)
+        inputs.check_choice("decision_function_shape", self.decision_function_shape, ("ovr", "ovo"))
+        for name in ("C", "tol", "cache_size"):
+            inputs.check_number(name, getattr(self, name), above=True)
+        if isinstance(self.gamma, str):
+            inputs.check_choice("gamma", self.gamma, ("scale", "auto"))
+        else:
+            inputs.check_number("gamma", self.gamma)
+        inputs.check_number("coef0", self.coef0, least=-math.inf)
+        inputs.check_number("degree", self.degree, whole=True)
+        inputs.check_number("max_iter", self.max_iter, least=-1, whole=True)
+        for name in ("C", "gamma", "coef0"):
+            if isinstance(value := getattr(self, name), Real) and math.isinf(value):
+                raise ValueError(f"{name} must be finite.")
+        return SVCSettings(**{name: getattr(self, name) for name in SVCSettings.__annotations__})
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        settings = self._settings()
+        with threads.limit(self.n_jobs):
+            matrix = inputs.features(self, X, fitting=True)
+            self.classes_, codes = inputs.labels(self, y, len(matrix))
+            inputs.require_two(self.classes_)
+            weights = inputs.class_weighted(self.class_weight, self.classes_, codes, sample_weight)
+            problem = matrix, codes, weights, len(self.classes_), settings
+            fit = fit_svc(*problem)
+            self.scale_ = 1.0
+            if self.probability:
+                seed = 0 if self.random_state is None else inputs.seed(self.random_state)
+                self.scale_ = fit_scale(*problem, seed)
+        self.record_, self._trained_sparse = fit.record, sparse.issparse(X)
+        self.support_, self.n_iter_ = fit.support.astype(np.int32), fit.steps
+        self.shape_fit_, self.fit_status_ = (len(matrix), matrix.width), int(not fit.converged)
+        if not fit.converged:
+            message = (
+                f"SVC did not converge in {fit.steps.max():,} steps: "
+                "standardise the features, lower C or raise max_iter."
+            )
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        return self
+
+    @property
+    def support_vectors_(self) -> Any:
+        vectors = self.record_.vectors
+        return vectors.all_sparse() if self._trained_sparse else vectors.all_dense()
+
+    @property
+    def n_support_(self) -> Ints32:
+        return np.diff(self.record_.groups).astype(np.int32)
+
+    @property
+    def _sign(self) -> int:
+        """Among many classes, scikit-learn's positive values favour the earlier of a pair."""
+        return 1 if self.record_.classes == 2 else -1
+
+    @property
+    def dual_coef_(self) -> Floats:
+        return self._sign * self.record_.coefficients.T
+
+    @property
+    def _planes(self) -> Linear:
+        if self.record_.similarity.kind != "linear":
+            raise AttributeError("coef_ is only available when using a linear kernel.")
+        return self.record_.planes()
+
+    @property
+    def coef_(self) -> Floats:
+        return self._sign * self._planes.weights.T
+
+    @property
+    def intercept_(self) -> Floats:
+        is_linear = self.record_.similarity.kind == "linear"
+        return self._sign * (
+            self._planes.intercept_at_zero if is_linear else self.record_.intercepts
+        )
+
+    def _margins(self, X: Any) -> Floats:
+        with threads.limit(self.n_jobs):
+            matrix = inputs.features(self, X, fitting=False)
+            return self.record_.margins(matrix)
+
+    def decision_function(self, X: Any) -> Floats:
+        """One number a row for two classes; else one for each class ("ovr") or pair ("ovo")."""
+        with threads.limit(self.n_jobs):
+            matrix = inputs.features(self, X, fitting=False)
+            if self.decision_function_shape == "ovo" and self.record_.classes > 2:
+                return -self.record_.decisions(matrix)
+            margins = self.record_.margins(matrix)
+        return margins[:, 0] if margins.shape[1] == 1 else margins
+
+    def _probabilities(self, X: Any) -> Floats:
+        return links.probabilities(self._margins(X) * self.scale_)
+
+    def predict(self, X: Any) -> Array:
+        best = self._probabilities(X).argmax(axis=1)
+        return self.classes_[best]
+
+    @available_if(_gives_probabilities)  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any) -> Floats:
+        return self._probabilities(X)
+
+    @available_if(_gives_probabilities)  # type: ignore[untyped-decorator]
+    def predict_log_proba(self, X: Any) -> Floats:
+        return links.log_probabilities(self._margins(X) * self.scale_)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags

@@ -1,0 +1,231 @@
+"""Dual coordinate descent for linear support vector machines, each class against the rest.
+
+With t = ±1, the weights are w = Σ αᵢtᵢxᵢ, where α maximises
+
+    D = Σ α − ½‖w‖² − ½ Σ softnessᵢ·αᵢ²,   0 ≤ αᵢ ≤ capᵢ.
+
+The hinge loss has cap C and no softness; its square has no cap and softness 1/2C. A step sets
+one α to its best value. The loss exceeds D by a gap that is 0 only at the optimum, so the gap
+says when to stop. The intercept is the weight of one more feature, a constant.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mato.core import threads
+from mato.core.arrays import Floats, Ints, Ints32, sealed
+from mato.core.jit import kernel, vector_kernel
+from mato.core.matrix import Matrix
+from mato.learners.newton import Fit
+from mato.predictors.linear import Linear
+from mato.predictors.similarity import squared_lengths
+
+_SLACK = 0.25
+_LANES = 8  # float64s in a cache line, and in the widest vector
+_MOST_CLASSES_A_TASK = 40
+_CELLS_A_CALL = 1 << 25  # so that Ctrl-C is seen
+_PASSES_BEFORE_REVIEW = 10  # the work that shrunken passes may do before all rows return
+
+
+class _Problem(NamedTuple):
+    y: Ints32
+    limits: Floats  # each row's C
+    squares: Floats  # ‖x‖² + constant²
+    constant: float
+    squared: bool
+
+
+class _Model(NamedTuple):
+    """Several classes at once, so that a sparse entry is read once for them all."""
+
+    classes: Ints
+    alpha: Floats  # (rows, classes)
+    dense: Floats  # (classes, dense features)
+    sparse: Floats  # (sparse features, classes padded to whole vectors)
+    intercept: Floats
+
+
+def fit_dual(
+    X: Matrix,
+    y: Ints32,
+    limits: Floats,
+    classes: int,
+    *,
+    squared: bool,
+    constant: float,
+    tol: float,
+    max_iter: int,
+    seed: int,
+) -> Fit:
+    """Stop when the gap is under `tol` of the objective, or after `max_iter` passes' worth of work.
+
+    `limits` is each row's C. A `constant` of 0 leaves out the intercept.
+    """
+    squares = sealed(squared_lengths(X) + constant**2)
+    problem = _Problem(sealed(y, np.int32), sealed(limits), squares, float(constant), squared)
+
+    def fit(group: Ints) -> tuple[_Model, int, bool]:
+        lanes = 1 if len(group) == 1 else -(-len(group) // _LANES) * _LANES
+        shapes = (len(X), len(group)), (len(group), X.dense_width), (X.sparse_width, lanes)
+        alpha, dense, sparse = map(np.zeros, shapes)
+        model = _Model(group, alpha, dense, sparse, np.zeros(len(group)))
+        return model, *_descend(X, problem, model, tol, max_iter, seed)
+
+    models, passes, converged = zip(*threads.run(fit, _groups(X, classes)), strict=True)
+    intercept = np.concatenate([model.intercept for model in models])
+    weights = np.empty((X.width, len(intercept)))
+    for model in models:
+        first, count = model.classes[0] - (classes == 2), len(model.classes)
+        weights[: X.dense_width, first : first + count] = model.dense.T
+        weights[X.dense_width :, first : first + count] = model.sparse[:, :count]
+    return Fit(Linear(weights, intercept, np.zeros(X.width)), max(passes), all(converged))
+
+
+def _groups(X: Matrix, classes: int) -> list[Ints]:
+    """Sparse rows serve many classes for the price of a few. Alone, a class shrinks better."""
+    if classes == 2:
+        return [np.array([1])]
+    if classes <= 3 or X.cells < 2 * X.dense.size:
+        return list(np.arange(classes)[:, None])
+    tasks = max(2, -(-classes // _MOST_CLASSES_A_TASK))
+    size = -(-classes // (tasks * _LANES)) * _LANES
+    return np.split(np.arange(classes), range(size, classes, size))
+
+
+def _descend(
+    X: Matrix, problem: _Problem, model: _Model, tol: float, max_iter: int, seed: int
+) -> tuple[int, bool]:
+    """Review every row, then work on those that still move; and again, until the gap closes."""
+    everyone = np.flatnonzero(problem.limits > 0)
+    random = np.array([seed], np.uint64)
+    visits_a_call = max(1, _CELLS_A_CALL * len(X) // ((X.cells + 16 * len(X)) * len(model.classes)))
+    visits, most, dual, slack = 0, max_iter * len(everyone), 0.0, np.inf
+    while visits < most:
+        rows, target, stop = everyone.copy(), np.inf, visits + 1
+        while visits < stop:
+            threads.checkpoint()
+            allowed = min(stop - visits, visits_a_call)
+            rows, made, gap, gain, slack = _passes(
+                X.arrays, problem, model, rows, random, slack, target, allowed
+            )
+            visits, dual = visits + made, dual + gain
+            if target == np.inf:  # that was the review
+                if gap <= tol * dual:
+                    return -(-visits // len(everyone)), True
+                target = max(gap / 20, tol * dual / 2)
+                stop = min(most, visits + _PASSES_BEFORE_REVIEW * len(everyone))
+            elif gap <= target:
+                break
+    return max_iter, False
+
+
+@kernel
+def _shuffle(rows: Ints, random: Any) -> None:
+    """Fisher and Yates, on a linear congruential generator whose state is `random[0]`."""
+    state = random[0]
+    for i in range(len(rows) - 1, 0, -1):
+        state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+        j = (state >> np.uint64(32)) * np.uint64(i + 1) >> np.uint64(32)
+        rows[i], rows[j] = rows[j], rows[i]
+    random[0] = state
+
+
+@vector_kernel
+def _passes(
+    X: Any,
+    problem: _Problem,
+    model: _Model,
+    rows: Ints,
+    random: Any,
+    slack: float,
+    target: float,
+    allowed: int,
+) -> tuple[Ints, int, float, float, float]:
+    """Pass over `rows` until their gap is within `target`, or the visits allowed are made.
+
+    A row drops out when every α is pressed against a bound by more than `slack`, which follows
+    the largest slope still open to a step. Returns the rows left, the visits made, the last
+    pass's gap, the gain in D and the slack.
+    """
+    y, limits, squares, constant, squared = problem
+    classes, alpha, _, sparse, _ = model
+    margins, steps = np.zeros(sparse.shape[1]), np.zeros(sparse.shape[1])
+    visits, gain = 0, 0.0
+    while True:
+        _shuffle(rows, random)
+        gap, steepest, kept = 0.0, 0.0, 0
+        for row in rows:
+            _score(X, row, model, margins)
+            limit, moved, settled = limits[row], False, True
+            cap, softness = (np.inf, 0.5 / limit) if squared else (limit, 0.0)
+            curvature = max(squares[row] + softness, 1e-300)
+            for k in range(len(classes)):
+                sign, old = 1.0 if y[row] == classes[k] else -1.0, alpha[row, k]
+                shortfall = 1 - sign * margins[k]
+                slope, loss = shortfall - softness * old, max(shortfall, 0.0)
+                new = min(max(old + slope / curvature, 0.0), cap)
+                gap += limit * (loss * loss if squared else loss)
+                gap -= old * (shortfall - 0.5 * softness * old)
+                gain += (new - old) * (slope - 0.5 * curvature * (new - old))
+                steepest = max(steepest, abs(slope) if new != old else 0.0)
+                settled &= (new == old) & (abs(slope) > slack)
+                moved |= new != old
+                alpha[row, k], steps[k] = new, sign * (new - old)
+            if moved:
+                _add_row(X, row, constant, steps, model)
+            rows[kept] = row
+            kept += not settled
+        visits, rows, slack = visits + len(rows), rows[:kept], _SLACK * steepest
+        if gap <= target or visits >= allowed or kept == 0:
+            return rows, visits, gap, gain, slack
+
+
+@vector_kernel
+def _score(X: Any, row: int, model: _Model, margins: Floats) -> None:
+    dense, indptr, indices, data = X
+    first, last = np.uint64(indptr[row]), np.uint64(indptr[row + 1])
+    weights = model.sparse
+    if len(margins) == 1:
+        total = 0.0
+        for entry in range(first, last):
+            total += data[entry] * weights[np.uint32(indices[entry]), 0]
+        margins[0] = total
+    else:
+        for k in range(len(margins)):
+            margins[k] = 0.0
+        for entry in range(first, last):
+            value, feature = data[entry], np.uint32(indices[entry])
+            for k in range(len(margins)):
+                margins[k] += value * weights[feature, k]
+    for k in range(len(model.classes)):
+        total = model.intercept[k]
+        for j in range(dense.shape[1]):
+            total += dense[row, j] * model.dense[k, j]
+        margins[k] += total
+
+
+@vector_kernel
+def _add_row(X: Any, row: int, constant: float, steps: Floats, model: _Model) -> None:
+    """wₖ += stepsₖ·x"""
+    dense, indptr, indices, data = X
+    first, last = np.uint64(indptr[row]), np.uint64(indptr[row + 1])
+    weights, moved = model.sparse, 0
+    for k in range(len(model.classes)):
+        moved += steps[k] != 0
+    one_by_one = moved <= 1 + len(steps) // _LANES
+    for k in range(len(model.classes)):
+        step = steps[k]
+        if step == 0:
+            continue
+        model.intercept[k] += step * constant * constant
+        for j in range(dense.shape[1]):
+            model.dense[k, j] += step * dense[row, j]
+        if one_by_one:
+            for entry in range(first, last):
+                weights[np.uint32(indices[entry]), k] += step * data[entry]
+    if not one_by_one:
+        for entry in range(first, last):
+            value, feature = data[entry], np.uint32(indices[entry])
+            for k in range(len(steps)):
+                weights[feature, k] += value * steps[k]
