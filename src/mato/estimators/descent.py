@@ -90,7 +90,8 @@ class DescentMixin:
 
 def checked_settings(estimator: Any, **particular: Any) -> DescentSettings:
     """Settings from the parameters that all three estimators have, and the `particular` ones."""
-    inputs.check_number("max_iter", estimator.max_iter, least=1, whole=True)
+    epochs = DescentSettings.epochs if estimator.max_iter is None else estimator.max_iter
+    inputs.check_number("max_iter", epochs, least=1, whole=True)
     if estimator.tol is not None:
         inputs.check_number("tol", estimator.tol)
     if estimator.eta0 is not None:
@@ -103,7 +104,7 @@ def checked_settings(estimator: Any, **particular: Any) -> DescentSettings:
     return DescentSettings(
         rate=estimator.eta0,
         batch=getattr(estimator, "batch_size", None),
-        epochs=estimator.max_iter,
+        epochs=epochs,
         tol=estimator.tol,
         patience=getattr(estimator, "n_iter_no_change", None),
         intercept=bool(estimator.fit_intercept),

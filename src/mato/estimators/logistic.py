@@ -10,7 +10,9 @@ from mato.core import threads
 from mato.core.arrays import Floats
 from mato.core.rows import LocalRows
 from mato.estimators import inputs
+from mato.estimators.descent import DescentMixin, checked_settings
 from mato.estimators.linear import LinearClassifier
+from mato.learners.descent import DescentSettings, Seen
 from mato.learners.newton import fit_logistic
 from mato.stats import links
 
@@ -18,10 +20,15 @@ from mato.stats import links
 _NEWTON = ("newton", "lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga")
 
 
-class LogisticRegression(LinearClassifier):
+class LogisticRegression(DescentMixin, LinearClassifier):
     """Minimises C·Σ w·(−log p(y)) + ½‖W‖²: a sigmoid for two classes, a softmax for more.
 
     `C=numpy.inf` leaves the weights unpenalised. The features need no scaling.
+
+    `solver="gd"` is plain gradient descent instead of Newton's method, and wants standardised
+    features. It takes `eta0`, `batch_size` and `shuffle` as `Adaline` does, and `cost_` lists
+    the cost that each epoch met. `partial_fit` always descends. `max_iter=None` allows 100
+    Newton steps, or 1,000 epochs.
 
     >>> model = LogisticRegression().fit([[0], [1], [2], [3]], ["no", "no", "yes", "yes"])
     >>> model.predict([[0.5], [2.5]]).tolist()
@@ -32,12 +39,15 @@ class LogisticRegression(LinearClassifier):
         self,
         *,
         C: float = 1.0,
-        tol: float = 1e-4,
+        tol: float | None = 1e-4,
         fit_intercept: bool = True,
         class_weight: Any = None,
         random_state: Any = None,
         solver: str = "newton",
-        max_iter: int = 100,
+        max_iter: int | None = None,
+        eta0: float | None = None,
+        batch_size: int | None = None,
+        shuffle: bool = True,
         warm_start: bool = False,
         n_jobs: int | None = None,
     ) -> None:
@@ -48,35 +58,47 @@ class LogisticRegression(LinearClassifier):
         self.random_state = random_state
         self.solver = solver
         self.max_iter = max_iter
+        self.eta0 = eta0
+        self.batch_size = batch_size
+        self.shuffle = shuffle
         self.warm_start = warm_start
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        inputs.check_choice("solver", self.solver, _NEWTON)
+        inputs.check_choice("solver", self.solver, (*_NEWTON, "gd"))
+        if self.solver == "gd":
+            return super().fit(X, y, sample_weight)
+        steps = 100 if self.max_iter is None else self.max_iter
         inputs.check_number("C", self.C, above=True)
         inputs.check_number("tol", self.tol)
-        inputs.check_number("max_iter", self.max_iter, least=1, whole=True)
+        inputs.check_number("max_iter", steps, least=1, whole=True)
         with threads.limit(self.n_jobs):
             matrix = inputs.features(self, X, fitting=True)
             self.classes_, codes = inputs.labels(self, y, len(matrix))
             inputs.require_two(self.classes_)
             weights = inputs.class_weighted(self.class_weight, self.classes_, codes, sample_weight)
-            self._fit_by_newton(LocalRows(matrix, codes, weights))
+            self._fit_by_newton(LocalRows(matrix, codes, weights), steps)
+        self._seen = Seen(len(matrix), len(matrix) if weights is None else weights.sum())
+        self.__dict__.pop("cost_", None)
         return self
 
-    def _fit_by_newton(self, rows: LocalRows) -> None:
+    def _descent_settings(self) -> DescentSettings:
+        inputs.check_number("C", self.C, above=True)
+        return checked_settings(self, rule="logistic", penalty=1 / self.C)
+
+    def _fit_by_newton(self, rows: LocalRows, steps: int) -> None:
         fit = fit_logistic(
             rows,
             len(self.classes_),
             1 / self.C,
             intercept=self.fit_intercept,
             start=getattr(self, "record_", None) if self.warm_start else None,
-            tol=self.tol,
-            max_iter=self.max_iter,
+            tol=self.tol or 0.0,
+            max_iter=steps,
         )
         self.record_, self.n_iter_ = fit.record, np.array([fit.iterations])
         if not fit.converged:
-            message = f"Newton's method did not converge in {self.max_iter} steps: raise max_iter."
+            message = f"Newton's method did not converge in {steps} steps: raise max_iter."
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
 
     def predict_proba(self, X: Any) -> Floats:

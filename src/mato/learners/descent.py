@@ -44,6 +44,7 @@ class Seen(NamedTuple):
 
     rows: int = 0
     weight: float = 0.0
+    longest_row: float = 0.0  # as far as it has been measured
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,9 @@ class _Problem:
         self.batch = batch and min(batch, rows.count)
         self.weight = rows.reduce(_total_weight)
         self.earlier_rows = earlier.rows
-        self.seen = Seen(earlier.rows + rows.count, earlier.weight + self.weight)
+        self.seen = Seen(
+            earlier.rows + rows.count, earlier.weight + self.weight, earlier.longest_row
+        )
         # The penalty is owed once by all the rows seen, so these rows bear only their share.
         self.penalty = settings.penalty * self.weight / self.seen.weight
         per_row = np.log(classes) if self.activation == SIGMOID else self.outputs / 2
@@ -111,10 +114,6 @@ class _Problem:
         return self.penalised(cost, weights), update
 
     @cached_property
-    def _longest_row(self) -> float:
-        return curvature.of_one_row(self.rows, self.settings.intercept)
-
-    @cached_property
     def _columns(self) -> Moments:
         return moments(self.rows)
 
@@ -124,12 +123,16 @@ class _Problem:
         Steps on a few rows at a time jitter about the minimum, in proportion to the rate. With
         many rows to learn from, a rate that falls as 1/√rows gets there and jitters less.
         """
+        longest = 0.0
+        if self.batch or noisy_rows:
+            longest = curvature.of_one_row(self.rows, self.settings.intercept)
         if self.batch:
-            bend = self.batch * self._longest_row
+            bend = self.batch * longest
         else:
             bend = curvature.of_all_rows(self.rows, self.settings.intercept)
         if noisy_rows:
-            bend = max(bend, self._longest_row * np.sqrt(noisy_rows) / 10)
+            self.seen = self.seen._replace(longest_row=max(longest, self.seen.longest_row))
+            bend = max(bend, self.seen.longest_row * np.sqrt(noisy_rows) / 10)
         if not np.isfinite(bend):
             raise MatoError("The features are too large to square. Standardise them first.")
         if self.activation == SIGMOID:
@@ -203,33 +206,42 @@ def _by_batches(
         np.clip(50_000 // len(block.X), 5, 300) if is_perceptron else 5
     )
     order = np.arange(len(block.X), dtype=np.uint32)
+    decay = problem.penalty / problem.weight
     curve: list[float] = []
-    best, idle = np.inf, 0
-    while len(curve) < settings.epochs:
-        if idle and settings.rate is None and not is_perceptron and curve[-1] > curve[-2]:
-            rate /= 2  # jitter now outweighs progress
+    last, best, idle = np.inf, np.inf, 0
+    while True:
         if settings.shuffle:
             shuffle(order, int(random.integers(2**63)))
         cost = sweep(
-            *(block, order, problem.activation, weights, weights),
-            batch=batch,
+            block,
+            order,
+            problem.activation,
+            weights,
+            weights,
             rate=rate,
-            decay=problem.penalty / problem.weight,
+            decay=decay,
+            batch=batch,
             intercept=settings.intercept,
         )
         curve.append(cost := cost if is_perceptron else problem.penalised(cost, weights))
-        sound = bool(cost <= _BLOWN_UP * problem.cost_at_zero and np.isfinite(weights).all())
+        # What an epoch meets on its way is a noisy measure of where it ends, and in a very
+        # short one the last update might blow up unseen.
+        if not is_perceptron and (settings.tol is not None or 10 * batch > len(order)):
+            cost, update = problem.downhill(weights)
+        sound = cost <= _BLOWN_UP * problem.cost_at_zero and np.isfinite(weights).all()
         problem.refuse_rate_if(not sound, rate, len(curve))
         idle = 0 if cost < best - (settings.tol or 0) * problem.weight else idle + 1
-        best = min(best, cost)
-        if settings.tol is not None and (idle >= patience or cost == 0):
-            flat = is_perceptron or problem.steepness(problem.downhill(weights)[1]) < _STILL_STEEP
-            return curve, rate, bool(flat)
-    if not is_perceptron and settings.rate and batch * 10 > len(order):
-        # The curve has not seen the last update, and in so short an epoch that one may blow up.
-        sound = problem.downhill(weights)[0] <= _BLOWN_UP * problem.cost_at_zero
-        problem.refuse_rate_if(not sound, rate, len(curve))
-    return curve, rate, False
+        stalled = settings.tol is not None and (idle >= patience or cost == 0)
+        if stalled or len(curve) == settings.epochs:
+            break
+        if settings.rate is None and not is_perceptron and cost > last:
+            rate /= 2  # jitter now outweighs progress
+        last, best = cost, min(best, cost)
+    if is_perceptron:
+        return curve, rate, stalled
+    worse_than_nothing = len(curve) > 2 and min(curve[-3:]) > 2 * problem.cost_at_zero
+    problem.refuse_rate_if(worse_than_nothing, rate, len(curve))
+    return curve, rate, stalled and bool(problem.steepness(update) < _STILL_STEEP)
 
 
 def _total_weight(block: Block) -> float:
