@@ -1,0 +1,252 @@
+"""Distances from rows to centres: fast and rough first, exact wherever that could matter.
+
+‖x − c‖² = ‖x‖² − 2x·c + ‖c‖² turns all the distances into one matrix product, here in float32.
+Its rounding error is a small known share of ‖x‖² + ‖c‖². A row whose answer that error could
+change is measured again as Σ(x − c)² in float64, so the answers are those of the exact formula.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mato.core.arrays import Array, Floats, Floats32, Ints, Ints32, sealed
+from mato.core.jit import kernel, vector_kernel
+from mato.core.matrix import Matrix
+
+_TILE = 256  # rows whose scores stay in cache
+_UNDERFLOW = 1e-30
+
+
+class Frame(NamedTuple):
+    """Rough values are (x − origin)·scale, so that float32 spends its digits on differences."""
+
+    origin: Floats  # of the dense columns; shifting sparse ones would fill them in
+    scale: float
+
+    @classmethod
+    def around(cls, origin: Floats, spread: float) -> "Frame":
+        return cls(sealed(origin, np.float64), 1 / float(spread) if spread > 1e-150 else 1.0)
+
+
+class Points(NamedTuple):
+    """Rows, and their rough copy."""
+
+    dense: Array
+    indptr: Ints
+    indices: Ints32
+    data: Array
+    rough: Floats32
+    norms: Floats32  # ‖x‖², rough
+
+    @classmethod
+    def of(cls, X: Matrix, frame: Frame) -> "Points":
+        points = cls(*X.arrays, np.empty(X.dense.shape, np.float32), np.empty(len(X), np.float32))
+        _roughen(*points, *frame)
+        return points
+
+
+class Targets(NamedTuple):
+    """Centres, and their rough copy."""
+
+    centres: Floats
+    sparse_norms: Floats  # ‖c‖² over the sparse columns, as a sum and its rounding error
+    dense: Floats32  # −2c, (centres, dense columns)
+    sparse: Floats32  # −2c, (sparse columns, centres)
+    norms: Floats32
+    scale: float
+    error: float  # the share of ‖x‖² + ‖c‖² by which a rough distance may be wrong
+
+    @classmethod
+    def of(cls, centres: Floats, frame: Frame) -> "Targets":
+        centres, numbers = sealed(centres, np.float64), len(frame.origin)
+        count, width = centres.shape
+        dense = np.empty((count, numbers), np.float32)
+        sparse = np.empty((width - numbers, count), np.float32)
+        sparse_norms, norms = np.zeros((count, 2)), np.empty(count, np.float32)
+        _roughen_centres(centres, *frame, sparse_norms, dense, sparse, norms)
+        error = (8 + 4 * width**0.5) * 2.0**-24  # rounding errors add up like a random walk
+        return cls(centres, sparse_norms, dense, sparse, norms, frame.scale, error)
+
+
+@vector_kernel
+def _roughen(
+    dense: Array,
+    indptr: Ints,
+    indices: Ints32,
+    data: Array,
+    rough: Floats32,
+    norms: Floats32,
+    origin: Floats,
+    scale: float,
+) -> None:
+    for row in range(len(dense)):
+        squares = 0.0
+        for j in range(len(origin)):
+            value = (dense[row, j] - origin[j]) * scale
+            rough[row, j] = value
+            squares += value * value
+        for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+            squares += (data[entry] * scale) ** 2
+        norms[row] = squares
+
+
+@kernel
+def _roughen_centres(
+    centres: Floats,
+    origin: Floats,
+    scale: float,
+    sparse_norms: Floats,
+    dense: Floats32,
+    sparse: Floats32,
+    norms: Floats32,
+) -> None:
+    for j in range(len(sparse)):
+        for c in range(len(centres)):
+            value = centres[c, len(origin) + j]
+            sparse[j, c] = -2 * scale * value
+            sparse_norms[c, 0], lost = _two_sum(sparse_norms[c, 0], value * value)
+            sparse_norms[c, 1] += lost
+    for c in range(len(centres)):
+        squares = sparse_norms[c, 0] * scale**2
+        for j in range(len(origin)):
+            value = (centres[c, j] - origin[j]) * scale
+            dense[c, j] = -2 * value
+            squares += value * value
+        norms[c] = squares
+
+
+@kernel
+def _two_sum(a: float, b: float) -> tuple[float, float]:
+    """a + b, and exactly what rounding it loses."""
+    total = a + b
+    part = total - a
+    return total, (a - (total - part)) + (b - part)
+
+
+@vector_kernel
+def _dense_distance(dense: Array, row: int, centres: Floats, c: int) -> float:
+    squares = 0.0
+    for j in range(dense.shape[1]):
+        squares += (dense[row, j] - centres[c, j]) ** 2
+    return squares
+
+
+@kernel
+def _exact(points: Points, row: int, targets: Targets, c: int) -> float:
+    """Σ(x − c)². Absent entries add c²: all of ‖c‖², less the part of the stored ones."""
+    squares = _dense_distance(points.dense, row, targets.centres, c)
+    absent, absent_error = targets.sparse_norms[c, 0], targets.sparse_norms[c, 1]
+    for entry in range(points.indptr[row], points.indptr[row + 1]):
+        value = targets.centres[c, points.dense.shape[1] + points.indices[entry]]
+        squares += (points.data[entry] - value) ** 2
+        absent, lost = _two_sum(absent, -(value * value))
+        absent_error += lost
+    remainder = absent + absent_error
+    return squares + (remainder if remainder > 1e-28 * targets.sparse_norms[c, 0] else 0.0)
+
+
+@vector_kernel
+def _products(points: Points, rows: Ints, targets: Targets) -> Floats32:
+    """−2x·c for some rows, in rising order, as (centres, rows)."""
+    rough, sparse = points.rough, targets.sparse
+    if rows[-1] - rows[0] < len(rows):
+        tile = rough[rows[0] : rows[-1] + 1]
+    else:
+        tile = np.empty((len(rows), rough.shape[1]), np.float32)
+        for i in range(len(rows)):
+            row = np.uint64(rows[i])
+            for j in range(rough.shape[1]):
+                tile[i, j] = rough[row, j]
+    products = np.dot(targets.dense, tile.T)
+    sums = np.zeros(len(products), np.float32)
+    for i in range(len(rows) if len(sparse) else 0):
+        for entry in range(points.indptr[rows[i]], points.indptr[rows[i] + 1]):
+            value, j = np.float32(points.data[entry] * targets.scale), points.indices[entry]
+            for c in range(len(sums)):
+                sums[c] += value * sparse[np.uint32(j), c]
+        for c in range(len(sums)):
+            products[c, i] += sums[c]
+            sums[c] = 0
+    return products
+
+
+@kernel
+def search(
+    points: Points, rows: Ints, targets: Targets, labels: Ints32, upper: Floats, lower: Floats
+) -> None:
+    """For each of `rows`: the nearest centre (the first of equals), a distance that it is not
+    beyond, and a distance that no other centre is within."""
+    error, norms = targets.error, targets.norms
+    best, second = np.empty(_TILE, np.float32), np.empty(_TILE, np.float32)
+    which = np.empty(_TILE, np.int32)
+    for first in range(0, len(rows), _TILE):
+        some = rows[first : first + _TILE]
+        products = _products(points, some, targets)
+        for i in range(len(some)):
+            best[i], second[i], which[i] = np.inf, np.inf, 0
+        for c in range(len(norms)):
+            least_norm = np.float32(norms[c] * (1 - error))
+            for i in range(len(some)):
+                score, leader, follower = products[c, i] + least_norm, best[i], second[i]
+                loser = leader if score < leader else score
+                second[i] = follower if follower < loser else loser
+                best[i] = score if score < leader else leader
+                which[i] = np.int32(c) if score < leader else which[i]
+        for i in range(len(some)):
+            row, label = some[i], which[i]
+            norm = points.norms[row]
+            near = best[i] + norm * (1 + error) + 2 * error * norms[label] + _UNDERFLOW
+            far = second[i] + norm * (1 - error) - _UNDERFLOW
+            if 0 <= near < far < np.inf:
+                labels[row] = label
+                upper[row], lower[row] = np.sqrt(near) / targets.scale, np.sqrt(far) / targets.scale
+                continue
+            near, far, label = np.inf, np.inf, 0
+            for c in range(len(norms)):
+                squares = _exact(points, row, targets, c)
+                if squares < near:
+                    near, far, label = squares, near, c
+                elif squares < far:
+                    far = squares
+            labels[row], upper[row], lower[row] = label, np.sqrt(near), np.sqrt(far)
+
+
+@kernel
+def estimate(points: Points, targets: Targets, out: Floats32) -> None:
+    """out[c, row] = the squared distance within 1%, in the frame's units."""
+    trusted = np.float32(100 * targets.error)
+    rows = np.arange(len(points.norms))
+    for first in range(0, len(rows), _TILE):
+        products = _products(points, rows[first : first + _TILE], targets)
+        norms = points.norms[first : first + _TILE]
+        for c in range(len(out)):
+            found, centre_norm, doubts = out[c, first : first + _TILE], targets.norms[c], 0
+            for i in range(len(norms)):
+                found[i] = products[c, i] + (norms[i] + centre_norm)
+                doubts += not found[i] > trusted * (norms[i] + centre_norm)
+            for i in range(len(norms) if doubts else 0):
+                if not found[i] > trusted * (norms[i] + centre_norm):
+                    found[i] = _exact(points, first + i, targets, c) * targets.scale**2
+
+
+@kernel
+def measure(points: Points, targets: Targets, chosen: Ints32, out: Floats) -> None:
+    """out[row, i] = the exact squared distance to the centre chosen[row] + i."""
+    for row in range(len(out)):
+        for i in range(out.shape[1]):
+            out[row, i] = _exact(points, row, targets, chosen[row] + i)
+
+
+def nearest(points: Points, targets: Targets) -> tuple[Ints32, Floats, Floats]:
+    """`search`, for every row."""
+    count = len(points.norms)
+    found = np.empty(count, np.int32), np.empty(count), np.empty(count)
+    search(points, np.arange(count), targets, *found)
+    return found
+
+
+def squared_distances(points: Points, targets: Targets, labels: Ints32) -> Floats:
+    """From each row to its own centre."""
+    out = np.empty((len(labels), 1))
+    measure(points, targets, labels, out)
+    return out[:, 0]
