@@ -153,7 +153,7 @@ class TextVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
         terms = tokens.terms if len(kept) == len(rows) else tokens.terms.take(kept)
         self.record_, self._columns = Words("", tokens.grams, terms, weighting), columns
         self.fixed_vocabulary_ = given is not None
-        vars(self).pop("vocabulary_", None)
+        self.__dict__.pop("vocabulary_", None)
         feature_of = np.full(len(rows), -1, np.int32)
         feature_of[kept] = np.arange(len(kept))
         return tokens, feature_of

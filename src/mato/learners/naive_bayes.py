@@ -77,7 +77,7 @@ def as_linear(log_prior: Floats, log_likelihood: Floats) -> Linear:
     return Linear(log_likelihood, log_prior, np.zeros(len(log_likelihood)))
 
 
-def _count_block(block: Block, classes: int) -> tuple[Floats, Floats, int]:
+def _count_block(block: Block, classes: int) -> tuple[Array, Floats, int]:
     words = np.zeros((block.X.width, classes))
     negatives = _add_words(*block.X.arrays, block.y, block.weights, words)
     return np.bincount(block.y, block.weights, classes), words, negatives

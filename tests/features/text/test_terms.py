@@ -34,7 +34,9 @@ def test_terms_with_one_hash_stay_apart():
     assert len(set(lexicon._slots[:, 0].tolist()) - {0}) == 1
 
 
-def test_order_is_pythons():
+def test_order_is_pythons(monkeypatch):
+    monkeypatch.setattr(order, "_TASK", 500)
+
     def in_order(words):
         lexicon = Lexicon()
         lexicon.add(Spans.of(words))

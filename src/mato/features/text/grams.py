@@ -54,8 +54,8 @@ class Grams(Frozen, frozen=True, eq=True):
         )
 
 
-RICH = Grams(words=(1, 2), characters=(2, 5), unspaced=(1, 3))
-LEAN = Grams(words=(1, 2), unspaced=(1, 2))  # about a tenth of the entries, in English
+RICH = Grams(words=(1, 2), characters=(2, 4), unspaced=(1, 3))
+LEAN = Grams(words=(1, 2), unspaced=(1, 2))  # an eighth of the entries in English; 60% in Japanese
 
 
 class Cut(NamedTuple):

@@ -1,21 +1,27 @@
 """Terms in alphabetical order. UTF-8 sorts by byte as strings sort by code point."""
 
+from itertools import pairwise
+
 import numpy as np
 
+from mato.core import threads
 from mato.core.arrays import Bytes, Ints, Ints32, sealed
 from mato.core.jit import kernel
 from mato.features.text.terms import Terms
 
-_DIGITS = 7  # bytes in a sort key; its last byte says how many of them the term has
+_TASK = 1 << 15  # terms
+_DIGITS = 7  # bytes in a sort key; its last bits say how many of them the term has
 
 
 def alphabetical(terms: Terms) -> Ints:
     """The order that sorts distinct terms: by their first seven bytes, then ties by the next."""
     text, offsets = _arrays(terms)
-    order = np.arange(len(terms))
-    keys = _keys(text, offsets, order, 0)
+    keys = _first_keys(text, offsets)
     order = np.argsort(keys)  # NumPy's sort is vectorised, and this round does most of the work
-    _break_ties(text, offsets, order, keys[order])
+    keys = keys[order]
+    cuts = np.searchsorted(keys, keys[::_TASK]).tolist()  # never inside a run of ties
+    parts = [slice(*bounds) for bounds in pairwise([*cuts, len(keys)])]
+    threads.run(lambda part: _break_ties(text, offsets, order[part], keys[part]), parts)
     return order
 
 
@@ -42,10 +48,10 @@ def _key(text: Bytes, start: int, stop: int) -> int:
 
 
 @kernel
-def _keys(text: Bytes, offsets: Ints, terms: Ints, depth: int) -> Ints:
-    keys = np.empty(len(terms), np.int64)
-    for i in range(len(terms)):
-        keys[i] = _key(text, offsets[terms[i]] + depth, offsets[terms[i] + 1])
+def _first_keys(text: Bytes, offsets: Ints) -> Ints:
+    keys = np.empty(len(offsets) - 1, np.int64)
+    for i in range(len(keys)):
+        keys[i] = _key(text, offsets[i], offsets[i + 1])
     return keys
 
 

@@ -10,9 +10,9 @@ from mato.features.text.grams import Grams
 
 _NOBODY = -1
 
-# Over one letter for each character: a word, with any ' - . , inside it; or a Japanese phrase,
-# which is a stem and the hiragana that inflect it; or a run of symbols.
-_PHRASE = re.compile(r"w+(?:'w+)*(?:u{1,3}h{0,6})?|u{1,10}h{0,6}|h[h-]{0,9}|-+|[s']+")
+# Matched against `_letter` of each character. A phrase is a word (w), with any punctuation (')
+# inside it; or an unspaced stem (u) and the hiragana (h) that inflect it; or a run of symbols (s).
+_PHRASE = re.compile(r"w+(?:'w+)*u{0,10}h{0,6}|u{1,10}h{0,6}|h{1,10}|[s']+")
 
 
 def gather(
