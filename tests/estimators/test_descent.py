@@ -171,6 +171,15 @@ def test_a_stream_of_single_rows_nears_the_fit_to_all():
     np.testing.assert_allclose(whole.partial_fit(X[:50], y[:50]).coef_, before, atol=0.3)
 
 
+def test_a_stream_bears_one_overshoot_but_not_a_run_of_them():
+    model = Adaline(eta0=0.1).partial_fit([[1]], [1], classes=[0, 1])
+    model.partial_fit([[5]], [1])  # η·‖x‖² = 2.6, so this row's error grows
+    with pytest.raises(ValueError, match="diverged"):
+        for _ in range(20):
+            model.partial_fit([[5]], [1])
+    assert np.isfinite(model.coef_).all()
+
+
 def test_partial_fit_holds_to_its_classes():
     with pytest.raises(ValueError, match="first call"):
         Adaline().partial_fit([[1]], [0])

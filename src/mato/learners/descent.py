@@ -185,9 +185,10 @@ def _by_all_rows(
         while settings.rate is None and cost > ceiling:
             rate /= 2
             cost, next_update = problem.downhill(weights + rate * update)
-        if problem.activation == SIGMOID:  # may recover from a rise, as a parabola never does
-            allowance = 1 if len(curve) == settings.epochs else _BLOWN_UP
-            ceiling = allowance * max(curve[0], problem.cost_at_zero) * (1 + _ROUNDING)
+        # On one fixed parabola a rise never heals. With a sigmoid, or with other rows, it may.
+        if problem.activation == SIGMOID or problem.earlier_rows:
+            allowance = 1 if len(curve) == settings.epochs > 2 else _BLOWN_UP
+            ceiling = allowance * problem.cost_at_zero * (1 + _ROUNDING)
         problem.refuse_rate_if(not cost <= ceiling, rate, len(curve))
         weights += rate * update
         update = next_update
