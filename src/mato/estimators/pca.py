@@ -8,7 +8,7 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
 from mato.core import threads
-from mato.core.arrays import Floats
+from mato.core.arrays import Array, Floats
 from mato.core.matrix import Matrix
 from mato.estimators import inputs
 from mato.estimators.linear import LinearModel
@@ -85,10 +85,12 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LinearModel):
     def inverse_transform(self, X: Any) -> Floats:
         """The rows that have these scores, and nothing along the dropped components."""
         check_is_fitted(self)
-        scores: Floats = check_array(X, dtype=np.float64)
+        scores = check_array(X, dtype=np.float64)
         if scores.shape[1] != self.n_components_:
             raise ValueError(f"X has {scores.shape[1]} scores a row, not {self.n_components_}.")
-        return scores @ (self._units[:, None] * self.components_) + self.mean_
+        rows: Array = scores @ (self._units[:, None] * self.components_)
+        rows += self.mean_
+        return rows
 
     def get_covariance(self) -> Floats:
         """The covariance matrix, with `noise_variance_` along every dropped component."""
