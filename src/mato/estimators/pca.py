@@ -82,13 +82,13 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LinearModel):
         with threads.limit(self.n_jobs):
             return self._margins(X)
 
-    def inverse_transform(self, X: Any) -> Floats:
+    def inverse_transform(self, X: Any) -> Array:
         """The rows that have these scores, and nothing along the dropped components."""
         check_is_fitted(self)
         scores = check_array(X, dtype=np.float64)
         if scores.shape[1] != self.n_components_:
             raise ValueError(f"X has {scores.shape[1]} scores a row, not {self.n_components_}.")
-        rows: Array = scores @ (self._units[:, None] * self.components_)
+        rows = scores @ (self._units[:, None] * self.components_)
         rows += self.mean_
         return rows
 
