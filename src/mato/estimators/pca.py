@@ -3,12 +3,13 @@
 from typing import Any, Self
 
 import numpy as np
+from scipy import linalg
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
 from mato.core import threads
-from mato.core.arrays import Array, Floats
+from mato.core.arrays import Floats
 from mato.core.matrix import Matrix
 from mato.estimators import inputs
 from mato.estimators.linear import LinearModel
@@ -82,7 +83,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LinearModel):
         with threads.limit(self.n_jobs):
             return self._margins(X)
 
-    def inverse_transform(self, X: Any) -> Array:
+    def inverse_transform(self, X: Any) -> Floats:
         """The rows that have these scores, and nothing along the dropped components."""
         check_is_fitted(self)
         scores = check_array(X, dtype=np.float64)
@@ -100,7 +101,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LinearModel):
 
     def get_precision(self) -> Floats:
         """The inverse of `get_covariance()`."""
-        return np.linalg.inv(self.get_covariance())
+        return linalg.inv(self.get_covariance())
 
     def score_samples(self, X: Any) -> Floats:
         """Each row's log-likelihood under a normal distribution with `get_covariance()`."""
