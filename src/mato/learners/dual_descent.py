@@ -21,11 +21,10 @@ from mato.learners.newton import Fit
 from mato.predictors.linear import Linear
 from mato.predictors.similarity import squared_lengths
 
-_SLACK = 0.25
 _LANES = 8  # float64s in a cache line, and in the widest vector
 _MOST_CLASSES_A_TASK = 40
 _CELLS_A_CALL = 1 << 25  # so that Ctrl-C is seen
-_PASSES_BEFORE_REVIEW = 10  # the work that shrunken passes may do before all rows return
+_PASSES_BEFORE_REVIEW = 20  # the work that shrunken passes may do before all rows return
 
 
 class _Problem(NamedTuple):
@@ -110,12 +109,13 @@ def _descend(
                 X.arrays, problem, model, rows, random, slack, target, allowed
             )
             visits, dual = visits + made, dual + gain
-            if target == np.inf:  # that was the review
-                if gap <= tol * dual:
-                    return -(-visits // len(everyone)), True
-                target = max(gap / 20, tol * dual / 2)
+            is_review = target == np.inf
+            if gap <= tol * dual and (is_review or len(rows) == len(everyone)):
+                return -(-visits // len(everyone)), True
+            if is_review:
+                target = max(gap / 10, tol * dual / 2)
                 stop = min(most, visits + _PASSES_BEFORE_REVIEW * len(everyone))
-            elif gap <= target:
+            elif gap <= target or not len(rows):
                 break
     return max_iter, False
 
@@ -144,7 +144,7 @@ def _passes(
 ) -> tuple[Ints, int, float, float, float]:
     """Pass over `rows` until their gap is within `target`, or the visits allowed are made.
 
-    A row drops out when every α is pressed against a bound by more than `slack`, which follows
+    A row drops out when every α is pressed against a bound by more than `slack`, a tenth of
     the largest slope still open to a step. Returns the rows left, the visits made, the last
     pass's gap, the gain in D and the slack.
     """
@@ -176,28 +176,28 @@ def _passes(
                 _add_row(X, row, constant, steps, model)
             rows[kept] = row
             kept += not settled
-        visits, rows, slack = visits + len(rows), rows[:kept], _SLACK * steepest
+        visits, rows, slack = visits + len(rows), rows[:kept], steepest / 10
         if gap <= target or visits >= allowed or kept == 0:
             return rows, visits, gap, gain, slack
 
 
 @vector_kernel
 def _score(X: Any, row: int, model: _Model, margins: Floats) -> None:
+    """marginsₖ = wₖ·x + bₖ"""
     dense, indptr, indices, data = X
     first, last = np.uint64(indptr[row]), np.uint64(indptr[row + 1])
-    weights = model.sparse
+    for k in range(len(margins)):
+        margins[k] = 0.0
     if len(margins) == 1:
         total = 0.0
         for entry in range(first, last):
-            total += data[entry] * weights[np.uint32(indices[entry]), 0]
+            total += data[entry] * model.sparse[np.uint32(indices[entry]), 0]
         margins[0] = total
     else:
-        for k in range(len(margins)):
-            margins[k] = 0.0
         for entry in range(first, last):
             value, feature = data[entry], np.uint32(indices[entry])
             for k in range(len(margins)):
-                margins[k] += value * weights[feature, k]
+                margins[k] += value * model.sparse[feature, k]
     for k in range(len(model.classes)):
         total = model.intercept[k]
         for j in range(dense.shape[1]):

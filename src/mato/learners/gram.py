@@ -10,17 +10,18 @@ from mato.core.jit import vector_kernel
 from mato.predictors.similarity import Points, Similarity
 
 _TILE_ROWS = 512
+_WORTH_MIRRORING = 100  # the cost from which a value is cheaper to copy than to compute
 _WORK_WORTH_THREADS = 1 << 24  # multiplications
 _EXP_COST = 16  # what the pass after the product costs, in features
 
 
 class Gram(Protocol):
     @property
-    def is_kept(self) -> bool:
-        """Whether no row of K is ever computed twice."""
+    def shrinks_well(self) -> bool:
+        """Whether `among` saves work. It does not if it throws away a cache of all of K."""
 
     def among(self, rows: Ints) -> "Gram":
-        """The kernel matrix of only these rows."""
+        """The kernel matrix of only these rows, which are in increasing order."""
 
     def block(self, rows: Ints) -> Array:
         """K[rows, rows]"""
@@ -30,42 +31,25 @@ class Gram(Protocol):
 
 
 class StoredGram:
-    """K computed once, for every pair of classes to share."""
+    """Some rows and columns of a K that is all in memory."""
 
-    is_kept = True
+    shrinks_well = True
 
-    def __init__(self, values: Array, members: Ints) -> None:
-        self.values, self.members = values, members
-
-    @classmethod
-    def of(cls, similarity: Similarity, points: Points) -> "StoredGram":
-        values = np.empty((len(points), len(points)), points.squares.dtype)
-        spans = threads.spans(len(points), min(_TILE_ROWS, max(256, len(points) // 4)))
-        tiles = [points[rows] for rows in spans]
-
-        def fill(last: int) -> None:
-            for other in range(last + 1):  # K is symmetric, so half is copied
-                threads.checkpoint()
-                block = similarity.between(tiles[other], tiles[last])
-                values[spans[other], spans[last]] = block
-                if other < last:
-                    values[spans[last], spans[other]] = block.T
-
-        threads.run(fill, reversed(range(len(spans))))
-        return cls(values, np.arange(len(points)))
+    def __init__(self, values: Array, members: Ints | None = None) -> None:
+        self.values = values
+        self.members = np.arange(len(values)) if members is None else members
 
     def among(self, rows: Ints) -> Gram:
         return StoredGram(self.values, self.members[rows])
 
     def block(self, rows: Ints) -> Array:
-        return _gather(self.values, self.members[rows])
+        is_all = len(rows) == len(self.values) and (np.diff(rows) == 1).all()
+        return self.values if is_all else _gather(self.values, self.members[rows])
 
     def times(self, moved: Ints, steps: Floats, rows: Ints | None = None) -> Floats:
         targets = self.members if rows is None else self.members[rows]
-        # The targets lie in a few runs, one for each class, and a run is read in vectors.
-        runs = np.split(targets, np.flatnonzero(np.diff(targets) != 1) + 1)
-        sources = self.members[moved]
-        return np.concatenate([_mix(self.values, sources, steps, run[0], len(run)) for run in runs])
+        first, count = targets[0], targets[-1] + 1 - targets[0]  # a whole span is read in vectors
+        return _mix(self.values, self.members[moved], steps, first, count)[targets - first]
 
 
 class ComputedGram:
@@ -77,7 +61,7 @@ class ComputedGram:
         capacity = int(min(count, budget / max(1, points.squares.nbytes)))
         # Reading a value back costs about as much as a short product, and most reads may miss.
         self.capacity = capacity if capacity * cost(points) >= 2 * _EXP_COST * count else 0
-        self.is_kept = self.capacity == count
+        self.shrinks_well = self.capacity < count
         self._forget()
 
     def _forget(self) -> None:
@@ -92,6 +76,8 @@ class ComputedGram:
 
     def block(self, rows: Ints) -> Array:
         few = self.points[rows]
+        if cost(few) > _WORTH_MIRRORING and len(rows) > _TILE_ROWS:
+            return whole_matrix(self.similarity, few)
         return self.similarity.between(few, few)
 
     def times(self, moved: Ints, steps: Floats, rows: Ints | None = None) -> Floats:
@@ -134,6 +120,24 @@ class ComputedGram:
 
     def _threads_for(self, rows: int) -> int | None:
         return None if rows * len(self.points) * cost(self.points) > _WORK_WORTH_THREADS else 1
+
+
+def whole_matrix(similarity: Similarity, points: Points) -> Array:
+    """All of K. It is symmetric, so half is copied."""
+    values = np.empty((len(points), len(points)), points.squares.dtype)
+    spans = threads.spans(len(points), min(_TILE_ROWS, max(256, len(points) // 8)))
+    tiles = [points[rows] for rows in spans]
+
+    def fill(last: int) -> None:
+        for other in range(last + 1):
+            threads.checkpoint()
+            block = similarity.between(tiles[other], tiles[last])
+            values[spans[other], spans[last]] = block
+            if other < last:
+                values[spans[last], spans[other]] = block.T
+
+    threads.run(fill, reversed(range(len(spans))))
+    return values
 
 
 def cost(points: Points) -> float:

@@ -17,13 +17,12 @@ import numpy as np
 from mato.core import threads
 from mato.core.arrays import Array, Floats, Ints
 from mato.core.jit import kernel, vector_kernel
-from mato.learners.gram import Gram
+from mato.learners.gram import Gram, StoredGram
 
-_WORKING_SET = 256
-_SOLVED_WHOLE = 512  # a problem of no more rows is its own working set
-_STEPS_A_CALL = 100_000  # so that Ctrl-C is seen
+_WORKING_SET = 384
+_SOLVED_WHOLE = 2048  # a problem of no more rows is its own working set
 _ROUNDS_BEFORE_SHRINKING = 4
-_INDEX_MASK = 1023  # covers any row of a working set
+_INDEX_MASK = _SOLVED_WHOLE - 1  # all ones, and covers any row of a working set
 
 # A problem's state is one array with these four rows, so that some rows of it are one index away.
 _BETA, _GRADIENT, _LOWER, _UPPER = range(4)
@@ -55,22 +54,28 @@ class _Solver:
     def improve(self, gram: Gram, state: Floats) -> None:
         """Close the gap among these rows."""
         count = state.shape[1]
-        if count <= _SOLVED_WHOLE:
-            self._improve_block(gram.block(np.arange(count)), state, self.tol, self.steps_left)
-            return
+        whole = gram.block(np.arange(count)) if count <= _SOLVED_WHOLE else None
+        gram = gram if whole is None else StoredGram(whole)
         working, rounds = np.empty(0, np.int64), 0
         while self.steps_left > 0:
+            threads.checkpoint()
             rising, falling = _extremes(state)
             if not rising - falling >= self.tol:
                 return
             rounds += 1
-            if self.shrinking and not gram.is_kept and rounds % _ROUNDS_BEFORE_SHRINKING == 0:
+            if self.shrinking and gram.shrinks_well and rounds % _ROUNDS_BEFORE_SHRINKING == 0:
                 in_play = _in_play(state, rising, falling)
                 if 2 * np.count_nonzero(in_play) < count:
                     self._improve_shrunk(gram, state, in_play)
                     continue
-            working = _working_set(state, working, rising, falling)
-            self._round(gram, state, working, rising - falling)
+            steps_before = self.steps_left
+            if whole is None:
+                working = _working_set(state, working, rising, falling)
+                self._round(gram, state, working, rising - falling)
+            else:
+                self._improve_block(whole, state, self.tol, max(count, 1000))
+            if self.steps_left == steps_before:
+                return  # rounding error hides what is left of the gap
 
     def _round(self, gram: Gram, state: Floats, working: Ints, gap: float) -> None:
         local = state.take(working, axis=1)
@@ -93,13 +98,7 @@ class _Solver:
         state[_GRADIENT, resting] -= gram.times(active[moved], steps[moved], resting)
 
     def _improve_block(self, block: Array, state: Floats, tol: float, most: int) -> None:
-        most = min(most, self.steps_left)
-        while most > 0:
-            threads.checkpoint()
-            allowed = min(most, _STEPS_A_CALL)
-            taken = _step_pairs(block, state, tol, allowed)
-            self.steps_left -= max(taken, 1)  # a round that is stuck must still use up the limit
-            most = most - taken if taken == allowed else 0
+        self.steps_left -= _step_pairs(block, state, tol, min(most, self.steps_left))
 
 
 @kernel

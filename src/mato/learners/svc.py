@@ -12,7 +12,7 @@ from mato.core.errors import MatoError
 from mato.core.matrix import Matrix
 from mato.core.rows import LocalRows
 from mato.learners import smo
-from mato.learners.gram import ComputedGram, Gram, StoredGram, cost
+from mato.learners.gram import ComputedGram, Gram, StoredGram, cost, whole_matrix
 from mato.predictors.kernel import Kernel
 from mato.predictors.similarity import Points, Similarity
 from mato.stats.moments import Moments, moments
@@ -149,6 +149,6 @@ def _precision(
 def _gram(similarity: Similarity, points: Points, classes: int, budget: float) -> Gram:
     """Store all of K if it is small or its values are dear, the sooner if pairs share it."""
     fits = len(points) * points.squares.nbytes <= budget
-    if fits and len(points) <= max(1024, cost(points) * (8 if classes == 2 else 32)):
-        return StoredGram.of(similarity, points)
+    if fits and len(points) <= cost(points) * (8 if classes == 2 else 64):
+        return StoredGram(whole_matrix(similarity, points))
     return ComputedGram(similarity, points, budget)
