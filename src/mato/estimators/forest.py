@@ -39,7 +39,7 @@ class _RandomForest(TreesModel):
             )
         self.n_outputs_ = 1
         for stale in ("oob_score_", "oob_decision_function_", "oob_prediction_"):
-            vars(self).pop(stale, None)
+            self.__dict__.pop(stale, None)
         if out_of_bag is not None:
             self._score_out_of_bag(y, out_of_bag, classes)
         return self

@@ -1,6 +1,5 @@
 """Gradient-boosted trees: XGBoost fits them, and they are kept as a `Trees` record."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -70,8 +69,12 @@ def fit_boosting(
     kinds = np.full(X.width, "q")
     kinds[list(categorical)] = "c"
 
+    class Table(xgboost.QuantileDMatrix):
+        # Each round reads this back, a string a feature, though only the C++ side needs it.
+        feature_types: Any = vars(xgboost.DMatrix)["feature_types"].getter(lambda _: None)
+
     def table(X: Matrix, y: Array, weights: Floats | None, like: Any = None) -> Any:
-        return xgboost.QuantileDMatrix(
+        return Table(
             _single_precision(X, units.shifts),
             (y - units.centre) / units.scale,
             weight=weights,
@@ -83,11 +86,10 @@ def fit_boosting(
         )
 
     try:
-        with warnings.catch_warnings(action="ignore"):
-            training = table(X, y, weights)
-            held_out = [table(*stop_on, training)] if stop_on else []
-            booster = xgboost.Booster(settings, [training, *held_out])
-            losses = _boost(booster, training, held_out, rounds, patience)
+        training = table(X, y, weights)
+        held_out = [table(*stop_on, training)] if stop_on else []
+        booster = xgboost.Booster(settings, [training, *held_out])
+        losses = _boost(booster, training, held_out, rounds, patience)
     except xgboost.core.XGBoostError as error:
         raise MatoError(f"XGBoost refused: {str(error).splitlines()[0]}") from error
     kept = int(losses.argmin()) + 1 if stop_on else rounds

@@ -51,8 +51,7 @@ class _Sampler:
         self.weights = np.ones(len(y)) if weights is None else weights / safe_unit(weights)
         self.chances = shares_of(self.weights) if np.ptp(self.weights) else None
         wanted = settings.max_samples or len(y)
-        whole = len(y) if weights is None else weights.sum()
-        self.draws = int(wanted) if isinstance(wanted, Integral) else max(1, int(wanted * whole))
+        self.draws = int(wanted) if isinstance(wanted, Integral) else max(1, int(wanted * len(y)))
 
     def sample(self, search: Array) -> Floats:
         """Draw rows in proportion to their weights, with the generator in `search`."""

@@ -103,7 +103,7 @@ class Nursery:
         self.rules = _rules(settings, len(X), X.width, classes, exact)
         self.unit = 1.0 if classes else safe_unit(y)
         self.y = sealed(y / self.unit, np.float64)
-        self.ranked = rank(X, categorical, exact=exact, tried=settings.features_tried(X.width))
+        self.ranked = rank(X, categorical, tried=settings.features_tried(X.width))
 
     def tools(self) -> tuple[Sapling, Work]:
         """Room to grow one tree after another."""

@@ -52,7 +52,7 @@ class Trees(Frozen, frozen=True):
 
     @cached_property
     def _nodes(self) -> walk.Nodes:
-        parts = self.links, self.values, self.set_starts, self.set_codes
+        parts = self.links.ravel(), self.values, self.set_starts, self.set_codes
         return sealed(parts[0]), sealed(parts[1]), sealed(parts[2]), sealed(parts[3])
 
     @cached_property
@@ -85,10 +85,13 @@ class Trees(Frozen, frozen=True):
         totals = np.zeros((len(X), self.outputs))
 
         def score(rows: slice) -> None:
+            lanes = walk.new_lanes()
             for piece, dense in _dense_pieces(X, rows):
-                looks_pay = len(dense) > 8 and not X.sparse_width and self._thresholds_only
-                plain = looks_pay and not np.isnan(dense.min())
-                walk.add_leaves(dense, self._nodes, plain, *self._trees, totals[piece])
+                worth_a_look = len(dense) > 8 and not X.sparse_width and self._thresholds_only
+                plain = worth_a_look and not np.isnan(dense.min(initial=0))
+                walk.add_leaves(
+                    dense.ravel(), lanes, self._nodes, plain, *self._trees, totals[piece]
+                )
             if self.kind != "sum":
                 totals[rows] /= len(self.roots)
             totals[rows] += self.intercept
@@ -118,7 +121,9 @@ class Trees(Frozen, frozen=True):
 
     def means(self, output: int = 0) -> Floats:
         """(nodes,): the value of every node, inner ones too; for classes, one class's share."""
-        return walk.node_means(*self._nodes[:2], sealed(self.covers), self._trees[2], output)
+        means = np.empty(len(self.values))
+        walk.node_means(self._nodes, sealed(self.covers), self._trees[2], output, means)
+        return means
 
     def leaves(self, X: Matrix) -> Ints32:
         """(rows, trees): the leaf that each row reaches, counted from its tree's root."""
@@ -171,7 +176,7 @@ class Trees(Frozen, frozen=True):
     def check(self, width: int) -> None:
         self._check_shapes()
         count, (tests, jumps) = len(self.values), self.links.T
-        sizes = np.diff(self.roots.astype(np.int64), append=count)
+        sizes: Array = np.diff(self.roots.astype(np.int64), append=count)
         require(self.roots[0] == 0 and sizes.min() > 0, "a tree's root is out of range")
         require(_within(self.feeds, self.outputs), "a tree's output is out of range")
         splits = tests & walk.SPLITS != 0
@@ -226,8 +231,8 @@ def _dense_pieces(X: Matrix, rows: slice) -> Iterator[tuple[slice, Array]]:
     for start in range(rows.start, rows.stop, size):
         threads.checkpoint()
         piece = slice(start, min(start + size, rows.stop))
-        dense, *entries = X[piece].arrays
+        dense, indptr, indices, data = X[piece].arrays
         scratch[: len(dense), : X.dense_width] = dense
-        walk.scatter(entries[0], entries[1], entries[2], scratch, X.dense_width, False)
+        walk.scatter(indptr, indices, data, scratch, X.dense_width, False)
         yield piece, sealed(scratch[: len(dense)])
-        walk.scatter(entries[0], entries[1], entries[2], scratch, X.dense_width, True)
+        walk.scatter(indptr, indices, data, scratch, X.dense_width, True)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mato.core.arrays import Array, Floats, Floats32, Ints, Ints32
-from mato.core.jit import kernel
+from mato.core.jit import Function, _compiled
 
 # A node's test is its feature shifted left by FLAG_BITS, plus these flags. A leaf's is 0.
 SPLITS = 1
@@ -15,11 +15,25 @@ FLAG_BITS = 4
 _LANES = 128  # walks in flight: enough to hide a cache miss, few enough for their rows to stay
 _STRIDE = 4  # steps between clearing away the walks that have ended
 
-Nodes = tuple[Ints32, Floats, Ints32, Ints32]  # links, values, set_starts, set_codes
+Nodes = tuple[Ints32, Floats, Ints32, Ints32]  # flat links, values, set_starts, set_codes
 unsigned = np.uint64  # spares an index Numba's test for negative numbers
 
 
-@kernel
+def _uncounted(function: Function) -> Function:
+    """A kernel that allocates nothing, so that threads do not fight over reference counts."""
+    return _compiled(function, _nrt=False)
+
+
+def _inlined(function: Function) -> Function:
+    return _compiled(function, _nrt=False, forceinline=True, no_cpython_wrapper=True)
+
+
+def new_lanes() -> Array:
+    """For each walk in flight: its node, where its row starts, which walk it is, and its leaf."""
+    return np.empty((4, _LANES), np.uint32)
+
+
+@_inlined
 def _in_set(code: float, set_codes: Ints32, first: int, end: int) -> bool:
     """Binary search, with no branch on the comparison."""
     size = end - first
@@ -30,7 +44,7 @@ def _in_set(code: float, set_codes: Ints32, first: int, end: int) -> bool:
     return set_codes[unsigned(first)] == code
 
 
-@kernel
+@_inlined
 def _goes_right(x: float, test: int, value: float, set_starts: Ints32, set_codes: Ints32) -> int:
     """The one rule: right if x > threshold or x is in the set; a blank takes its own side."""
     right = x > value
@@ -40,7 +54,7 @@ def _goes_right(x: float, test: int, value: float, set_starts: Ints32, set_codes
     return ((blank & (test & BLANK_RIGHT != 0)) | (right & (not blank))) & test
 
 
-@kernel
+@_uncounted
 def _descend(cells: Array, nodes: Nodes, plain: bool, lanes: Array, active: int) -> None:
     """Take `active` walks to their leaves, side by side, so that none waits for memory alone.
 
@@ -49,14 +63,13 @@ def _descend(cells: Array, nodes: Nodes, plain: bool, lanes: Array, active: int)
     """
     links, values, set_starts, set_codes = nodes
     at, row_start, walker, leaves = lanes[0], lanes[1], lanes[2], lanes[3]
-    pairs = links.reshape(-1)
     for lane in range(active):
         walker[lane] = lane
     while active:
         for _ in range(_STRIDE):
             for lane in range(active):
                 node = np.int64(at[lane])
-                test, jump = pairs[unsigned(2 * node)], pairs[unsigned(2 * node + 1)]
+                test, jump = links[unsigned(2 * node)], links[unsigned(2 * node + 1)]
                 x = cells[unsigned(row_start[lane] + (test >> FLAG_BITS))]
                 value = values[unsigned(node)]
                 if plain:
@@ -68,13 +81,14 @@ def _descend(cells: Array, nodes: Nodes, plain: bool, lanes: Array, active: int)
             node, start, who = at[lane], row_start[lane], walker[lane]
             leaves[who] = node
             at[unsigned(kept)], row_start[unsigned(kept)], walker[unsigned(kept)] = node, start, who
-            kept += pairs[unsigned(2 * np.int64(node))] & SPLITS
+            kept += links[unsigned(2 * np.int64(node))] & SPLITS
         active = kept
 
 
-@kernel
+@_uncounted
 def add_leaves(
-    dense: Array,
+    cells: Array,
+    lanes: Array,
     nodes: Nodes,
     plain: bool,
     roots: Ints32,
@@ -87,8 +101,8 @@ def add_leaves(
     Many rows go through one tree while it is in cache; a few rows go through many trees at
     once. Either way a row adds its trees in order, so batching changes no digit.
     """
-    (count, width), values, classes = dense.shape, nodes[1], mixtures.shape[1]
-    cells, lanes = dense.reshape(-1), np.empty((4, _LANES), np.uint32)
+    count, values, classes = len(totals), nodes[1], mixtures.shape[1]
+    width = len(cells) // max(1, count)
     together = max(1, _LANES // max(1, count))
     for first_tree in range(0, len(feeds), together):
         trees = min(together, len(feeds) - first_tree)
@@ -114,7 +128,7 @@ def add_leaves(
                             totals[place, k] += mixtures[unsigned(int(value) - classes), k]
 
 
-@kernel
+@_uncounted
 def follow_paths(
     dense: Array, nodes: Nodes, roots: Ints32, means: Floats, parts: Floats, leaves: Ints32
 ) -> None:
@@ -126,8 +140,8 @@ def follow_paths(
     for tree in range(len(roots)):
         for row in range(len(dense)):
             node = np.int64(roots[tree])
-            while links[node, 0]:
-                test, jump = links[node, 0], links[node, 1]
+            while links[2 * node]:
+                test, jump = links[2 * node], links[2 * node + 1]
                 x = dense[row, test >> FLAG_BITS]
                 child = node + jump + _goes_right(x, test, values[node], set_starts, set_codes)
                 if len(means):
@@ -136,15 +150,15 @@ def follow_paths(
             leaves[row, tree] = node
 
 
-@kernel
+@_uncounted
 def node_means(
-    links: Ints32, values: Floats, covers: Floats32, mixtures: Floats32, output: int
-) -> Floats:
+    nodes: Nodes, covers: Floats32, mixtures: Floats32, output: int, means: Floats
+) -> None:
     """Each node's value for one output: the mean of its children's, weighted by their cover."""
-    means, classes = np.empty(len(values)), mixtures.shape[1]
+    links, values, classes = nodes[0], nodes[1], mixtures.shape[1]
     for node in range(len(values) - 1, -1, -1):
-        if links[node, 0]:
-            left = node + links[node, 1]
+        if links[2 * node]:
+            left = node + links[2 * node + 1]
             cover = np.float64(covers[left]) + covers[left + 1]
             rightward = covers[left + 1] / cover if cover > 0 else 0.5
             means[node] = means[left] + rightward * (means[left + 1] - means[left])
@@ -154,10 +168,9 @@ def node_means(
             means[node] = values[node] == output
         else:
             means[node] = mixtures[int(values[node]) - classes, output]
-    return means
 
 
-@kernel
+@_uncounted
 def scatter(indptr: Ints, indices: Ints32, data: Array, into: Floats, at: int, erase: bool) -> None:
     """Write sparse rows into the columns of `into` from `at` on, or erase them again."""
     for row in range(len(indptr) - 1):

@@ -1,6 +1,7 @@
 """Kernels for a loop that spans several files and visits millions of tiny nodes."""
 
 import zlib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from mato.core.jit import Function, _compiled
 from mato.predictors import walk
 
 unsigned = np.uint64  # spares an index Numba's test for negative numbers
+whole: Callable[[Any], int] = np.int64  # type: ignore[assignment]  # one type, so one compilation
 
 _FILES = [*sorted(Path(__file__).parent.glob("*.py")), Path(walk.__file__)]
 _SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in _FILES))

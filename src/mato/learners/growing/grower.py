@@ -4,9 +4,10 @@ import numpy as np
 
 from mato.core import threads
 from mato.core.arrays import Array, Floats
-from mato.learners.growing.compiling import entry, outline, step, unsigned
+from mato.learners.growing.compiling import entry, outline, step, unsigned, whole
 from mato.learners.growing.impurity import measure
 from mato.learners.growing.keys import (
+    bins_for,
     category_keys,
     extent,
     number_keys,
@@ -98,7 +99,8 @@ def _recall_keys(table: Table, tree: Sapling, node: Struct, work: Work, search: 
     ranks, column = work.tile[: search.size], search.feature - table.dense_width
     node.blank_child, node.falling = -1, column >= 0 and search.ordering == 1
     if column >= 0:
-        found, reach = sparse_entries(table, tree, node, column, work), table.reach[column]
+        found = sparse_entries(table, tree, node, column, work)
+        reach = whole(table.reach[column])
         for i in range(found):
             work.items[i] = sparse_key(ranks[i], reach, search.ordering) << 32 | work.keys[i]
         for i in range(len(ranks)):
@@ -107,12 +109,13 @@ def _recall_keys(table: Table, tree: Sapling, node: Struct, work: Work, search: 
             work.keys[item & PLACE], ranks[item & PLACE] = item >> 32, (item >> 32) + 1
         return
     work.offsets[0] = search.feature * table.feature_stride
-    fetch(table, tree.rows[node.start : node.end], 1, work)
+    fetch(table, tree.rows[node.start : node.end], whole(1), work)
     if table.is_category[search.feature]:
         category_keys(ranks, search.ordering, work, search)
         return
     low, high, blanks = extent(ranks)
-    number_keys(ranks, low, high, blanks, search.ordering, work.keys, search)
+    bins = bins_for(table, search.feature, search)
+    number_keys(ranks, low, high, blanks, search.ordering, bins, work.keys)
     if blanks:
         node.blank_child = search.ordering
 

@@ -18,7 +18,7 @@ def histogram_pays(work: Work, search: Struct, top: int) -> bool:
 
 @outline
 def cut_by_histogram(work: Work, search: Struct, top: int) -> tuple[float, int]:
-    first, end = _allowed_cuts(work, search, top) if search.min_leaf > 1 else (0, top)
+    first, end = _allowed_cuts(work, search, top)
     if search.present:
         return _cut_classes(work, search, top, first, end)
     return _cut_numbers(work, search, top, first, end)
@@ -27,6 +27,8 @@ def cut_by_histogram(work: Work, search: Struct, top: int) -> tuple[float, int]:
 @step
 def _allowed_cuts(work: Work, search: Struct, top: int) -> tuple[int, int]:
     """The range of cuts that leave enough rows on both sides."""
+    if search.min_leaf == 1:
+        return 0, top
     counts = work.counts
     for key in range(top + 1):
         counts[key] = 0

@@ -7,12 +7,10 @@ or another's; a sparse column from its negative end or its positive one.
 import numpy as np
 
 from mato.core.arrays import Array, Ints32
-from mato.learners.growing.compiling import routine, step, unsigned
-from mato.learners.growing.ranks import FEW_VALUES
-from mato.learners.growing.state import BLANK, Sapling, Struct, Table, Work
+from mato.learners.growing.compiling import routine, step, unsigned, whole
+from mato.learners.growing.state import BLANK, FEWEST_BINS, MOST_BINS, Sapling, Struct, Table, Work
 from mato.learners.growing.sweep import PLACE, sort_items
 
-_FEWEST_BINS, _MOST_BINS = 16, 256
 _MEAN_STEPS = (1 << 22) - 1  # how finely categories' means are told apart
 
 
@@ -24,21 +22,27 @@ def extent(ranks: Array) -> tuple[int, int, bool]:
     for i in range(len(ranks)):
         least, most = min(least, ranks[i]), max(most, ranks[i])
         below = min(below, np.uint32(ranks[i] - 1))  # a blank wraps round to the top
-    return np.int64(below) + 1, np.int64(most), bool(least == BLANK)
+    return whole(below) + 1, whole(most), bool(least == BLANK)
+
+
+@step
+def bins_for(table: Table, feature: int, search: Struct) -> int:
+    """How many even bins a node's own range of ranks is cut into.
+
+    They narrow as the tree deepens, so any two values can be parted in the end. A value that
+    repeats may be a code with a meaning of its own, so such columns are never binned.
+    """
+    if search.exact or table.is_discrete[feature]:
+        return PLACE
+    return min(MOST_BINS, max(FEWEST_BINS, search.size >> (2 if search.present else 1)))
 
 
 @step
 def number_keys(
-    ranks: Array, low: int, high: int, blanks: bool, ordering: int, keys: Array, search: Struct
+    ranks: Array, low: int, high: int, blanks: bool, ordering: int, bins: int, keys: Array
 ) -> int:
-    """Blanks come first in ordering 0 and last in ordering 1. Returns the top key.
-
-    Unless the search is exact, the node's own range of ranks is cut into even bins. They
-    narrow as the tree deepens, so any two values can be parted in the end.
-    """
-    bins = min(_MOST_BINS, max(_FEWEST_BINS, search.size >> (2 if search.present else 1)))
-    whole = search.exact or high - low < max(bins, FEW_VALUES)
-    scale = 1.0 if whole else (bins - 0.5) / (high - low)
+    """Blanks come first in ordering 0 and last in ordering 1. Returns the top key."""
+    scale = 1.0 if high - low < bins else (bins - 0.5) / (high - low)
     top = int((high - low) * scale) + blanks
     first, blank_key = (1, 0) if blanks and ordering == 0 else (0, top)
     for i in range(len(ranks)):
@@ -54,9 +58,9 @@ def category_keys(ranks: Array, ordering: int, work: Work, search: Struct) -> in
     For a number or two classes, the best of all subsets is a cut of that order (Fisher, 1958).
     A blank is one more category. Returns the top key.
     """
-    sums, numbers, items, found = work.sums, work.numbers, work.items, 0
+    sums, numbers, items, found = work.sums, work.numbers, work.items, whole(0)
     for i in range(len(ranks)):
-        level, weight = np.int64(ranks[i]), work.weights[i]
+        level, weight = whole(ranks[i]), work.weights[i]
         items[found] = level
         found += numbers[level] < 0
         numbers[level] = 0
@@ -72,7 +76,7 @@ def category_keys(ranks: Array, ordering: int, work: Work, search: Struct) -> in
         position = (sums[2 * level + 1] - low) / (high - low) if high > low else 0.0
         items[i] = int(position * _MEAN_STEPS) << 32 | level
         sums[2 * level] = sums[2 * level + 1] = 0.0
-    ordered = items[sort_items(items, work.counts, found, _MEAN_STEPS) :]
+    ordered = items[sort_items(items, work.counts, found, whole(_MEAN_STEPS)) :]
     for key in range(found):
         numbers[ordered[key] & PLACE] = key
     for i in range(len(ranks)):
@@ -103,9 +107,12 @@ def sparse_entries(table: Table, tree: Sapling, node: Struct, column: int, work:
     start, size, found = node.start, node.end - node.start, 0
     if end - first > 8 * size:
         for i in range(size):
-            row = np.int64(tree.rows[start + i])
+            row = whole(tree.rows[start + i])
             at = position(
-                table.row_columns, table.row_starts[row], table.row_starts[row + 1], column
+                table.row_columns,
+                table.row_starts[row],
+                table.row_starts[row + 1],
+                whole(column),
             )
             if at >= 0:
                 work.keys[found], work.tile[found] = i, table.row_ranks[at]
@@ -113,7 +120,7 @@ def sparse_entries(table: Table, tree: Sapling, node: Struct, column: int, work:
         return found
     for at in range(first, end):
         row = table.column_rows[unsigned(at)]
-        place = np.int64(tree.places[unsigned(row)]) - start
+        place = whole(tree.places[unsigned(row)]) - start
         if unsigned(place) < unsigned(size) and tree.rows[unsigned(start + place)] == row:
             work.keys[found], work.tile[found] = place, table.column_ranks[unsigned(at)]
             found += 1

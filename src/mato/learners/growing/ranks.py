@@ -7,13 +7,12 @@ import numpy as np
 from scipy import sparse
 
 from mato.core import threads
-from mato.core.arrays import Array, Flags, Floats, Ints, Ints32
+from mato.core.arrays import Array, Floats, Ints, Ints32
 from mato.core.errors import MatoError
 from mato.core.jit import kernel
 from mato.core.matrix import Matrix
-from mato.learners.growing.state import BLANK, Table
+from mato.learners.growing.state import BLANK, MOST_BINS, Table
 
-FEW_VALUES = 32  # a column with no more than this is never binned
 _DENSE_SHARE = 1 / 8  # a sparse column fuller than this is quicker to search as a dense one
 
 
@@ -24,7 +23,7 @@ class Ranked(NamedTuple):
     levels: int  # of the largest category
 
 
-def rank(X: Matrix, categorical: Sequence[int], *, exact: bool, tried: int) -> Ranked:
+def rank(X: Matrix, categorical: Sequence[int], *, tried: int) -> Ranked:
     """`tried` is how many features a node will look at, which decides the layout."""
     is_category = np.zeros(X.width, bool)
     is_category[list(categorical)] = True
@@ -47,14 +46,23 @@ def rank(X: Matrix, categorical: Sequence[int], *, exact: bool, tried: int) -> R
             values = np.vstack([values, moved[:, beyond].T.toarray()])
         _require_codes(values[is_category[some]])
         order = np.argsort(np.fmin(values, np.inf), axis=1)  # NaN would slow the sort tenfold
-        _rank_columns(values, order, ~is_category[some] & (not exact), ranks[some], medians[some])
+        _rank_columns(values, order, ranks[some], medians[some])
 
     together = max(min(8, width // 2, (1 << 23) // len(X)), (1 << 15) // len(X))
     threads.run(rank_some, threads.spans(width, together))
-    levels = int(ranks[is_category[:width]].max(initial=0))
+    distinct = ranks.max(axis=1).astype(np.int64)
+    levels = int(distinct[is_category[:width]].max(initial=0))
     # By row, one cache line serves several of the features tried, unless they are far apart.
-    layout = (ranks.ravel(), 1, len(X)) if 16 * tried < width else (_by_row(ranks), width, 1)
-    table = Table(*layout, width, is_category, *_rank_sparse(rest))
+    by_row = 16 * tried >= width
+    table = Table(
+        _by_row(ranks) if by_row else ranks.ravel(),
+        width if by_row else 1,
+        1 if by_row else len(X),
+        width,
+        is_category,
+        distinct <= max(MOST_BINS, len(X) // 2),
+        *_rank_sparse(rest),
+    )
     return Ranked(table, sources, medians, levels)
 
 
@@ -74,14 +82,8 @@ def _by_row(ranks: Array) -> Array:
 
 
 @kernel
-def _rank_columns(
-    values: Floats, order: Ints, spread: Flags, ranks: Array, medians: Floats
-) -> None:
-    """Equal values share a rank, counted from 1.
-
-    A node bins ranks evenly, so `spread` spaces them half by rows and half by distinct values:
-    a common value then gets a bin to itself, and a thin tail still gets many.
-    """
+def _rank_columns(values: Floats, order: Ints, ranks: Array, medians: Floats) -> None:
+    """Equal values share a rank, counted from 1."""
     for j in range(len(values)):
         filled, distinct, previous = 0, 0, np.nan
         for row in order[j]:
@@ -93,16 +95,6 @@ def _rank_columns(
                 filled, previous = filled + 1, value
         middle = values[j, order[j, (filled - 1) // 2]] / 2 + values[j, order[j, filled // 2]] / 2
         medians[j] = middle if filled == order.shape[1] else np.nan
-        if not (spread[j] and FEW_VALUES < distinct < filled):
-            continue
-        first = 0
-        while first < filled:
-            end, plain = first, ranks[j, order[j, first]]
-            while end < filled and ranks[j, order[j, end]] == plain:
-                end += 1
-            for i in range(first, end):
-                ranks[j, order[j, i]] = (first + end) // 2 + plain * (filled // distinct)
-            first = end
 
 
 def _rank_sparse(block: Any) -> tuple[Ints, Ints32, Ints32, Ints, Ints32, Ints32, Ints32]:

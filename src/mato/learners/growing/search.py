@@ -3,9 +3,10 @@
 import numpy as np
 
 from mato.core.arrays import Array
-from mato.learners.growing.compiling import outline, routine, step, unsigned
+from mato.learners.growing.compiling import outline, routine, step, unsigned, whole
 from mato.learners.growing.histogram import cut_by_histogram, histogram_pays
 from mato.learners.growing.keys import (
+    bins_for,
     category_keys,
     extent,
     number_keys,
@@ -15,6 +16,7 @@ from mato.learners.growing.keys import (
 from mato.learners.growing.state import BATCH, LEAF, Sapling, Struct, Table, Work
 from mato.learners.growing.sweep import cut_by_sweep
 
+_LARGEST_TILE = 1 << 24  # a batch is the least work between looks at Ctrl-C
 _MULTIPLIER, _INCREMENT = np.uint64(6364136223846793005), np.uint64(1442695040888963407)
 
 
@@ -22,7 +24,7 @@ _MULTIPLIER, _INCREMENT = np.uint64(6364136223846793005), np.uint64(144269504088
 def random_below(search: Struct, end: int) -> int:
     """The high half of Knuth's 64-bit congruential generator, scaled."""
     search.random = search.random * _MULTIPLIER + _INCREMENT
-    return np.int64(search.random >> unsigned(32)) * end >> 32
+    return whole(search.random >> unsigned(32)) * end >> 32
 
 
 @outline
@@ -71,7 +73,9 @@ def try_features(table: Table, tree: Sapling, node: Struct, work: Work, search: 
     pool, size, first = work.pool, search.size, search.drawn
     # Any split of two rows is perfect, so the first feature usually ends their search.
     count = 1 if size == 2 else max(1, min(BATCH, search.quota - first))
-    dense, effort = 0, 0
+    if count * size > _LARGEST_TILE:
+        count = max(1, _LARGEST_TILE // size)
+    dense, effort = whole(0), 0
     for i in range(first, first + count):  # a partial shuffle, with the dense ones in front
         j = unsigned(i + random_below(search, search.pool_end - i))
         feature, pool[j] = pool[j], pool[unsigned(i)]
@@ -87,10 +91,10 @@ def try_features(table: Table, tree: Sapling, node: Struct, work: Work, search: 
     search.drawn += count
     fetch(table, tree.rows[node.start : node.end], dense, work)
     for i in range(count):
-        feature = np.int64(pool[unsigned(first + i)])
+        feature = whole(pool[unsigned(first + i)])
         if i < dense:
             ranks = work.tile[i * size : (i + 1) * size]
-            effort += size * _try_dense(ranks, feature, table.is_category[feature], work, search)
+            effort += size * _try_dense(table, ranks, feature, work, search)
         else:
             effort += _try_sparse(table, tree, node, feature, work, search)
         if search.gain >= node.impurity - search.tolerance:
@@ -112,12 +116,12 @@ def fetch(table: Table, rows: Array, features: int, work: Work) -> None:
 
 
 @outline
-def _try_dense(ranks: Array, feature: int, is_category: bool, work: Work, search: Struct) -> int:
+def _try_dense(table: Table, ranks: Array, feature: int, work: Work, search: Struct) -> int:
     """Returns how many passes over the rows it took."""
     low, high, blanks = extent(ranks)
     if high < low or (high == low and not blanks):
         return 1
-    first, end = 0, 1 + blanks
+    first, end, is_category = 0, 1 + blanks, table.is_category[feature]
     if is_category:  # a forest orders by one class, drawn as often as it occurs
         drawn = work.labels[random_below(search, search.size)] if search.present else 0
         first, end = (0, max(1, search.present)) if search.exact else (drawn, drawn + 1)
@@ -125,12 +129,13 @@ def _try_dense(ranks: Array, feature: int, is_category: bool, work: Work, search
         if is_category:
             top = category_keys(ranks, ordering, work, search)
         else:
-            top = number_keys(ranks, low, high, blanks, ordering, work.keys, search)
+            bins = bins_for(table, feature, search)
+            top = number_keys(ranks, low, high, blanks, ordering, bins, work.keys)
         if histogram_pays(work, search, top):
             gain, cut = cut_by_histogram(work, search, top)
         else:
             for i in range(len(ranks)):
-                work.items[i] = np.int64(work.keys[i]) << 32 | i
+                work.items[i] = whole(work.keys[i]) << 32 | i
             gain, cut = cut_by_sweep(work, search, len(ranks), top)
         if cut >= 0:
             search.gain, search.feature, search.ordering, search.cut = gain, feature, ordering, cut
@@ -143,9 +148,9 @@ def _try_sparse(
 ) -> int:
     """Returns how many entries it may have read."""
     column = feature - table.dense_width
-    found, reach = sparse_entries(table, tree, node, column, work), np.int64(table.reach[column])
+    found, reach = sparse_entries(table, tree, node, column, work), whole(table.reach[column])
     for ordering in range(2):
-        count = 0
+        count = whole(0)
         for i in range(found):
             key = sparse_key(work.tile[i], reach, ordering)
             work.items[unsigned(count)] = key << 32 | work.keys[i]

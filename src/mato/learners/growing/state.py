@@ -11,6 +11,7 @@ Struct: TypeAlias = Any  # one element of an array of NODE or SEARCH
 LEAF = -1
 BLANK = 0  # the rank of a blank in a dense column
 BATCH = 16  # features fetched in one visit to a node's rows
+FEWEST_BINS, MOST_BINS = 16, 256
 DIGIT_BITS = 11  # the most that one pass of the radix sort takes
 
 
@@ -81,6 +82,7 @@ class Table(NamedTuple):
     feature_stride: int
     dense_width: int
     is_category: Array
+    is_discrete: Array  # of the dense features: whether values are few, or mostly repeat
     # Sparse features, by row and by column. Their ranks have a sign, and 0 is absent.
     row_starts: Ints
     row_columns: Ints32
@@ -125,7 +127,7 @@ def workspace(table: Table, rules: Array, rows: int, levels: int) -> Work:
     """For nodes of up to `rows` rows and categories of up to `levels` levels."""
     classes, width = max(2, int(rules["classes"][0])), len(table.is_category)
     cells = max(2 * min(4 * rows + 64, 1 << 17), 2 * levels + 2)
-    whole = np.arange(min(rows, 1 << 14) + 1.0 if rules["entropy"][0] else 0)
+    counts = np.arange(min(rows, 1 << 14) + 1.0 if rules["entropy"][0] else 0)
     return Work(
         weights=np.empty(rows),
         residuals=np.empty(rows),
@@ -138,7 +140,7 @@ def workspace(table: Table, rules: Array, rows: int, levels: int) -> Work:
         totals=np.empty(classes),
         lefts=np.empty(classes),
         numbers=np.full(max(classes, levels + 1, width), -1, np.int32),
-        logs=whole * np.log2(np.maximum(whole, 1)),
+        logs=counts * np.log2(np.maximum(counts, 1)),
         pool=np.arange(2 * width, dtype=np.int32),
         offsets=np.empty(BATCH, np.int64),
         stack=np.empty(rows + 1, np.int32),
