@@ -8,7 +8,6 @@ from mato.core.rows import LocalRows
 from mato.learners import curvature
 from mato.learners.descent import DescentSettings, fit_descent
 from mato.learners.sweep import shuffle
-from mato.learners.whole import WholeRows
 from mato.stats import links
 
 
@@ -70,7 +69,7 @@ def test_neither_threads_nor_the_kind_of_rows_change_the_result(batch):
     matrix = Matrix.beside(X[:, :4], sparse.csr_array(X[:, 4:]))
     settings = DescentSettings("logistic", batch=batch, epochs=2)
     found = []
-    for kind, count in [(LocalRows, 1), (WholeRows, 2)]:
+    for kind, count in [(LocalRows, 1), (LocalRows, 2)]:
         rows = kind(matrix, y, s)
         assert len(rows.blocks) > 1
         with threads.limit(count):

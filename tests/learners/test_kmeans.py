@@ -7,7 +7,6 @@ from mato.core import threads
 from mato.core.matrix import Matrix
 from mato.core.rows import LocalRows
 from mato.learners.kmeans import fit_kmeans
-from mato.learners.whole import WholeRows
 from mato.predictors import nearest
 
 
@@ -59,7 +58,7 @@ def test_seeding_finds_a_tiny_far_cluster_in_wide_rows():
     X = np.random.default_rng(0).normal(0, 0.01, (1100, 1000))
     X[:500] += 1
     X[-2:] += 0.5
-    rows = WholeRows(Matrix.of(X))
+    rows = LocalRows(Matrix.of(X))
     assert len(rows.blocks) > 1
     assert sorted(fit_kmeans(rows, 3, 0).sizes) == [2, 500, 598]
 

@@ -1,7 +1,11 @@
 """Things that the user should be told, in English and in Japanese."""
 
+import logging
+import re
+from collections.abc import Iterable
 from typing import Literal, TypeAlias
 
+from mato.core.errors import MatoError
 from mato.core.frozen import Frozen
 
 Language: TypeAlias = Literal["en", "ja"]
@@ -25,3 +29,20 @@ class Notice(Phrase, frozen=True):
 
     def as_dict(self, lang: Language) -> dict[str, str | None]:
         return {"code": self.code, "column": self.column, "message": self.say(lang)}
+
+
+_log = logging.getLogger("mato")
+
+
+def tell(notices: Iterable[Notice], lang: Language) -> None:
+    """Log each as a warning, which Python shows on stderr unless the program says otherwise."""
+    for notice in notices:
+        _log.warning("%s", notice.say(lang), extra={"notice": notice})
+
+
+def language_of(names: Iterable[str], chosen: str | None = None) -> Language:
+    """The chosen language, or else Japanese if many of the column names are."""
+    if chosen not in (None, "en", "ja"):
+        raise MatoError(f"--lang takes en or ja, not {chosen!r}.")
+    japanese = [bool(re.search("[ぁ-ヿ一-鿿ｦ-ﾟ]", name)) for name in names]
+    return "ja" if chosen == "ja" or (not chosen and 3 * sum(japanese) > len(japanese)) else "en"

@@ -11,6 +11,7 @@ from functools import reduce
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
+from scipy import sparse
 
 from mato.core import threads
 from mato.core.arrays import Array, Floats, sealed
@@ -66,7 +67,7 @@ class LocalRows:
 
     def __init__(self, X: Matrix, y: Array | None = None, weights: Floats | None = None) -> None:
         self.count, self.width, self.dense_width = len(X), X.width, X.dense_width
-        self.cells = X.cells
+        self.X, self.cells = X, X.cells
         y = np.zeros(len(X)) if y is None else y
         y = sealed(y, np.float64 if y.dtype.kind == "f" else np.int32)
         weights = sealed(np.ones(len(X)) if weights is None else weights, np.float64)
@@ -74,6 +75,8 @@ class LocalRows:
         cells = max(1 << 17, 8 * X.width, 1024 * X.cells // max(1, len(X)))
         pieces = min(max(1, X.cells // cells), 32)
         pieces -= pieces % 2 if pieces > 1 else 0
+        if pieces == 1 and X.dense.size >= 1 << 20:  # few rows, but wide enough to share
+            pieces = min(4, max(1, len(X) // 64))
         spans = threads.spans(len(X), -(-len(X) // pieces))
         self.blocks = [Block(X[rows], y[rows], weights[rows], rows.start) for rows in spans]
 
@@ -84,3 +87,23 @@ class LocalRows:
         merge: Callable[[Partial, Partial], Partial] = add,
     ) -> Partial:
         return reduce(merge, threads.run(lambda block: summarise(block, *arguments), self.blocks))
+
+
+def gather(rows: Rows) -> Block:
+    """All the rows as one block, for the few steps that need them at once: a shuffled epoch,
+    or the rows' Gram matrix."""
+    blocks = rows.reduce(_listed)
+    if len(blocks) == 1:
+        return blocks[0]
+    if isinstance(rows, LocalRows):
+        X = rows.X
+    else:
+        parts = [block.X for block in blocks]
+        entries = sparse.vstack([part.csr() for part in parts]) if parts[0].sparse_width else None
+        X = Matrix.beside(np.concatenate([part.dense for part in parts]), entries)
+    y = sealed(np.concatenate([block.y for block in blocks]))
+    return Block(X, y, sealed(np.concatenate([block.weights for block in blocks])))
+
+
+def _listed(block: Block) -> list[Block]:
+    return [block]

@@ -9,9 +9,9 @@ from sklearn.exceptions import ConvergenceWarning
 
 from mato.core import threads
 from mato.core.arrays import Array
+from mato.core.rows import LocalRows
 from mato.estimators import inputs
 from mato.learners.descent import Descent, DescentSettings, Seen, fit_descent
-from mato.learners.whole import WholeRows
 from mato.predictors.linear import Linear
 
 
@@ -79,7 +79,7 @@ class DescentMixin:
             classes, codes = inputs.labels(self, y, len(matrix), classes)
             inputs.require_two(classes)
             weights = inputs.class_weighted(self.class_weight, classes, codes, sample_weight)
-            rows, seed = WholeRows(matrix, codes, weights), inputs.seed(self.random_state)
+            rows, seed = LocalRows(matrix, codes, weights), inputs.seed(self.random_state)
             start = None if seen is None else self.record_
             result = fit_descent(rows, len(classes), settings, seed, start, seen)
         self.record_, self.classes_, self._seen = result.record, classes, result.seen

@@ -16,9 +16,9 @@ from sklearn.utils import check_array, check_random_state
 from mato.core import threads
 from mato.core.arrays import Array, Floats, Ints32
 from mato.core.matrix import Matrix
+from mato.core.rows import LocalRows
 from mato.estimators import inputs
 from mato.learners.kmeans import Clustering, fit_kmeans
-from mato.learners.whole import WholeRows
 
 
 class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
@@ -58,7 +58,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         inputs.check_number("tol", self.tol)
         with threads.limit(self.n_jobs):
             matrix = inputs.features(self, X, fitting=True)
-            rows = WholeRows(matrix, weights=inputs.weights(sample_weight, len(matrix)))
+            rows = LocalRows(matrix, weights=inputs.weights(sample_weight, len(matrix)))
             found = self._best_run(rows)
         self.record_, self.labels_, self.inertia_ = found.record, found.labels, found.inertia
         self.n_iter_, self._n_features_out = max(1, found.rounds), self.n_clusters
@@ -70,7 +70,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return self
 
-    def _best_run(self, rows: WholeRows) -> Clustering:
+    def _best_run(self, rows: LocalRows) -> Clustering:
         named = isinstance(self.init, str)
         if self.n_init == "auto":
             runs = 10 if callable(self.init) or (named and self.init == "random") else 1

@@ -11,10 +11,10 @@ from sklearn.utils.validation import check_is_fitted
 from mato.core import threads
 from mato.core.arrays import Floats
 from mato.core.matrix import Matrix
+from mato.core.rows import LocalRows
 from mato.estimators import inputs
 from mato.estimators.linear import LinearModel
 from mato.learners.pca import fit_pca
-from mato.learners.whole import WholeRows
 
 # scikit-learn's solvers all seek the same axes. Here the data's shape picks the route.
 _SOLVERS = ("auto", "full", "covariance_eigh", "arpack", "randomized")
@@ -66,7 +66,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LinearModel):
             if self.n_components >= 1:  # 1.0 might mean one component, or all the variance
                 inputs.check_number("n_components", self.n_components, least=1, whole=True)
         matrix = inputs.features(self, X, fitting=True)
-        found = fit_pca(WholeRows(matrix), self.n_components, whiten=bool(self.whiten))
+        found = fit_pca(LocalRows(matrix), self.n_components, whiten=bool(self.whiten))
         self.record_, self._units = found.record, found.units
         self.components_, self.mean_ = found.axes, found.mean
         self.explained_variance_, self.explained_variance_ratio_ = found.variances, found.ratios

@@ -11,8 +11,7 @@ import numpy as np
 from mato.core import threads
 from mato.core.arrays import Floats
 from mato.core.matrix import Matrix
-from mato.core.rows import Block, Rows
-from mato.learners.whole import gather
+from mato.core.rows import Block, Rows, gather
 
 _COLUMNS_A_PRODUCT = 2048
 _MOST_TASKS = 4  # each holds a Gram matrix of its own

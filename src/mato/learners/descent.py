@@ -12,10 +12,9 @@ import numpy as np
 
 from mato.core.arrays import Floats
 from mato.core.errors import MatoError
-from mato.core.rows import Block, Rows
+from mato.core.rows import Block, Rows, gather
 from mato.learners import curvature
 from mato.learners.sweep import IDENTITY, SIGMOID, STEP, shuffle, sweep
-from mato.learners.whole import gather
 from mato.predictors.linear import Linear
 from mato.stats.moments import Moments, moments
 

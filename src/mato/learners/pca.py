@@ -15,10 +15,9 @@ from mato.core import threads
 from mato.core.arrays import Floats
 from mato.core.errors import MatoError
 from mato.core.matrix import Matrix
-from mato.core.rows import Rows
+from mato.core.rows import LocalRows, Rows, gather
 from mato.learners import eigen
 from mato.learners.centred import Centred
-from mato.learners.whole import WholeRows, gather
 from mato.predictors.linear import Linear
 from mato.stats.moments import Moments, moments, scatter
 
@@ -185,4 +184,4 @@ def _sparse_near_zero(rows: Rows) -> tuple[Rows, Floats, Moments | None]:
     offsets[far], whole = columns.mean[far], gather(rows)
     shift = sparse.csr_array(np.ones((rows.count, 1))) @ sparse.csr_array(offsets[None, dense:])
     shifted = Matrix.beside(whole.X.dense, whole.X.csr() - shift)
-    return WholeRows(shifted, weights=whole.weights), offsets, None
+    return LocalRows(shifted, weights=whole.weights), offsets, None

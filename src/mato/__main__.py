@@ -1,0 +1,4 @@
+from mato.cli.main import main
+
+if __name__ == "__main__":
+    main()

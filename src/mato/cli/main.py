@@ -1,0 +1,54 @@
+"""The `mato` command. Nothing heavy is imported until a command runs, so `--help` is quick."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+import mato
+from mato.cli import diagnose, explore, train, use
+from mato.cli.terminal import complain
+from mato.core.errors import MatoError
+
+app = typer.Typer(
+    help="From a table to a model, an honest score, a ranked list and a report.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (train.train, *use.COMMANDS, *diagnose.COMMANDS, *explore.COMMANDS):
+    app.command()(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"mato {mato.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Exit 0 on success, and 2 on bad usage or input."""
+    try:
+        app(arguments, prog_name="mato", windows_expand_args=False)
+    except MatoError as error:
+        complain(str(error))
+        sys.exit(2)
+    except MemoryError:
+        complain("There is not enough memory for this job. Use fewer rows or columns.")
+        sys.exit(2)
+    except OSError as error:  # on standard output: files' own errors are MatoErrors
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        complain(f"Cannot write the output: {error.strerror or error}.")
+        sys.exit(2)

@@ -1,0 +1,121 @@
+"""Printing. Users' text is shown as text: never as markup, and never as a control sequence."""
+
+import json
+import logging
+import re
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from typing import Any
+
+from mato.core import progress
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_LOUD = ("leak", "no_skill", "training_rows")
+
+
+def plain(text: object) -> str:
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], str(text))
+
+
+@cache
+def _console(stream: Any) -> Any:
+    from rich.console import Console
+
+    width = None if stream.isatty() else 200
+    return Console(file=stream, markup=False, emoji=False, highlight=False, width=width)
+
+
+def say(text: str = "", style: str = "") -> None:
+    _print(sys.stdout, text, style)
+
+
+def remark(text: str, style: str = "") -> None:
+    _print(sys.stderr, text, style)
+
+
+def _print(stream: Any, text: str, style: str) -> None:
+    if stream.isatty():
+        _console(stream).print(plain(text), style=style or None, soft_wrap=True)
+    else:
+        print(plain(text), file=stream)
+
+
+def complain(message: str) -> None:
+    remark(f"error: {message}", "bold red")
+
+
+def say_json(facts: dict[str, Any]) -> None:
+    text = json.dumps(facts, ensure_ascii=False, indent=2)
+    sys.stdout.buffer.write(_CONTROL.sub(lambda c: f"\\u{ord(c[0]):04x}", text).encode() + b"\n")
+
+
+def say_table(names: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=None, pad_edge=False, header_style="bold")
+    for name in names:
+        table.add_column(Text(plain(name)))
+    for row in rows:
+        table.add_row(*(Text(" ".join(plain(shown(cell)).split())) for cell in row))
+    with _console(sys.stdout).capture() as captured:
+        _console(sys.stdout).print(table)
+    print("\n".join(line.rstrip() for line in captured.get().splitlines()))
+
+
+def shown(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
+    return "" if value is None else str(value)
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        code = getattr(getattr(record, "notice", None), "code", "")
+        loud = code in _LOUD
+        remark(
+            f"{'WARNING' if loud else 'note'}: {record.getMessage()}",
+            "bold red" if loud else "yellow",
+        )
+
+
+@contextmanager
+def session() -> Iterator[None]:
+    """Send notices to stderr and, on a terminal, show a bar while work is unfinished."""
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    handler, log = _Notices(), logging.getLogger("mato")
+    log.addHandler(handler)
+    try:
+        with ExitStack() as stack:
+            if sys.stderr.isatty():
+                stack.enter_context(progress.watching(_Bar(stack).update))
+            yield
+    finally:
+        log.removeHandler(handler)
+
+
+class _Bar:
+    def __init__(self, stack: ExitStack) -> None:
+        from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+        columns = TextColumn("{task.description}"), BarColumn(), TimeElapsedColumn()
+        self.bar = Progress(
+            *columns,
+            console=_console(sys.stderr),
+            transient=True,
+            redirect_stdout=False,
+            redirect_stderr=False,
+        )
+        self.task = self.bar.add_task("")
+        stack.callback(self.bar.stop)
+
+    def update(self, stage: str, done: int, total: int) -> None:
+        self.bar.update(self.task, description=stage, completed=done, total=total)
+        if done < total:
+            self.bar.start()
+        else:
+            self.bar.stop()

@@ -1,0 +1,105 @@
+"""`mato train`, and where its files go."""
+
+import shutil
+from itertools import count
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import mato
+from mato.cli import terminal, views
+from mato.cli.options import (
+    FITTING,
+    MODELLING,
+    READING,
+    AsJson,
+    Files,
+    Group,
+    Report,
+    Target,
+    command,
+)
+from mato.core.errors import MatoError
+
+TRAINING: Group = {
+    "time": (str, "COL", "Validate on later rows than those learned from."),
+    "effort": (str, "LEVEL", "quick, standard or thorough. [default: standard]"),
+    "threshold": (str, "RULE", "A probability, f1, precision=P or recall=R. [default: 0.5]"),
+    "gain": (float, "G", "With --cost, draw the line for the most profit: the gain for a hit."),
+    "cost": (float, "C", "The cost of each contact."),
+    "base_rate": (float, "R", "The positive class's true share, if the rows were resampled."),
+    "pca": (float, "KEEP", "Learn from principal components: a share of variance, or a count."),
+}
+
+
+@command(MODELLING, TRAINING, FITTING, READING)
+def train(
+    files: Files,
+    target: Target,
+    output: Annotated[
+        str | None, typer.Option("-o", "--output", metavar="MODEL", help="[default: <stem>.mato]")
+    ] = None,
+    report: Report = None,
+    predictions: Annotated[
+        str | None, typer.Option(metavar="OUT", help="Write each row's held-out prediction.")
+    ] = None,
+    as_json: AsJson = False,
+    **options: Any,
+) -> None:
+    """Learn a model, score it honestly, and write it with its report."""
+    from mato.table.writing import check_output
+
+    model_path = Path(output or f"{stem(files[0])}.mato").expanduser()
+    report_path = Path(report or f"{model_path}.html").expanduser()
+    check_destinations(files, model_path, report_path, predictions)
+    if predictions:
+        check_output(predictions)
+    model = mato.train(files, target, **options)
+    if output is None:
+        _keep_earlier(model_path, None if report else report_path)
+    model.save(model_path)
+    model.report(report_path)
+    if predictions:
+        model.held_out(output=predictions)
+    if as_json:
+        terminal.say_json(
+            model.as_dict() | {"files": {"model": str(model_path), "report": str(report_path)}}
+        )
+    else:
+        views.show_model(model.as_dict())
+    terminal.remark(
+        f"Wrote {', '.join(str(path) for path in (model_path, report_path, predictions) if path)}"
+    )
+
+
+def stem(file: str) -> str:
+    """What to call the results of a file, a wildcard or standard input."""
+    name = Path(file.removesuffix(".gz")).stem.split("*")[0].rstrip("-_")
+    return name or "model"
+
+
+def check_destinations(files: list[str], *paths: str | Path | None) -> None:
+    """Refuse bad destinations now, not after minutes of work."""
+    from mato.table.atomic import check_destination
+
+    given = [Path(path).expanduser() for path in paths if path]
+    for path in given:
+        check_destination(path, files)
+    if len({path.resolve() for path in given}) < len(given):
+        raise MatoError("Two of the outputs have the same name. Give each its own.")
+
+
+def _keep_earlier(model: Path, report: Path | None) -> None:
+    """Copied, not moved, so that the name holds a whole model at every moment."""
+    if not model.exists():
+        return
+    names = (model.with_suffix(f".{number}.mato") for number in count(1))
+    aside = next(name for name in names if not name.exists() and not Path(f"{name}.html").exists())
+    try:
+        shutil.copy2(model, aside)
+        if report and report.exists():
+            shutil.copy2(report, f"{aside}.html")
+    except OSError as error:
+        raise MatoError(f"Cannot move the earlier {model} aside: {error.strerror}.") from error
+    terminal.remark(f"The earlier {model} is now {aside}")

@@ -1,0 +1,150 @@
+"""The commands that use a model or look at a file: predict, rank, evaluate and inspect."""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import mato
+from mato.cli import terminal, views
+from mato.cli.options import (
+    READING,
+    TYPING,
+    AsJson,
+    Files,
+    Group,
+    ModelFile,
+    Output,
+    Report,
+    command,
+)
+from mato.cli.train import check_destinations
+
+if TYPE_CHECKING:
+    from mato.model.listing import Listing
+
+_ROWS_SHOWN = 20
+
+PREDICTING: Group = {
+    "reasons": (bool, "", "Add each row's three strongest reasons."),
+    "min_probability": (float, "P", "Add `review`: true where the model is less sure than this."),
+}
+RANKING: Group = {
+    "top": (int, "N", "Keep only the first N."),
+    "label": (str, "LABEL", "Rank for this class. [default: the positive one]"),
+    "where": (str, "EXPR", "Only rows that meet this SQL condition."),
+    "exclude": (str, "FILE", "Leave out the rows whose identifier is in this file."),
+    "on": (str, "ID", "The identifier for --exclude."),
+}
+EVALUATING: Group = {
+    "top": (int, "N", "Count the hits in the first N. [default: a tenth]"),
+    "outcomes": (str, "FILE", "Take the labels from this file."),
+    "on": (str, "ID", "The identifier for --outcomes."),
+    "against": (str, "MODEL", "Compare with this model on the same rows."),
+    "base_rate": (float, "R", "The positive class's true share, if these rows were resampled."),
+    "weight": (str, "COL", "Row weights."),
+}
+
+
+@command(PREDICTING, READING)
+def predict(
+    model: ModelFile, files: Files, output: Output = None, as_json: AsJson = False, **options: Any
+) -> None:
+    """Write a prediction for every row."""
+    loaded = _load(model, files, output)
+    deliver(
+        loaded.predicted(files, **options),
+        model,
+        output,
+        as_json,
+        loaded.language(options.get("lang")),
+    )
+
+
+@command(RANKING, READING)
+def rank(
+    model: ModelFile, files: Files, output: Output = None, as_json: AsJson = False, **options: Any
+) -> None:
+    """List whom to approach first, and why."""
+    loaded = _load(model, files, output)
+    deliver(
+        loaded.ranked(files, **options),
+        model,
+        output,
+        as_json,
+        loaded.language(options.get("lang")),
+    )
+
+
+@command(EVALUATING, READING)
+def evaluate(
+    model: ModelFile, files: Files, report: Report = None, as_json: AsJson = False, **options: Any
+) -> None:
+    """Score a model on new labelled rows, and say what has drifted."""
+    check_destinations([model, *files], report)
+    evaluation = mato.evaluate(model, files, **options)
+    if report:
+        evaluation.report(report)
+    (terminal.say_json if as_json else views.show_evaluation)(evaluation.as_dict())
+
+
+@command(TYPING, READING)
+def inspect(files: Files, as_json: AsJson = False, **options: Any) -> None:
+    """Show how a file is read, or what a model holds."""
+    facts = mato.inspect(files, **options)
+    if as_json:
+        terminal.say_json(facts)
+    elif "description" in facts:
+        if "leaderboard" in facts:
+            views.show_model(facts)
+        terminal.say("\n" + facts["description"])
+    else:
+        views.show_file(facts)
+
+
+COMMANDS = [predict, rank, evaluate, inspect]
+
+
+def _load(model: str, files: list[str], output: str | None) -> Any:
+    from mato.table.writing import check_output
+
+    if output:
+        check_output(output, [model, *files])
+    return mato.load(model)
+
+
+def deliver(
+    listing: "Listing", model: str | None, output: str | None, as_json: bool, lang: Any
+) -> None:
+    """To a file if one is named. Otherwise a terminal gets a short table, and a pipe it all."""
+    from mato.core.notices import tell
+    from mato.table.writing import write_csv_stream
+
+    if output:
+        replace(listing, inputs=(*listing.inputs, *([Path(model)] if model else []))).write(output)
+    if as_json:
+        terminal.say_json(listing.as_dict(lang, with_rows=not output))
+    elif not output and sys.stdout.isatty():
+        _show(listing)
+    elif not output:
+        write_csv_stream(listing.frame, sys.stdout.buffer)
+    tell(listing.notices, lang)
+    if output:
+        terminal.remark(f"Wrote {listing.frame.height:,} rows to {output}")
+
+
+def _show(listing: "Listing") -> None:
+    """What names each row, and what mato has added."""
+    frame = listing.frame
+    ids = [listing.table.lookup(column.name) for column in listing.columns if column.kind == "id"]
+    label = next(filter(None, ids), listing.table.cells.columns[0])
+    added = [name for name in frame.columns if name not in listing.table.cells.columns]
+    if sum(name.startswith("p_") for name in added) > 4:
+        added = [name for name in added if not name.startswith("p_")]
+    names = [name for name in frame.columns if name == label or name in added[:8]]
+    count = listing.facts.get("top") or _ROWS_SHOWN
+    terminal.say_table(names, frame[:count, names].iter_rows())
+    if frame.height > count:
+        terminal.remark(
+            f"{frame.height - count:,} more rows. For all rows and columns, give -o OUT."
+        )

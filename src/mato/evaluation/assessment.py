@@ -1,0 +1,119 @@
+"""Boil predictions and the truth down to an `Assessment`."""
+
+from typing import Any
+
+import numpy as np
+
+from mato.core.arrays import Array, Floats, Ints
+from mato.core.notices import Notice
+from mato.evaluation import scores
+from mato.evaluation.scores import Outcomes
+from mato.evaluation.summary import Assessment, Bins, Cuts, Residuals, Routing, Top
+from mato.stats import measures
+from mato.stats.ranking import Ranking
+
+_MOST_CUTS = 400
+
+NO_SKILL = Notice(
+    "Nothing beat the baseline: these columns predict the target no better than knowing nothing.",
+    "ベースラインを上回るモデルはありませんでした。これらの列からは目的の列を予測できません。",
+    "no_skill",
+)
+
+
+def assess(
+    outcomes: Outcomes,
+    baseline: Outcomes,
+    clusters: Ints,
+    *,
+    target: str,
+    labels: tuple[str, ...],
+    threshold: float | None,
+    rate_was_given: bool,
+    top: int | None = None,
+) -> Assessment:
+    """`top` is the length of the list that the measures at k are for: a tenth, by default."""
+    rows, chances, positive = len(outcomes.y), outcomes.chances, outcomes.positive
+    k = min(top or max(1, rows // 10), rows)
+    ours, nothing = scores.resample([outcomes, baseline], clusters, k / rows)
+    weights = outcomes.weights / outcomes.weights.mean()
+    if chances is None:
+        charts = _of_numbers(outcomes.y, outcomes.predicted, weights)
+    else:
+        charts = _of_classes(outcomes, chances, weights)
+    if chances is not None and positive is not None:
+        charts |= _of_ranking(outcomes.y == positive, chances[:, positive], weights, k)
+    rates = np.bincount(outcomes.y, weights, len(labels)) / rows if labels else np.empty(0)
+    return Assessment(
+        task="regression" if chances is None else "multiclass" if positive is None else "binary",
+        target=target,
+        labels=labels,
+        positive=None if positive is None else labels[positive],
+        threshold=threshold,
+        rows=rows,
+        rates=tuple(rates.tolist()),
+        rate_was_given=rate_was_given,
+        scores=scores.intervals(ours, rows),
+        baseline={name: value for name, (value, _) in nothing.items()},
+        beats_baseline=scores.differences(ours, nothing)[outcomes.loss_name].high < 0,
+        **charts,
+    )
+
+
+def _bin_of(predicted: Floats) -> Array:
+    """Bins of about equal size, each large enough that it shows no single row."""
+    count = int(np.clip(len(predicted) // 30, 1, 15))
+    edges = np.unique(np.quantile(predicted, np.arange(1, count) / count))
+    return np.unique(np.searchsorted(edges, predicted), return_inverse=True)[1]
+
+
+def _bins(predicted: Floats, observed: Array, weights: Floats) -> Bins:
+    bins = _bin_of(predicted)
+    weight = np.bincount(bins, weights).astype(np.float64)
+    means = [np.bincount(bins, weights * each) / weight for each in (predicted, observed)]
+    return Bins(means[0], means[1], weight)
+
+
+def _of_numbers(y: Floats, predicted: Floats, weights: Floats) -> dict[str, Any]:
+    residuals, bins = y - predicted, _bin_of(predicted)
+    inner = residuals.clip(*np.quantile(residuals, [0.002, 0.998]))
+    weight, edges = np.histogram(inner - inner.mean(), bins=40, weights=weights)
+    spread = [np.quantile(residuals[bins == b], [0.1, 0.5, 0.9]) for b in range(bins.max() + 1)]
+    return {
+        "calibration": _bins(predicted, y, weights),
+        "residuals": Residuals(edges + inner.mean(), weight, np.array(spread).T),
+    }
+
+
+def _of_classes(outcomes: Outcomes, chances: Floats, weights: Floats) -> dict[str, Any]:
+    right = outcomes.predicted == outcomes.y
+    sureness = chances[np.arange(len(right)), outcomes.predicted]
+    curve = _cuts(right, sureness, weights)
+    handled = curve.hits + curve.false_alarms
+    return {
+        "calibration": _bins(sureness, right, weights),
+        "confusion": measures.confusion(outcomes.y, outcomes.predicted, chances.shape[1], weights),
+        "routing": Routing(curve.thresholds, handled / handled[-1], curve.hits / handled),
+    }
+
+
+def _of_ranking(is_positive: Array, chances: Floats, weights: Floats, k: int) -> dict[str, Any]:
+    curve = Ranking.of(is_positive, chances, weights).curve
+    order = np.argsort(-chances)
+    taken, promised = weights[order].cumsum(), (weights * chances)[order].cumsum()
+    expected = np.interp(k, np.append(0, taken), np.append(0, promised))
+    top = Top(
+        k, float(curve.hits_in_top(k)), float(k * curve.hits[-1] / len(order)), float(expected)
+    )
+    calibration = _bins(chances, is_positive, weights)
+    return {"cuts": _cuts(is_positive, chances, weights), "top": top, "calibration": calibration}
+
+
+def _cuts(is_positive: Array, chances: Floats, weights: Floats) -> Cuts:
+    """The curve, thinned: most finely at the top of the list, where people look."""
+    curve = Ranking.of(is_positive, chances, weights).curve
+    count = len(curve.thresholds)
+    kept = np.arange(count)
+    if count > _MOST_CUTS:
+        kept = np.unique((np.linspace(0, 1, _MOST_CUTS) ** 1.5 * (count - 1)).astype(int))
+    return Cuts(*(part[kept] for part in curve))

@@ -1,0 +1,123 @@
+"""Notice when new rows no longer look like the training rows."""
+
+from collections.abc import Iterator
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from mato.core.arrays import Array, Floats, Ints
+from mato.core.frozen import Frozen, require
+from mato.core.notices import Notice
+from mato.evaluation.identity import hash_texts
+from mato.table.schema import Kind, Levels, Values
+
+_BINS = 10
+_LARGE_SHIFT = 0.2  # the usual line for the population stability index
+
+
+class Profile(Frozen, frozen=True):
+    """How one column's training values were spread over a few bins, the last being blanks."""
+
+    column: str
+    edges: tuple[float, ...]  # between the bins of a number, a date or a text's length
+    common: tuple[str, ...]  # a category's commonest levels, each a bin; the rest share one
+    counts: tuple[int, ...]
+    seen: Ints  # a hash of every level, since one met only once might name a person
+
+    @classmethod
+    def of(cls, column: str, values: Values) -> Self:
+        edges, common, seen = (), (), np.empty(0, np.int64)
+        if isinstance(values, Levels):
+            counts = np.bincount(values.codes + 1, minlength=len(values.keys) + 1)[1:]
+            top = np.argsort(-counts, kind="stable")[: 2 * _BINS]
+            common = tuple(values.keys[code] for code in top if counts[code] >= 5)
+            seen = np.unique(hash_texts(values.keys)[counts > 0]).astype(np.int64)
+        elif len(present := (numbers := _numbers(values))[~np.isnan(numbers)]):
+            cuts = np.quantile(present, np.arange(1, _BINS) / _BINS, method="lower")
+            edges = tuple(np.unique(cuts).tolist())
+        counted = cls(column, edges, common, (), seen).count(values)
+        return cls(column, edges, common, tuple(counted.tolist()), seen)
+
+    @property
+    def bins(self) -> int:
+        return len(self.edges) + len(self.common) + 2
+
+    def count(self, values: Values) -> Array:
+        if isinstance(values, Levels):
+            bin_of = {key: index for index, key in enumerate(self.common)}
+            bins = [self.bins - 1, *(bin_of.get(key, self.bins - 2) for key in values.keys)]
+            by_level = np.bincount(values.codes + 1, minlength=len(bins))
+            return np.bincount(bins, by_level, self.bins).astype(np.int64)
+        numbers = _numbers(values)
+        present = len(numbers) - np.count_nonzero(np.isnan(numbers))
+        up_to = [np.count_nonzero(numbers <= edge) for edge in self.edges]
+        return np.diff([0, *up_to, present, len(numbers)])
+
+    def check(self, kind: Kind) -> None:
+        fits = len(self.counts) == self.bins and self.seen.ndim == 1
+        valid = fits and min(self.counts) >= 0 and 0 < sum(self.counts) < 2**53
+        require(
+            valid and not (self.edges if kind == "category" else self.common),
+            "a column's profile is malformed",
+        )
+
+
+def _numbers(values: Floats | pl.Series) -> Floats:
+    if isinstance(values, pl.Series):
+        return values.str.len_chars().cast(pl.Float64).to_numpy()
+    return values
+
+
+class Watch:
+    """Compares one column's new values with its profile, batch by batch."""
+
+    def __init__(self, profile: Profile) -> None:
+        self.profile = profile
+        self.counts = np.zeros(profile.bins, np.int64)
+        self.unseen_rows = 0
+        self.unseen: list[str] = []
+
+    def add(self, values: Values) -> None:
+        self.counts += self.profile.count(values)
+        if isinstance(values, Levels):
+            counts = np.bincount(values.codes + 1, minlength=len(values.keys) + 1)[1:]
+            known = np.isin(hash_texts(values.keys).astype(np.int64), self.profile.seen)
+            new = np.flatnonzero(~known & (counts > 0))
+            self.unseen_rows += int(counts[new].sum())
+            examples = [values.spellings[code][:40] for code in new[:3]]
+            self.unseen = list(dict.fromkeys(self.unseen + examples))[:3]
+
+    def notices(self) -> Iterator[Notice]:
+        name = self.profile.column
+        if self.unseen_rows:
+            examples = ", ".join(map(repr, self.unseen))
+            yield Notice(
+                f"{name!r}: {self.unseen_rows:,} rows hold a level that training never saw "
+                f"({examples}). They are scored without it.",
+                f"「{name}」: {self.unseen_rows:,} 行に学習時になかった値があります"
+                f"（{examples}）。この値は使わずに予測します。",
+                "unseen_level",
+                name,
+            )
+        if shift := self._shift():
+            yield Notice(
+                f"{name!r} is spread differently than in training (stability index {shift:.2f}). "
+                "Check its units and meaning, or train again on recent rows.",
+                f"「{name}」の分布が学習時から変わっています（PSI {shift:.2f}）。"
+                "単位や定義を確かめるか、最近のデータで学習し直してください。",
+                "drift",
+                name,
+            )
+
+    def _shift(self) -> float:
+        """PSI = Σ (new − old)·log(new / old) if it is large, and more than chance; else 0."""
+        then, now = np.array(self.profile.counts), self.counts
+        if now.sum() < 20:
+            return 0.0
+        pooled = (then + now + 0.5) / (then + now + 0.5).sum()
+        old, new = ((counts + 5 * pooled) / (counts.sum() + 5) for counts in (then, now))
+        index = float((new - old) @ np.log(new / old))
+        # By chance alone, it is a chi-square with a degree for each bin, over this size.
+        size, bins = 1 / (1 / then.sum() + 1 / now.sum()), len(then)
+        return index if index > max(_LARGE_SHIFT, (bins + 6 * np.sqrt(2 * bins)) / size) else 0.0

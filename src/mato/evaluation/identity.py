@@ -1,0 +1,101 @@
+"""Which rows are the same: copies within a table, and training rows met again later."""
+
+from collections.abc import Iterable, Mapping
+from typing import Self
+from zlib import crc32
+
+import numpy as np
+import polars as pl
+
+from mato.core.arrays import Array, Ints
+from mato.core.frozen import Frozen, require
+from mato.table.schema import Levels, Values
+
+_SKETCH = 4096
+
+
+def hash_texts(texts: Iterable[str | None]) -> Array:
+    """A hash that no library's version can change, since models store it."""
+    return np.fromiter((crc32((text or "").strip().encode()) for text in texts), np.uint64)
+
+
+def _cell_hashes(values: Values) -> Array:
+    if isinstance(values, Levels):
+        return hash_texts([*values.keys, None])[values.codes]
+    if isinstance(values, pl.Series):
+        parts = (values[start : start + 65536].to_list() for start in range(0, len(values), 65536))
+        return hash_texts(text for part in parts for text in part)
+    return np.where(np.isnan(values), np.inf, values + 0.0).view(np.uint64)  # one NaN; −0 is 0
+
+
+def row_hashes(data: Mapping[str, Values]) -> Array:
+    hashes = np.zeros(len(next(iter(data.values()))), np.uint64)
+    for name in sorted(data):
+        hashes ^= _cell_hashes(data[name])
+        hashes ^= hashes >> np.uint64(31)
+        hashes *= np.uint64(0x9E3779B97F4A7C15)
+        hashes ^= hashes >> np.uint64(29)
+    return hashes
+
+
+def copies(data: Mapping[str, Values], hashes: Array) -> Ints:
+    """A number for each row, shared by rows that are copies of one another.
+
+    With only a few coarse columns, different people have equal rows by chance. New rows will
+    repeat those too, so they are not copies: a model may fairly learn from them.
+    """
+    _, pattern, counts = np.unique(hashes, return_inverse=True, return_counts=True)
+    repeated = np.flatnonzero(counts[pattern] > 1)
+    if not len(repeated):
+        return pattern
+    rows = len(hashes)
+    log_by_chance = np.full(len(repeated), np.log(rows))
+    for values in data.values():
+        cells = values.hash().to_numpy() if isinstance(values, pl.Series) else _cell_hashes(values)
+        distinct, times = np.unique(cells, return_counts=True)
+        share = times[np.searchsorted(distinct, cells[repeated])] / rows
+        # Sentences and fine measurements seldom meet by chance, even in a column of their own.
+        fine = isinstance(values, pl.Series) or (
+            isinstance(values, np.ndarray) and np.nansum(values % 1) > 0
+        )
+        log_by_chance += np.log(share) * (2 if fine else 1)
+    count = counts[pattern[repeated]]
+    by_chance = repeated[(log_by_chance > np.log(count / 10)) | (count > max(10, rows / 20))]
+    pattern[by_chance] = len(counts) + np.arange(len(by_chance))
+    return pattern
+
+
+class Fingerprint(Frozen, frozen=True):
+    """Enough to recognise training rows, and too little to recover one: the smallest hashes."""
+
+    sketch: Ints  # the top 40 bits of each, ascending
+    whole: int  # of all rows together, in any order
+    repeat_rate: float  # how often a new row would equal a training row anyway
+
+    @classmethod
+    def of(cls, hashes: Array) -> Self:
+        distinct, counts = np.unique(_short(hashes), return_counts=True)
+        return cls(
+            distinct[:_SKETCH], _whole(hashes), float(counts[counts > 1].sum() / len(hashes))
+        )
+
+    def recognises(self, hashes: Array) -> bool:
+        """Whether these are the training rows, or mostly some of them."""
+        short = _short(hashes)
+        judged = short[short <= self.sketch[-1]] if len(self.sketch) == _SKETCH else short
+        if _whole(hashes) == self.whole:
+            return True
+        if len(judged) < 10 or self.repeat_rate > 0.8:
+            return False
+        return bool(np.isin(judged, self.sketch).mean() > (1 + self.repeat_rate) / 2)
+
+    def check(self) -> None:
+        require(self.sketch.ndim == 1, "the training rows' fingerprint is malformed")
+
+
+def _short(hashes: Array) -> Ints:
+    return (hashes >> np.uint64(24)).astype(np.int64)
+
+
+def _whole(hashes: Array) -> int:
+    return int(hashes.sum() >> np.uint64(12))

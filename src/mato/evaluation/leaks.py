@@ -1,0 +1,149 @@
+"""Find columns that give the answer away.
+
+A column that is merely strong still errs now and then. A leak does not, so each test here asks
+for near-perfect agreement, on enough rows that chance cannot give it.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from mato.core.arrays import Array, Flags, Floats
+from mato.core.notices import Notice, Phrase
+from mato.table.schema import Levels, Values
+
+_FEWEST_ROWS = 20
+_MOST_ROWS = 100_000
+_SLIP = 0.01  # of the errors that always guessing the commonest class makes
+
+COPY = Phrase("is a copy or recoding of the target", "目的の列の写し、または言い換えです")
+BLANKS = Phrase(
+    "is blank exactly when the target has one value", "空欄かどうかが目的の列と一致します"
+)
+SORTED = Phrase("is an identifier sorted by the target", "目的の列の順に振られた識別子です")
+DECIDES = Phrase("settles the target by itself", "これだけで目的の列が決まります")
+
+
+class Leak(NamedTuple):
+    cause: Phrase
+    is_mere_copy: bool
+
+    def notice(self, column: str, left_out: bool) -> Notice:
+        if left_out:
+            en = f"It was left out; if it is truly known in advance, pass --trust {column!r}."
+            ja = f"学習から除きました。事前に分かる情報なら --trust {column!r} を指定してください。"
+        else:
+            en = f"It was kept; if it is not known in advance, pass --drop {column!r}."
+            ja = f"学習に使っています。事前に分からないなら --drop {column!r} で除けます。"
+        return Notice(
+            f"Leak: {column!r} {self.cause.en}. {en}",
+            f"リーク: 「{column}」は{self.cause.ja}。{ja}",
+            "leak",
+            column,
+        )
+
+
+def sorted_identifier(column: str) -> Notice:
+    return Notice(
+        f"Leak: {column!r} {SORTED.en}. Identifiers are not learned from, but check whether "
+        "the classes were collected apart.",
+        f"リーク: 「{column}」は{SORTED.ja}。識別子は学習に使いませんが、"
+        "クラスごとに別々に集めたデータでないか確かめてください。",
+        "leak",
+        column,
+    )
+
+
+def find_leak(values: Values, y: Array) -> Leak | None:
+    """`y` holds class codes, or numbers."""
+    every = slice(None, None, -(-len(y) // _MOST_ROWS))
+    values, y = values[every], y[every]
+    if len(y) < _FEWEST_ROWS:
+        return None
+    if isinstance(values, pl.Series):
+        codes = values.rank("dense").fill_null(0).to_numpy().astype(np.int64)
+    elif isinstance(values, Levels):
+        codes = values.codes.astype(np.int64) + 1
+    else:
+        codes = np.where(np.isnan(values), 0, np.unique(values, return_inverse=True)[1] + 1)
+    if y.dtype.kind == "f":
+        return _of_number(values, codes, y)
+    if _mirrors(codes == 0, y):
+        return Leak(BLANKS, True)
+    if (
+        isinstance(values, np.ndarray)
+        and codes.max() > 3 * (y.max() + 1)
+        and follows_order(values, y)
+    ):
+        counts_rows = (
+            codes.max() == len(y)
+            and not (values % 1).any()
+            and np.ptp(values) < 2 * len(y) * every.step
+        )
+        return Leak(SORTED, True) if counts_rows else Leak(DECIDES, False)
+    return _of_levels(codes, y)
+
+
+def _allowed_slips(y: Array) -> float:
+    """Negative if the rarer classes have too few rows to show anything."""
+    minority = len(y) - np.bincount(y).max()
+    return _SLIP * minority if minority >= 5 else -1
+
+
+def _mirrors(blank: Flags, y: Array) -> bool:
+    totals, blanks = np.bincount(y), np.bincount(y, blank)
+    slips = min(
+        (totals - marked + (marked.sum() - marked))[totals >= 10].min(initial=len(y))
+        for marked in (blanks, totals - blanks)
+    )
+    # With many classes, one of them may truly lack a measurement.
+    return bool(len(totals) == 2 and blank.any() and slips <= _allowed_slips(y))
+
+
+def _of_levels(codes: Array, y: Array) -> Leak | None:
+    """Each level votes for its commonest class; a level with a single row proves nothing."""
+    classes = int(y.max()) + 1
+    pairs, counts = np.unique(codes * classes + y, return_counts=True)
+    level, label = np.divmod(pairs, classes)
+    best = np.zeros(level.max() + 1, np.int64)
+    np.maximum.at(best, level, counts)
+    if len(y) - best.sum() > _allowed_slips(y) or np.count_nonzero(best) > len(y) / 5:
+        return None
+    voters = np.bincount(label[(counts == best[level]) & (counts > 1)], minlength=classes)
+    # In a recoding each class has one level of its own, but for one that takes all the rest.
+    return Leak(COPY, True) if (voters > 1).sum() <= 1 else Leak(DECIDES, False)
+
+
+def follows_order(values: Array, y: Array) -> bool:
+    """Whether sorting by these values sorts the target too."""
+    present = values == values
+    if present.sum() < max(_FEWEST_ROWS, 0.9 * len(y)):
+        return False
+    values, y = values[present], y[present]
+    if y.dtype.kind == "f":
+        ranks = [np.unique(each, return_inverse=True)[1] for each in (values, y)]
+        return bool(min(map(np.max, ranks)) >= 5 and np.abs(np.corrcoef(ranks)).min() > 0.9999)
+    # Ties are shuffled, so that a file sorted by its target does not sort a coarse column.
+    order = np.lexsort((np.random.default_rng(0).random(len(y)), values))
+    changes = np.count_nonzero(np.diff(y[order]))
+    return bool(changes - (len(np.unique(y)) - 1) <= _allowed_slips(y))
+
+
+def _of_number(values: Values, codes: Array, y: Floats) -> Leak | None:
+    if isinstance(values, np.ndarray):
+        if not follows_order(values, y):
+            return None
+        # A copy, in any units, never swaps two rows; a fine measurement with noise does.
+        present = ~np.isnan(values)
+        steps = np.diff(values[present][np.lexsort((values[present], y[present]))])
+        falls = np.diff(values[present][np.lexsort((-values[present], y[present]))])
+        exact = min(np.mean(steps < 0), np.mean(falls > 0)) <= _SLIP
+        return Leak(COPY, True) if exact else Leak(DECIDES, False)
+    sizes = np.bincount(codes)
+    means = np.bincount(codes, y - y.mean()) / sizes.clip(min=1)
+    settles = np.var(y - y.mean() - means[codes]) <= 1e-6 * np.var(y)
+    levels = np.count_nonzero(sizes)
+    if not settles or levels > len(y) / 5:
+        return None
+    return Leak(COPY, True) if levels == len(np.unique(y)) else Leak(DECIDES, False)

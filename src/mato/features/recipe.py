@@ -1,0 +1,152 @@
+"""A recipe: fitted steps, and the filling and scaling of their dense features."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from mato.core.arrays import Array, Floats
+from mato.core.frozen import Frozen, require
+from mato.core.matrix import Matrix
+from mato.features.numeric import rescale
+from mato.features.steps import Bands, Calendar, Length, Lookup, Number, OneHot, Ramps, WasMissing
+from mato.features.text import Grams, Tokens, Words, tokenise
+from mato.predictors.linear import Linear
+from mato.table.schema import Column, Values
+
+Step: TypeAlias = Number | WasMissing | Ramps | Calendar | OneHot | Bands | Lookup | Length | Words
+
+_KINDS_FOR = {
+    Number: ("number",),
+    WasMissing: ("number", "date"),
+    Ramps: ("number", "date"),
+    Bands: ("number", "date"),
+    Calendar: ("date",),
+    OneHot: ("number", "category"),
+    Lookup: ("number", "category"),
+    Length: ("text",),
+    Words: ("text",),
+}
+
+
+@dataclass(frozen=True)
+class Texts:
+    """A text column, cut into n-grams once for every fold and recipe."""
+
+    tokens: Tokens
+    lengths: Array
+
+    @classmethod
+    def of(cls, texts: pl.Series, grams: Grams) -> Self:
+        return cls(tokenise(texts, grams), _lengths(texts))
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    def __getitem__(self, rows: slice | Array) -> Self:
+        return type(self)(self.tokens[rows], self.lengths[rows])
+
+
+Data: TypeAlias = Mapping[str, Values | Texts]
+
+
+def take(data: Data, rows: slice | Array) -> Data:
+    return {name: values[rows] for name, values in data.items()}
+
+
+def _lengths(texts: pl.Series) -> Array:
+    return texts.str.strip_chars().str.len_chars().fill_null(0).to_numpy()
+
+
+def run(step: Step, values: Any) -> Any:
+    if isinstance(step, Length):
+        return step.apply(values.lengths if isinstance(values, Texts) else _lengths(values))
+    values = values.tokens if isinstance(values, Texts) else values
+    return step.apply(values)
+
+
+def assemble(steps: Sequence[Step], blocks: Sequence[Any], rows: int) -> Matrix:
+    """The steps' outputs side by side, dense ones first, neither filled nor scaled."""
+    dense = [block for step, block in zip(steps, blocks, strict=True) if not step.is_sparse]
+    others = [block for step, block in zip(steps, blocks, strict=True) if step.is_sparse]
+    numbers = np.concatenate([np.empty((0, rows)), *dense]).T
+    if len(others) > 1:
+        others = [sparse.hstack(others, format="csr")]
+        others[0].has_canonical_format = True
+    # Single precision even when empty, so that each kernel is compiled for one pair of types.
+    return Matrix.beside(numbers, others[0] if others else sparse.csr_array((rows, 0), dtype="f"))
+
+
+class Recipe(Frozen, frozen=True):
+    """dense feature = (value, or `fill` for a blank, − centre) / scale. A NaN fill keeps blanks."""
+
+    steps: tuple[Step, ...]
+    fill: Floats
+    centre: Floats
+    scale: Floats
+    projection: Linear | None = None  # onto principal components, which then replace the features
+
+    @cached_property
+    def ordered(self) -> list[Step]:
+        """The steps in the order of their features."""
+        return sorted(self.steps, key=lambda step: step.is_sparse)
+
+    @cached_property
+    def starts(self) -> list[int]:
+        """Each ordered step's first feature, then the width."""
+        return np.cumsum([0, *(step.width for step in self.ordered)]).tolist()
+
+    @property
+    def width(self) -> int:
+        return self.projection.outputs if self.projection else self.starts[-1]
+
+    @property
+    def categorical(self) -> list[int]:
+        places = zip(self.ordered, self.starts, strict=False)
+        return [start for step, start in places if isinstance(step, Lookup) and step.is_code]
+
+    def names(self) -> list[str]:
+        if self.projection:
+            return [f"PC{k + 1}" for k in range(self.width)]
+        return [
+            f"{step.column}: {name.strip()}" if isinstance(step, Words) else name
+            for step in self.ordered
+            for name in step.names()
+        ]
+
+    def apply(self, data: Data, rows: int) -> Matrix:
+        return self.project(self.unprojected(data, rows))
+
+    def project(self, X: Matrix) -> Matrix:
+        return Matrix.of(self.projection.margins(X)) if self.projection else X
+
+    def unprojected(self, data: Data, rows: int) -> Matrix:
+        blocks = [run(step, data[step.column]) for step in self.steps]
+        return self.finish(assemble(self.steps, blocks, rows))
+
+    def finish(self, raw: Matrix) -> Matrix:
+        if not raw.dense_width:
+            return raw
+        dense = rescale(raw, self.fill, self.centre, self.scale)
+        dense.flags.writeable = False
+        return Matrix(dense, *raw.arrays[1:], raw.sparse_width)
+
+    def check(self, columns: Sequence[Column]) -> None:
+        kind_of = {column.name: column.kind for column in columns}
+        for step in self.steps:
+            suits = kind_of.get(step.column) in _KINDS_FOR[type(step)]
+            require(suits, f"a step does not suit the column {step.column!r}")
+            step.check()
+        width = sum(step.width for step in self.steps if not step.is_sparse)
+        require(
+            self.fill.shape == self.centre.shape == self.scale.shape == (width,)
+            and np.isfinite([self.centre, self.scale]).all()
+            and (self.scale > 0).all(),
+            "a recipe's scaling does not fit its features",
+        )
+        if self.projection:
+            self.projection.check(self.starts[-1])

@@ -1,0 +1,242 @@
+"""Fitted steps, each of which turns one column's values into features.
+
+A dense step returns an array of shape (features, rows), with NaN for what is unknown; its
+recipe then fills and scales them. A sparse step returns a CSR array of shape (rows, features).
+"""
+
+from functools import cached_property
+from typing import Any, ClassVar, Literal, TypeAlias
+
+import numpy as np
+
+from mato.core.arrays import Array, Floats, Floats32, Ints32
+from mato.core.frozen import Frozen, require
+from mato.features.onehot import one_hot
+from mato.table.schema import Levels
+
+BLANK = ""  # the key of the level that blanks form
+
+DatePart: TypeAlias = Literal["days", "season_x", "season_y", "day", "weekday", "hour"]
+
+
+class Number(Frozen, frozen=True):
+    """The number itself, or its normal score, found between `knots` by interpolation."""
+
+    is_sparse: ClassVar[bool] = False
+    width: ClassVar[int] = 1
+
+    column: str
+    knots: tuple[float, ...] = ()
+    scores: tuple[float, ...] = ()
+
+    def apply(self, values: Floats) -> Array:
+        return (np.interp(values, self.knots, self.scores) if self.knots else values)[None]
+
+    def names(self) -> list[str]:
+        return [self.column]
+
+    def check(self) -> None:
+        require(len(self.knots) == len(self.scores), "a number's knots and scores differ in length")
+
+
+class WasMissing(Frozen, frozen=True):
+    is_sparse: ClassVar[bool] = False
+    width: ClassVar[int] = 1
+
+    column: str
+
+    def apply(self, values: Floats) -> Array:
+        return np.isnan(values)[None]
+
+    def names(self) -> list[str]:
+        return [f"{self.column} is blank"]
+
+    def check(self) -> None:
+        pass
+
+
+class Ramps(Frozen, frozen=True):
+    """One 0-to-1 ramp between each pair of knots. Their weighted sum is a bent line, flat
+    beyond the ends, and a penalty on the weights keeps it smooth."""
+
+    is_sparse: ClassVar[bool] = False
+
+    column: str
+    knots: tuple[float, ...]
+
+    @property
+    def width(self) -> int:
+        return len(self.knots) - 1
+
+    def apply(self, values: Floats) -> Array:
+        knots = np.array(self.knots)[:, None]
+        return ((values - knots[:-1]) / (knots[1:] - knots[:-1])).clip(0, 1)
+
+    def names(self) -> list[str]:
+        return [f"{self.column} over {knot:g}" for knot in self.knots[:-1]]
+
+    def check(self) -> None:
+        require(self.width > 0 and (np.diff(self.knots) > 0).all(), "a ramp's knots do not rise")
+
+
+class Calendar(Frozen, frozen=True):
+    """A date as numbers. The season is a point on a circle, so December is next to January."""
+
+    is_sparse: ClassVar[bool] = False
+
+    column: str
+    parts: tuple[DatePart, ...]
+
+    @property
+    def width(self) -> int:
+        return len(self.parts)
+
+    def apply(self, days: Floats) -> Array:
+        whole = np.floor(days)
+        dates = np.nan_to_num(whole).clip(-1e7, 1e7).astype("datetime64[D]")
+        month_start = dates.astype("datetime64[M]").astype("datetime64[D]").astype(np.float64)
+        angle = 2 * np.pi * whole / 365.2425
+        parts = {
+            "days": days,
+            "season_x": np.cos(angle),
+            "season_y": np.sin(angle),
+            "day": whole - month_start + 1,
+            "weekday": (whole + 3) % 7,  # 1970-01-01 was a Thursday; Monday is 0
+            "hour": np.round(24 * (days - whole), 4),
+        }
+        return np.array([parts[part] for part in self.parts]).reshape(self.width, len(days))
+
+    def names(self) -> list[str]:
+        return [f"{self.column}: {part}" for part in self.parts]
+
+    def check(self) -> None:
+        pass
+
+
+class Keys(Frozen, frozen=True):
+    """The levels that a step knows: a category's keys, or else whole numbers used as codes."""
+
+    texts: tuple[str, ...]
+    numbers: Floats  # ascending
+
+    def __len__(self) -> int:
+        return len(self.texts) + len(self.numbers)
+
+    @cached_property
+    def _position(self) -> dict[str, int]:
+        return {key: position for position, key in enumerate(self.texts)}
+
+    def positions(self, values: Levels | Floats) -> Ints32:
+        """Where each row's level stands among these; −1 if it does not."""
+        if not isinstance(values, Levels):
+            found = np.searchsorted(self.numbers, values)
+            return np.where(np.append(self.numbers, np.nan)[found] == values, found, -1).astype(
+                np.int32
+            )
+        keys, codes = values.keys, np.asarray(values.codes, np.intp)
+        if len(keys) > len(codes):  # a few rows of a column with very many levels
+            used, codes = np.unique(codes, return_inverse=True)
+            keys = [keys[code] if code >= 0 else BLANK for code in used]
+        return np.array([self._position.get(key, -1) for key in (*keys, BLANK)], np.int32)[codes]
+
+    def names(self) -> list[str]:
+        return [key or "(blank)" for key in self.texts] + [f"{n:.15g}" for n in self.numbers]
+
+    def check(self) -> None:
+        one_sort = self.numbers.ndim == 1 and not (self.texts and self.numbers.size)
+        require(one_sort, "a column's levels are both text and numbers")
+
+
+class OneHot(Frozen, frozen=True):
+    """A column for each level. A level that training never saw leaves them all 0."""
+
+    is_sparse: ClassVar[bool] = True
+
+    column: str
+    keys: Keys
+    height: float = 1.0
+
+    @property
+    def width(self) -> int:
+        return len(self.keys)
+
+    def apply(self, values: Levels | Floats) -> Any:
+        ones = one_hot(self.keys.positions(values)[None], [self.width], np.float32)
+        ones.data *= self.height
+        return ones
+
+    def names(self) -> list[str]:
+        return [f"{self.column} = {name}" for name in self.keys.names()]
+
+    def check(self) -> None:
+        self.keys.check()
+
+
+class Bands(Frozen, frozen=True):
+    """A number as the one band that it falls in, for learners that only count."""
+
+    is_sparse: ClassVar[bool] = True
+
+    column: str
+    edges: tuple[float, ...]
+    blank_band: int
+
+    @property
+    def width(self) -> int:
+        return len(self.edges) + 2
+
+    def apply(self, values: Floats) -> Any:
+        bands = np.where(np.isnan(values), self.blank_band, np.searchsorted(self.edges, values))
+        return one_hot(bands.astype(np.int32)[None], [self.width], np.float32)
+
+    def names(self) -> list[str]:
+        bands = [f"≤ {edge:g}" for edge in self.edges] + ["highest", "is blank"]
+        return [f"{self.column} {band}" for band in bands]
+
+    def check(self) -> None:
+        require(0 <= self.blank_band < self.width, "a number's band for blanks is out of range")
+
+
+class Lookup(Frozen, frozen=True):
+    """Numbers for each level: 0/1 for a two-level column, a code, a frequency or target means."""
+
+    is_sparse: ClassVar[bool] = False
+
+    column: str
+    keys: Keys
+    table: Floats32  # (features, levels + 1): the last is for an unknown level
+    labels: tuple[str, ...]
+    is_code: bool = False  # trees may split a code by sets of levels
+
+    @property
+    def width(self) -> int:
+        return len(self.labels)
+
+    def apply(self, values: Levels | Floats) -> Array:
+        return self.table[:, self.keys.positions(values)]
+
+    def names(self) -> list[str]:
+        return [f"{self.column} {label}".rstrip() for label in self.labels]
+
+    def check(self) -> None:
+        self.keys.check()
+        fits = self.table.shape == (self.width, len(self.keys) + 1)
+        require(fits and not np.isinf(self.table).any(), "a table of levels does not fit them")
+
+
+class Length(Frozen, frozen=True):
+    """log(1 + characters) of a text, which unit-length word vectors hide."""
+
+    is_sparse: ClassVar[bool] = False
+    width: ClassVar[int] = 1
+
+    column: str
+
+    def apply(self, lengths: Array) -> Array:
+        return np.log1p(lengths, dtype=np.float64)[None]
+
+    def names(self) -> list[str]:
+        return [f"{self.column}: length"]
+
+    def check(self) -> None:
+        pass

@@ -1,0 +1,99 @@
+"""What a model file holds: a weighted sum of margins, and all that is needed around it."""
+
+from collections.abc import Iterator, Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from mato.core import threads
+from mato.core.arrays import Floats
+from mato.core.frozen import Frozen, require
+from mato.core.notices import Language
+from mato.evaluation.drift import Profile
+from mato.evaluation.identity import Fingerprint
+from mato.evaluation.summary import Training
+from mato.features.recipe import Data, Recipe, take
+from mato.model.head import Head
+from mato.predictors.kernel import Kernel
+from mato.predictors.linear import Linear
+from mato.predictors.trees import Trees
+from mato.table.schema import Column
+
+Predictor: TypeAlias = Linear | Trees | Kernel
+
+_CELLS_A_BATCH = 1 << 20
+
+
+class Member(Frozen, frozen=True):
+    name: str
+    recipe: int
+    record: Predictor
+    weight: float
+
+
+class Blend(Frozen, frozen=True):
+    """margin = bias + Σ weight · record(recipe(row))"""
+
+    recipes: tuple[Recipe, ...]
+    members: tuple[Member, ...]
+    bias: Floats
+
+    def batches(self, rows: int) -> list[slice]:
+        """Few enough rows that their features stay small, whatever the table's size."""
+        cells = sum(len(recipe.fill) + len(recipe.steps) for recipe in self.recipes)
+        return threads.spans(rows, int(np.clip(_CELLS_A_BATCH // (cells + 1), 256, 16384)))
+
+    def margins(self, data: Data, rows: int) -> Floats:
+        margins = np.tile(self.bias, (rows, 1))
+
+        def score(batch: slice) -> None:
+            part, count = take(data, batch), batch.stop - batch.start
+            for recipe, members in self.by_recipe():
+                X = recipe.apply(part, count)
+                for member in members:
+                    margins[batch] += member.weight * member.record.margins(X)
+
+        threads.run(score, self.batches(rows) if rows else [])
+        return margins
+
+    def by_recipe(self) -> Iterator[tuple[Recipe, list[Member]]]:
+        for index, recipe in enumerate(self.recipes):
+            yield recipe, [member for member in self.members if member.recipe == index]
+
+    def check(self, columns: Sequence[Column], outputs: int) -> None:
+        require(
+            self.bias.shape == (outputs,) and np.isfinite(self.bias).all(), "the bias is malformed"
+        )
+        for recipe in self.recipes:
+            recipe.check(columns)
+        for member in self.members:
+            require(0 <= member.recipe < len(self.recipes), "a member's recipe is out of range")
+            member.record.check(self.recipes[member.recipe].width)
+            require(member.record.outputs == outputs, "a member's outputs do not fit the labels")
+
+
+class Fitted(Frozen, frozen=True):
+    columns: tuple[Column, ...]  # those that scoring needs
+    carried: tuple[Column, ...]  # the others, whose kinds shape a workbook
+    blend: Blend
+    head: Head
+    profiles: tuple[Profile, ...]
+    fingerprint: Fingerprint
+    summary: Training
+    lang: Language
+
+    @property
+    def known_columns(self) -> tuple[Column, ...]:
+        return self.columns + self.carried
+
+    def check(self) -> None:
+        names = [column.name for column in self.columns]
+        usable = all(column.kind not in ("id", "constant") for column in self.columns)
+        require(usable and 0 < len(names) == len(set(names)), "the columns are malformed")
+        require([profile.column for profile in self.profiles] == names, "a column has no profile")
+        self.head.check()
+        self.blend.check(self.columns, self.head.outputs)
+        for column, profile in zip(self.columns, self.profiles, strict=True):
+            profile.check(column.kind)
+        self.fingerprint.check()
+        self.summary.check(self.head.task, self.head.labels)

@@ -1,0 +1,125 @@
+"""The head of a model: from a margin to a probability, a label or a number."""
+
+from typing import Literal
+
+import numpy as np
+
+from mato.core.arrays import Array, Floats
+from mato.core.errors import MatoError, near_match
+from mato.core.frozen import Frozen, require
+from mato.evaluation.scores import Outcomes
+from mato.evaluation.summary import Task
+from mato.stats import links
+from mato.table.schema import Column
+from mato.table.spelling import level_key
+
+_LARGEST_LOG = 700.0
+
+
+class Head(Frozen, frozen=True):
+    task: Task
+    target: Column
+    labels: tuple[str, ...]  # as typed in training
+    keys: tuple[str, ...]  # their normal forms
+    baseline: Floats  # the share of each class that the probabilities assume, or the mean
+    positive: int | None = None  # of two classes
+    positive_is_settled: bool = True  # by the user, or by the labels themselves
+    threshold: float = 0.5
+    link: Literal["identity", "log", "log1p"] = "identity"  # of a number
+    rate_was_given: bool = False
+    label_type: Literal["text", "int", "float", "bool"] = "text"  # in the training table
+
+    @property
+    def outputs(self) -> int:
+        return len(self.labels) if self.task == "multiclass" else 1
+
+    def to_margin(self, y: Array) -> Array:
+        """The target on the scale that the members learn."""
+        if self.link == "identity":
+            return y
+        return np.log(y) if self.link == "log" else np.log1p(y)
+
+    def numbers(self, margins: Floats) -> Floats:
+        if self.link == "identity":
+            return margins[:, 0]
+        grown = np.exp(margins[:, 0].clip(max=_LARGEST_LOG))
+        return grown if self.link == "log" else (grown - 1).clip(min=0)
+
+    def decide(self, chances: Floats, thresholds: Floats | None = None) -> Array:
+        """Class codes. A probability that is exactly at the threshold is a yes."""
+        if self.positive is None:
+            return chances.argmax(axis=1)
+        line = self.threshold if thresholds is None else thresholds
+        return np.where(chances[:, self.positive] >= line, self.positive, 1 - self.positive)
+
+    def chances(self, margins: Floats) -> Floats:
+        if self.positive == 0:  # so that a margin of exactly 0 favours the positive class
+            return links.probabilities(-margins)[:, ::-1]
+        return links.probabilities(margins)
+
+    def outcomes(
+        self, margins: Floats, y: Array, weights: Floats, thresholds: Floats | None = None
+    ) -> Outcomes:
+        if self.task == "regression":
+            return Outcomes(y, self.numbers(margins), None, weights)
+        chances = self.chances(margins)
+        return Outcomes(y, self.decide(chances, thresholds), chances, weights, self.positive)
+
+    def margins_of(self, baseline: Floats) -> Floats:
+        """The one margin that predicts these class shares, or this number."""
+        if self.task == "regression":
+            return self.to_margin(baseline)
+        logs = np.log(baseline.clip(min=1e-12))
+        return logs if self.task == "multiclass" else logs[1:] - logs[:1]
+
+    def typed_label(self, label: str) -> object:
+        if self.label_type == "bool":
+            return label.lower() == "true"
+        return {"text": str, "int": int, "float": float}[self.label_type](label)
+
+    def class_of(self, label: object, option: str) -> int:
+        if self.task == "regression":
+            raise MatoError(f"{option} names a class, but {self.target.name!r} is a number.")
+        if (key := level_key(str(label))) not in self.keys:
+            raise MatoError(
+                f"{option} {label}: {self.target.name!r} has no such label."
+                + (near_match(str(label), self.labels) or f" It has {self.listed}.")
+            )
+        return self.keys.index(key)
+
+    @property
+    def listed(self) -> str:
+        return ", ".join(map(repr, self.labels[:8])) + (", …" if len(self.labels) > 8 else "")
+
+    def rates_for(self, base_rate: float) -> Floats:
+        """The classes' shares where the positive class has this one."""
+        if self.positive is None:
+            raise MatoError(
+                "--base-rate is the share of the positive class, so it needs two classes."
+            )
+        if not self.positive_is_settled:
+            raise MatoError(f"--base-rate is the share of which of {self.listed}? Pass --positive.")
+        if not 0 < base_rate < 1:
+            raise MatoError(
+                f"--base-rate is a share between 0 and 1, such as 0.12, not {base_rate}."
+            )
+        return np.where(np.arange(2) == self.positive, base_rate, 1 - base_rate)
+
+    def check(self) -> None:
+        count = len(self.labels)
+        suits = {"binary": count == 2, "multiclass": count > 2, "regression": count == 0}
+        require(
+            suits[self.task]
+            and len(set(self.labels)) == len(set(self.keys)) == len(self.keys) == count
+            and self.baseline.shape == (count or 1,)
+            and np.isfinite(self.baseline).all()
+            and self.positive in ((0, 1) if self.task == "binary" else (None,)),
+            "the labels do not fit the task",
+        )
+        require(len(set(map(self.typed_label, self.labels))) == count, "two labels are the same")
+
+
+def reweighted(y: Array, weights: Floats, rates: Floats) -> Floats:
+    """Row weights under which the classes have these shares."""
+    totals = np.bincount(y, weights, len(rates))
+    return weights * (rates * weights.sum() / np.where(totals > 0, totals, 1))[y]

@@ -1,0 +1,88 @@
+"""Rows on their way out: the user's cells as typed, with mato's columns beside them."""
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from msgspec.structs import replace
+
+from mato.core.arrays import Floats, Ints
+from mato.core.notices import Language, Notice
+from mato.model.head import Head
+from mato.table.schema import Column
+from mato.table.spelling import quote
+from mato.table.table import Table
+from mato.table.writing import write
+
+_NOTHING = pl.DataFrame()
+
+
+@dataclass(frozen=True)
+class Listing:
+    frame: pl.DataFrame
+    table: Table
+    rows: Ints  # the table's row behind each of the frame's
+    columns: tuple[Column, ...]  # the kinds known for the table's columns
+    notices: list[Notice]
+    head: Head | None = None
+    inputs: tuple[Path, ...] = ()  # other files that were read
+    facts: dict[str, Any] = field(default_factory=dict)
+
+    def native(self) -> Any:
+        """As the kind of table that went in, with labels of the type that training had."""
+        frame, head = self.frame, self.head
+        if head and head.label_type != "text":
+            typed = {label: head.typed_label(label) for label in head.labels}
+            frame = frame.with_columns(pl.col("prediction").replace_strict(typed, default=None))
+        return self.table.like_input(frame, self.rows)
+
+    def write(self, path: str | Path) -> None:
+        columns = [
+            replace(c, name=name) for c in self.columns if (name := self.table.lookup(c.name))
+        ]
+        write(self.frame, path, inputs=[*self.table.paths, *self.inputs], columns=columns)
+
+    def as_dict(self, lang: Language, with_rows: bool) -> dict[str, Any]:
+        notices = [notice.as_dict(lang) for notice in self.notices]
+        rows = {"table": json.loads(self.frame.write_json())} if with_rows else {}
+        return {"rows": self.frame.height, **self.facts, "notices": notices, **rows}
+
+
+def prediction_columns(
+    head: Head, margins: Floats, thresholds: Floats | None = None
+) -> pl.DataFrame:
+    if not head.labels:
+        return pl.DataFrame({"prediction": head.numbers(margins)})
+    chances = head.chances(margins)
+    labels = pl.Series("prediction", head.labels).gather(head.decide(chances, thresholds))
+    shares = {
+        f"p_{label}": np.ascontiguousarray(chances[:, k]) for k, label in enumerate(head.labels)
+    }
+    return pl.DataFrame({"prediction": labels, **shares})
+
+
+def beside(
+    table: Table, before: pl.DataFrame = _NOTHING, after: pl.DataFrame = _NOTHING
+) -> tuple[pl.DataFrame, list[Notice]]:
+    """The table's cells between new columns. One of its own that has a new one's name is kept,
+    under another."""
+    ours = {*before.columns, *after.columns}
+    taken, renamed = ours | set(table.cells.columns), {}
+    for name in table.cells.columns:
+        if name in ours:
+            renamed[name] = f"{name}_input"
+            while renamed[name] in taken:
+                renamed[name] += "_"
+    frame = pl.DataFrame([*before, *table.cells.rename(renamed), *after])
+    if not renamed:
+        return frame, []
+    old, new = quote(renamed), quote(renamed.values())
+    notice = Notice(
+        f"The output has its own {old}, so the input's is now {new}.",
+        f"出力の列名と重なるため、入力の {old} は {new} としました。",
+        "renamed_column",
+    )
+    return frame, [notice]

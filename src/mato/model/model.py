@@ -1,0 +1,206 @@
+"""The trained model, as Python programs meet it."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from mato.core.errors import MatoError
+from mato.core.notices import Language, Notice, language_of, tell
+from mato.evaluation.summary import Entry, Score
+from mato.model import archive, ranking
+from mato.model.checking import check_up
+from mato.model.evaluation import Evaluation, facts
+from mato.model.fitted import Fitted
+from mato.model.listing import Listing
+from mato.model.options import EvaluateOptions, PredictOptions, RankOptions, split_options
+from mato.model.readable import describe_members
+from mato.model.scoring import Scoring
+from mato.report.page import Page
+from mato.table.options import ReadOptions
+from mato.table.reading import read
+from mato.table.table import Table
+
+
+class Model:
+    """Made by `mato.train` or `mato.load`. Its methods take the options of the commands of the
+    same names. `data` is a path or a table, and a table comes back as the kind that went in.
+    """
+
+    def __init__(
+        self,
+        fitted: Fitted,
+        sources: tuple[Path, ...] = (),
+        held_out: Callable[[], Listing] | None = None,
+        path: Path | None = None,
+    ) -> None:
+        self.fitted, self.sources, self.path = fitted, sources, path
+        self._held_out = held_out
+
+    def __reduce__(self) -> Any:
+        return Model, (self.fitted,)  # without the training rows
+
+    @property
+    def task(self) -> str:
+        return self.fitted.head.task
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self.fitted.head.labels
+
+    @property
+    def positive(self) -> str | None:
+        return self.fitted.summary.assessment.positive
+
+    @property
+    def scores(self) -> dict[str, Score]:
+        """Held-out measures, each with its 95% interval."""
+        return self.fitted.summary.assessment.scores
+
+    @property
+    def leaderboard(self) -> tuple[Entry, ...]:
+        return self.fitted.summary.leaderboard
+
+    @property
+    def notices(self) -> tuple[Notice, ...]:
+        return self.fitted.summary.notices
+
+    @property
+    def lang(self) -> Language:
+        return self.fitted.lang
+
+    def predict(self, data: Any, *, output: str | Path | None = None, **options: Any) -> Any:
+        """The rows in order, then `prediction` and each class's `p_<label>`."""
+        return self._deliver(self.predicted(data, **options), output, options)
+
+    def rank(
+        self, data: Any, top: int | None = None, *, output: str | Path | None = None, **options: Any
+    ) -> Any:
+        """`rank`, `score`, the row and its reasons, from the highest score down."""
+        return self._deliver(self.ranked(data, top=top, **options), output, options)
+
+    def held_out(self, *, output: str | Path | None = None) -> Any:
+        """Each training row with the prediction of a model that had not seen it."""
+        if self._held_out is None:
+            raise MatoError(
+                "A saved model holds no rows. Ask for held-out predictions when training."
+            )
+        return self._deliver(self._held_out(), output, {})
+
+    def predicted(self, data: Any, **options: Any) -> Listing:
+        """As `predict`, but with the notices in the result instead of the log."""
+        reading, settings = split_options(options, PredictOptions)
+        scoring = Scoring(self.fitted, self._read(data, reading))
+        lang = self.language(settings.lang)
+        return scoring.predictions(settings.reasons, settings.min_probability, lang)
+
+    def ranked(self, data: Any, **options: Any) -> Listing:
+        """As `rank`, but with the notices in the result instead of the log."""
+        reading, settings = split_options(options, RankOptions)
+        ranking.ranked_class(self.fitted.head, settings.label)  # before any long reading
+        return ranking.rank(
+            self.fitted, self._read(data, reading), settings, self.language(settings.lang)
+        )
+
+    def evaluate(self, data: Any, **options: Any) -> Evaluation:
+        """Scores on new labelled rows."""
+        reading, settings = split_options(options, EvaluateOptions)
+        rival, lang = settings.against, self.language(settings.lang)
+        rival = rival if rival is None or isinstance(rival, Model) else load(rival)
+        named = (
+            (rival.path.name if rival.path else "the other model", rival.fitted) if rival else None
+        )
+        checkup, inputs = check_up(self.fitted, self._read(data, reading), settings, named)
+        tell(checkup.notices, lang)
+        return Evaluation(checkup, lang, (*inputs, *self._files, *(rival._files if rival else ())))
+
+    def explain(self, data: Any, *, label: Any = None, **reading: Any) -> Any:
+        """Each column's contribution to each row, then `base` and their sum, the `margin`.
+
+        The margin is the log odds of the ranked class, or the number (or its log, if learned).
+        """
+        table, head = self._read(data, ReadOptions(**reading)), self.fitted.head
+        rows, scoring = np.arange(len(table)), Scoring(self.fitted, table)
+        chosen = np.full(len(rows), ranking.ranked_class(head, label), np.int32)
+        parts = [scoring.explain(rows[b], chosen[b]) for b in self.fitted.blend.batches(len(rows))]
+        base, values = np.concatenate([p.base for p in parts]), np.vstack([p.parts for p in parts])
+        names = [f"{name}_input" if name in ("base", "margin") else name for name in scoring.names]
+        frame = pl.DataFrame(values, names, orient="row")
+        return table.like_input(
+            frame.with_columns(base=base, margin=base + values.sum(axis=1)), rows
+        )
+
+    def report(self, path: str | Path | None = None, *, lang: str | None = None) -> Page:
+        """The training report, written to `path` if one is given."""
+        from mato.report.training import training_page
+
+        page = training_page(self.fitted.summary, self.language(lang))
+        if path is not None:
+            page.save(path, self._files)
+        return page
+
+    def save(self, path: str | Path) -> None:
+        archive.save(self.fitted, Path(path), self.sources)
+
+    def as_dict(self, lang: str | None = None) -> dict[str, Any]:
+        """What `mato train --json` and `mato inspect MODEL --json` print."""
+        summary, said = self.fitted.summary, self.language(lang)
+        columns = [
+            {
+                "name": t.column,
+                "kind": t.kind,
+                "missing": t.missing,
+                "used": t.used,
+                "treatment": t.what.say(said),
+            }
+            for t in summary.treatments
+        ]
+        return facts(summary.assessment, summary.notices, said) | {
+            "rows": summary.rows,
+            "validated_rows": summary.assessment.rows,
+            "format": archive.FORMAT,
+            "validation": summary.validation.say(said),
+            "model": summary.chosen,
+            "leaderboard": [msgspec.structs.asdict(entry) for entry in summary.leaderboard],
+            "columns": columns,
+            "importance": summary.importance,
+            "words": {label: list(words) for label, words in summary.words.items()},
+        }
+
+    def describe(self) -> str:
+        """The members; a linear model's weights or a tree's rules, if it is the only one."""
+        return describe_members(self.fitted)
+
+    def language(self, chosen: str | None) -> Language:
+        return language_of((), chosen or self.lang)
+
+    def _repr_html_(self) -> str:
+        return self.report()._repr_html_()
+
+    def __repr__(self) -> str:
+        found = self.fitted.summary.assessment
+        loss = f"{found.loss_name} {found.scores[found.loss_name].value:.4g}"
+        return f"<mato.Model of {found.target!r}: {self.fitted.summary.chosen}, held-out {loss}>"
+
+    @property
+    def _files(self) -> tuple[Path, ...]:
+        return (*self.sources, *([self.path] if self.path else []))
+
+    def _read(self, data: Any, reading: ReadOptions) -> Table:
+        return read(data, reading, expect=[column.name for column in self.fitted.columns])
+
+    def _deliver(self, listing: Listing, output: str | Path | None, options: dict[str, Any]) -> Any:
+        tell(listing.notices, self.language(options.get("lang")))
+        if output is not None:
+            replace(listing, inputs=(*listing.inputs, *self._files)).write(output)
+        return listing.native()
+
+
+def load(path: str | Path) -> Model:
+    """Open a model file, having checked all that it holds."""
+    path = Path(path).expanduser()
+    return Model(archive.load(path, Fitted), path=path)

@@ -1,0 +1,63 @@
+"""What the user may say when using a model. Each field is the command-line option of that name."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any, TypeVar
+
+from mato.core.errors import MatoError, near_match
+from mato.table.options import ReadOptions
+
+Options = TypeVar("Options")
+
+
+@dataclass(frozen=True, kw_only=True)
+class PredictOptions:
+    reasons: bool = False
+    min_probability: float | None = None
+    lang: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class RankOptions:
+    top: int | None = None
+    label: Any = None
+    where: str | None = None
+    exclude: Any = None
+    on: str | None = None
+    lang: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.top is not None and self.top < 1:
+            raise MatoError(f"--top takes 1 or more, not {self.top}.")
+        if self.on is not None and self.exclude is None:
+            raise MatoError("--on names the identifier for --exclude, which is not given.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class EvaluateOptions:
+    top: int | None = None
+    outcomes: Any = None
+    on: str | None = None
+    against: Any = None
+    base_rate: float | None = None
+    weight: str | None = None
+    lang: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.top is not None and self.top < 1:
+            raise MatoError(f"--top takes 1 or more, not {self.top}.")
+        if self.on is not None and self.outcomes is None:
+            raise MatoError("--on names the identifier for --outcomes, which is not given.")
+
+
+def split_options(given: Mapping[str, Any], form: type[Options]) -> tuple[ReadOptions, Options]:
+    """Part a call's keywords into those for reading and its own."""
+    reading, own = ([field.name for field in fields(each)] for each in (ReadOptions, form))  # type: ignore[arg-type]
+    for name in given:
+        if name not in reading + own:
+            raise TypeError(f"There is no option {name!r}.{near_match(name, reading + own)}")
+    stated = {name: value for name, value in given.items() if value is not None}
+    return (
+        ReadOptions(**{name: stated[name] for name in reading if name in stated}),
+        form(**{name: stated[name] for name in own if name in stated}),
+    )

@@ -1,0 +1,65 @@
+"""Pick rows by a SQL expression, in which numbers are numbers and dates are dates."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from mato.core.arrays import Flags
+from mato.core.errors import MatoError
+from mato.table.cells import as_strings
+from mato.table.kinds import infer
+from mato.table.levels import as_levels
+from mato.table.schema import Column
+from mato.table.table import Table
+from mato.table.values import parse
+
+_MILLISECONDS_A_DAY = 86_400_000
+
+
+def rows_where(table: Table, expression: str, known: Sequence[Column]) -> tuple[Flags, int]:
+    """The rows for which it is true, and how many a blank left undecided."""
+    try:
+        condition = pl.sql_expr(expression)
+        names = dict.fromkeys(condition.meta.root_names())
+        frame = pl.DataFrame([_typed(table, name, known).alias(name) for name in names])
+        answer = frame.select(condition).to_series()
+    except pl.exceptions.PolarsError as error:
+        raise MatoError(
+            f"--where {expression}: {str(error).splitlines()[0]}. Write SQL, with text in single "
+            "quotes and odd column names in double ones: age >= 30 AND \"home town\" = 'Nara'."
+        ) from None
+    if answer.dtype != pl.Boolean or len(answer) != len(table):
+        raise MatoError(
+            f"--where {expression} must be true or false for each row, as age >= 30 is."
+        )
+    return answer.fill_null(False).to_numpy(), answer.null_count()
+
+
+def _typed(table: Table, name: str, known: Sequence[Column]) -> pl.Series:
+    name = table.find(name)
+    cells = table.cells[name]
+    if cells.dtype.is_numeric() or cells.dtype.is_temporal() or cells.dtype == pl.Boolean:
+        return cells.fill_nan(None) if cells.dtype.is_float() else cells
+    frozen = [
+        c
+        for c in known
+        if c.kind in ("number", "date", "category") and table.lookup(c.name) == name
+    ]
+    (column,) = frozen or infer(table, only=[name]).columns
+    text = as_strings(cells).str.strip_chars()
+    if column.kind in ("id", "constant") and _are_plain_numbers(text):
+        return text.cast(pl.Int64, strict=False)
+    if column.kind not in ("number", "date"):
+        levels = as_levels(table, column)
+        return pl.Series([*levels.spellings, None], dtype=pl.String).gather(levels.codes)
+    values = np.asarray(parse(table, [column]).values[column.name])
+    numbers = pl.Series(values, nan_to_null=True)
+    if column.kind == "number":
+        return numbers
+    moments = (numbers * _MILLISECONDS_A_DAY).round().cast(pl.Int64).cast(pl.Datetime("ms"))
+    return moments if np.nansum(values % 1) else moments.dt.date()
+
+
+def _are_plain_numbers(text: pl.Series) -> bool:
+    return bool(text.str.contains(r"^(0|-?[1-9]\d{0,17})?$").all())

@@ -1,0 +1,53 @@
+"""The Python calls behind the commands that take a model, or look at a file."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from mato.core.notices import language_of, tell
+from mato.table.describe import describe
+from mato.table.kinds import infer
+from mato.table.options import ReadOptions
+from mato.table.reading import read
+
+if TYPE_CHECKING:
+    from mato.model.evaluation import Evaluation
+
+
+def _opened(model: Any) -> Any:
+    from mato.model.model import load  # here, since looking at a file needs no Numba
+
+    return load(Path(model)) if isinstance(model, str | os.PathLike) else model
+
+
+def predict(model: Any, data: Any, **options: Any) -> Any:
+    """`Model.predict`, of a model or of the path of one."""
+    return _opened(model).predict(data, **options)
+
+
+def rank(model: Any, data: Any, top: int | None = None, **options: Any) -> Any:
+    """`Model.rank`, of a model or of the path of one."""
+    return _opened(model).rank(data, top, **options)
+
+
+def evaluate(model: Any, data: Any, **options: Any) -> "Evaluation":
+    """`Model.evaluate`, of a model or of the path of one."""
+    return _opened(model).evaluate(data, **options)
+
+
+def inspect(
+    source: Any, *, kind: Any = None, missing: Any = None, lang: str | None = None, **reading: Any
+) -> dict[str, Any]:
+    """How a file or table is read, or what a model holds."""
+    from mato.model.archive import is_model
+
+    source = source[0] if isinstance(source, list) and len(source) == 1 else source
+    is_path = isinstance(source, str | os.PathLike)
+    if is_model(Path(source).expanduser()) if is_path else hasattr(type(source), "as_dict"):
+        model = _opened(source)
+        tell(model.notices, model.language(lang))
+        return model.as_dict(lang) | {"description": model.describe()}
+    table = read(source, ReadOptions(**reading))
+    typed, said = infer(table, kind or {}, missing or {}), language_of(table.cells.columns, lang)
+    tell([*table.notices, *typed.notices], said)
+    return describe(table, typed, said)

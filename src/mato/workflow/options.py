@@ -1,0 +1,82 @@
+"""What the user may say about a fit. Each field is the command-line option of the same name."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeAlias, get_args
+
+from mato.core.errors import MatoError
+from mato.evaluation.summary import Task
+from mato.table.kinds import infer
+from mato.table.schema import Typed
+from mato.table.table import Table
+
+Effort: TypeAlias = Literal["quick", "standard", "thorough"]
+Names: TypeAlias = str | Sequence[str]
+
+
+def listed(names: Names) -> list[str]:
+    return [names] if isinstance(names, str) else list(map(str, names))
+
+
+def select(table: Table, names: Names) -> list[str]:
+    """Names or wildcards, perhaps joined by commas. A name with a comma in it is taken whole."""
+    pieces = ([name] if table.lookup(name) else name.split(",") for name in listed(names))
+    return table.select([piece for each in pieces for piece in each if piece.strip()])
+
+
+@dataclass(frozen=True, kw_only=True)
+class FitOptions:
+    """For every command that fits."""
+
+    columns: Names = ()
+    drop: Names = ()
+    kind: Mapping[str, str] = field(default_factory=dict)
+    missing: Mapping[str, Any] = field(default_factory=dict)
+    seed: int = 0
+    threads: int | None = None
+    lang: str | None = None
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.seed < 2**31:
+            raise MatoError(f"--seed takes a whole number from 0 to {2**31 - 1}, not {self.seed}.")
+        if self.threads is not None and self.threads < 1:
+            raise MatoError(f"--threads takes 1 or more, not {self.threads}.")
+
+    def chosen(self, table: Table) -> list[str]:
+        """The columns that `columns` and `drop` leave, in the table's order."""
+        wanted = set(select(table, self.columns) if self.columns else table.cells.columns)
+        wanted -= set(select(table, self.drop))
+        return [name for name in table.cells.columns if name in wanted]
+
+    def typed(self, table: Table, kinds: Mapping[str, str], names: Sequence[str]) -> Typed:
+        return infer(table, {**kinds, **self.kind}, self.missing, only=names)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainOptions(FitOptions):
+    positive: Any = None
+    task: Task | None = None
+    group: str | None = None
+    time: str | None = None
+    weight: str | None = None
+    models: Names = ()
+    param: Mapping[str, Any] = field(default_factory=dict)
+    effort: Effort = "standard"
+    threshold: str | float | None = None
+    gain: float | None = None
+    cost: float | None = None
+    base_rate: float | None = None
+    trust: Names = ()
+    pca: float | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for option, value, choices in (("task", self.task, Task), ("effort", self.effort, Effort)):
+            if value not in (None, *get_args(choices)):
+                raise MatoError(f"--{option} takes {', '.join(get_args(choices))}; not {value!r}.")
+        if self.pca is not None and not (0 < self.pca < 1 or (self.pca >= 1 and self.pca % 1 == 0)):
+            raise MatoError(f"--pca takes a share such as 0.8, or a count; not {self.pca}.")
+
+    @property
+    def model_names(self) -> list[str]:
+        return [name.strip().lower() for each in listed(self.models) for name in each.split(",")]

@@ -1,0 +1,178 @@
+"""From a table and the user's options to a `Problem`: which rows, which columns, which folds."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from mato.core import threads
+from mato.core.arrays import Array, Floats, Ints
+from mato.core.errors import MatoError
+from mato.core.notices import Notice, Phrase
+from mato.evaluation import leaks
+from mato.evaluation.identity import copies, row_hashes
+from mato.features.recipe import Texts
+from mato.features.text import LEAN, RICH
+from mato.model.truth import left_out, row_weights
+from mato.table.levels import as_levels
+from mato.table.schema import Column, Levels, Typed, Values
+from mato.table.table import Table
+from mato.workflow import splitting, treatments
+from mato.workflow.options import TrainOptions, select
+from mato.workflow.problem import Problem
+from mato.workflow.target import label_notices, make_head, read_target, with_label_type
+
+_RICH_CHARACTERS = 10_000_000  # beyond this, a text column is cut into fewer n-grams
+
+
+@dataclass
+class Setup:
+    """A problem, and what was decided on the way to it."""
+
+    table: Table
+    options: TrainOptions
+    notices: list[Notice] = field(default_factory=list)
+    unused: dict[str, Phrase] = field(default_factory=dict)  # why each other column is left out
+
+    def pose(self, target: str) -> Problem:
+        table, options = self.table, self.options
+        self.notices += table.notices
+        target = table.find(target)
+        self.target, labels, notices = read_target(table, target, options)
+        self.notices += notices
+        self.typed = self._type_columns(target)
+        weights, times, groups = self._weights(), self._times(), self._groups()
+        self.rows = rows = self._usable_rows(target, labels, weights, times)
+        weights = None if weights is None else weights[rows] / weights[rows].mean()
+        head, y = make_head(
+            self.target, labels[rows], np.ones(len(rows)) if weights is None else weights, options
+        )
+        head = with_label_type(head, table.cells[target].dtype)
+        self.notices += label_notices(head, y)
+        self.values = self._without_leaks(y)
+        self.hashes = row_hashes(self.values)
+        clusters = splitting.clusters(
+            copies(self.values, self.hashes), None if groups is None else groups[rows], options.seed
+        )
+        folds, self.validation = splitting.split(
+            y,
+            clusters,
+            None if groups is None else groups[rows],
+            None if times is None else times[rows],
+            options,
+        )
+        columns = tuple(column for column in self.typed.columns if column.name in self.values)
+        data = dict(zip(self.values, map(_tokenised, self.values.values()), strict=True))
+        rates = None if options.base_rate is None else head.rates_for(options.base_rate)
+        return Problem(
+            columns, data, head, y, weights, clusters, folds, options.seed, options.pca, rates
+        )
+
+    def _type_columns(self, target: str) -> Typed:
+        table, options = self.table, self.options
+        chosen = set(options.chosen(table))
+        self.unused = {
+            name: treatments.DROPPED for name in table.cells.columns if name not in chosen
+        }
+        roles = ((options.group, treatments.GROUP), (options.weight, treatments.WEIGHT))
+        self.unused |= {table.find(name): why for name, why in roles if name is not None}
+        if any(
+            name is not None and table.find(name) == target
+            for name in (options.group, options.weight, options.time)
+        ):
+            raise MatoError(
+                f"{target!r} is the target, so it cannot also be --group, --weight or --time."
+            )
+        self.unused.pop(target, None)
+        typed = options.typed(
+            table, {}, [n for n in table.cells.columns if n != target and n not in self.unused]
+        )
+        self.notices += typed.notices
+        idle = {"id": treatments.IDENTIFIER, "constant": treatments.CONSTANT}
+        self.unused |= {
+            column.name: idle[column.kind] for column in typed.columns if column.kind in idle
+        }
+        return typed
+
+    def _weights(self) -> Floats | None:
+        return None if self.options.weight is None else row_weights(self.table, self.options.weight)
+
+    def _times(self) -> Floats | None:
+        if self.options.time is None:
+            return None
+        name = self.table.find(self.options.time)
+        typed = self.options.typed(self.table, {}, [name])
+        if typed.columns[0].kind == "id":  # such as a running number
+            typed = self.options.typed(self.table, {name: "number"}, [name])
+        times = typed.values[name]
+        if not isinstance(times, np.ndarray) or np.isnan(times).all():
+            raise MatoError(f"--time needs dates or numbers that vary, and {name!r} holds neither.")
+        return times
+
+    def _groups(self) -> Ints | None:
+        if self.options.group is None:
+            return None
+        name = self.table.find(self.options.group)
+        levels = as_levels(self.table, Column(name, "category"))
+        # A row with no group stands alone.
+        return np.where(levels.codes < 0, len(levels.keys) + np.arange(len(levels)), levels.codes)
+
+    def _usable_rows(
+        self, target: str, labels: Levels | Floats, weights: Floats | None, times: Floats | None
+    ) -> Ints:
+        lacks: list[tuple[Any, Array, str]] = [
+            (
+                target,
+                labels.codes < 0 if isinstance(labels, Levels) else np.isnan(labels),
+                "no_label",
+            )
+        ]
+        if weights is not None:
+            lacks.append((self.options.weight, weights == 0, "no_weight"))
+        if times is not None:
+            lacks.append((self.options.time, np.isnan(times), "no_time"))
+        self.notices += [left_out(self.table, *lack) for lack in lacks if lack[1].any()]
+        return np.flatnonzero(~np.any([rows for _, rows, _ in lacks], axis=0))
+
+    def _without_leaks(self, y: Array) -> dict[str, Values]:
+        everyone = len(self.rows) == len(self.table)
+        names = [column.name for column in self.typed.columns if column.name not in self.unused]
+        values = {
+            n: self.typed.values[n] if everyone else self.typed.values[n][self.rows] for n in names
+        }
+        if not values:
+            raise MatoError(
+                f"{self.table.name} has no column to learn from: the others are identifiers, "
+                "constant or left out. See `mato inspect`, and --kind COL=KIND."
+            )
+        trusted = set(select(self.table, self.options.trust))
+        suspects = [name for name in values if name not in trusted]
+        with threads.limit(None if len(y) > 20_000 else 1):
+            found = threads.run(lambda name: leaks.find_leak(values[name], y), suspects)
+        for name, leak in zip(suspects, found, strict=True):
+            if leak:
+                leave = leak.is_mere_copy and len(values) > 1
+                self.notices.append(leak.notice(name, leave))
+                if leave:
+                    self.unused[name] = treatments.leak(leak.cause)
+                    del values[name]
+        for column in self.typed.columns:
+            if column.kind == "id" and column.name not in trusted and self._is_sorted(column, y):
+                self.notices.append(leaks.sorted_identifier(column.name))
+        return values
+
+    def _is_sorted(self, column: Column, y: Array) -> bool:
+        every = slice(None, None, -(-len(y) // 20_000))
+        cells = (
+            self.table.cells[column.name].gather(self.rows[every]).cast(pl.String).str.strip_chars()
+        )
+        # Padded, so that C9 comes before C10.
+        ranks = cells.str.pad_start(32).rank("dense").cast(pl.Float64).to_numpy()
+        return leaks.follows_order(ranks, y[every])
+
+
+def _tokenised(values: Values) -> Values | Texts:
+    if not isinstance(values, pl.Series):
+        return values
+    return Texts.of(values, RICH if values.str.len_chars().sum() < _RICH_CHARACTERS else LEAN)
