@@ -27,7 +27,7 @@ def class_scores(counts: Floats) -> ClassScores:
     return scores_of(np.diag(counts), counts.sum(axis=0), counts.sum(axis=1))
 
 
-def scores_of(hits: Floats, predicted: Floats, actual: Floats) -> ClassScores:
+def scores_of(hits: Array, predicted: Array, actual: Array) -> ClassScores:
     def ratio(part: Floats, whole: Floats) -> Floats:
         return part / np.where(whole > 0, whole, np.inf)
 
