@@ -1,3 +1,6 @@
+import _thread
+import threading
+
 import numpy as np
 import pytest
 from scipy import sparse
@@ -65,8 +68,8 @@ def test_reaches_the_objective_of_a_tight_fit(make, options, loss):
 
 @pytest.mark.parametrize("dual", [True, False])
 def test_both_solvers_find_the_coefficients_of_scikit_learn(dual):
-    X, y = table(classes=3)
-    options = {"C": 0.1, "class_weight": "balanced", "tol": 1e-10, "max_iter": 10**4}
+    X, y = table()
+    options = {"C": 0.1, "class_weight": {0: 3, 1: 0.5}, "tol": 1e-10, "max_iter": 10**4}
     ours, theirs = LinearSVC(dual=dual, **options).fit(X, y), svm.LinearSVC(**options).fit(X, y)
     np.testing.assert_allclose(ours.coef_, theirs.coef_, atol=5e-3)
     np.testing.assert_allclose(ours.intercept_, theirs.intercept_, atol=5e-3)
@@ -109,6 +112,14 @@ def test_unscaled_columns_converge_by_default(shape):
 def test_running_out_of_iterations_warns(loss):
     with pytest.warns(ConvergenceWarning, match="max_iter"):
         LinearSVC(loss=loss, max_iter=1).fit(*table())
+
+
+def test_ctrl_c_stops_a_fit_that_would_never_end():
+    X, y = table(classes=3)
+    LinearSVC(loss="hinge", C=0.01).fit(X, y)  # compiles, so that the signal finds the solver
+    with pytest.raises(KeyboardInterrupt):
+        threading.Timer(0.2, _thread.interrupt_main).start()
+        LinearSVC(loss="hinge", max_iter=10**12).fit(X * 1e6, y)
 
 
 def test_an_empty_row_without_an_intercept():

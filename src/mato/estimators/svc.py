@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections.abc import Callable
 from numbers import Real
 from typing import Any, Self
 
@@ -13,6 +14,7 @@ from sklearn.utils.metaestimators import available_if
 
 from mato.core import threads
 from mato.core.arrays import Array, Floats, Ints32
+from mato.core.matrix import Matrix
 from mato.estimators import inputs
 from mato.learners.platt import fit_scale
 from mato.learners.svc import SVCSettings, fit_svc
@@ -150,22 +152,21 @@ class SVC(ClassifierMixin, BaseEstimator):
             self._planes.intercept_at_zero if is_linear else self.record_.intercepts
         )
 
-    def _margins(self, X: Any) -> Floats:
+    def _scores(self, method: Callable[[Kernel, Matrix], Floats], X: Any) -> Floats:
         with threads.limit(self.n_jobs):
             matrix = inputs.features(self, X, fitting=False)
-            return self.record_.margins(matrix)
+            return method(self.record_, matrix)
 
     def decision_function(self, X: Any) -> Floats:
         """One number a row for two classes; else one for each class ("ovr") or pair ("ovo")."""
-        with threads.limit(self.n_jobs):
-            matrix = inputs.features(self, X, fitting=False)
-            if self.decision_function_shape == "ovo" and self.record_.classes > 2:
-                return -self.record_.decisions(matrix)
-            margins = self.record_.margins(matrix)
-        return margins[:, 0] if margins.shape[1] == 1 else margins
+        by_pair = self.decision_function_shape == "ovo"
+        scores = self._scores(Kernel.decisions if by_pair else Kernel.margins, X)
+        if scores.shape[1] == 1:
+            return scores[:, 0]
+        return self._sign * scores if by_pair else scores
 
     def _probabilities(self, X: Any) -> Floats:
-        return links.probabilities(self._margins(X) * self.scale_)
+        return links.probabilities(self._scores(Kernel.margins, X) * self.scale_)
 
     def predict(self, X: Any) -> Array:
         best = self._probabilities(X).argmax(axis=1)
@@ -177,7 +178,7 @@ class SVC(ClassifierMixin, BaseEstimator):
 
     @available_if(_gives_probabilities)  # type: ignore[untyped-decorator]
     def predict_log_proba(self, X: Any) -> Floats:
-        return links.log_probabilities(self._margins(X) * self.scale_)
+        return links.log_probabilities(self._scores(Kernel.margins, X) * self.scale_)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -21,6 +21,7 @@ from mato.learners.newton import Fit
 from mato.predictors.linear import Linear
 from mato.predictors.similarity import squared_lengths
 
+_ROWS_FETCHED = 32
 _LANES = 8  # float64s in a cache line, and in the widest vector
 _MOST_CLASSES_A_TASK = 40
 _CELLS_A_CALL = 1 << 25  # so that Ctrl-C is seen
@@ -155,7 +156,10 @@ def _passes(
     while True:
         _shuffle(rows, random)
         gap, steepest, kept = 0.0, 0.0, 0
-        for row in rows:
+        for position in range(len(rows)):
+            if position % _ROWS_FETCHED == 0:
+                margins[0] = _fetch(X, problem, alpha, rows, position)
+            row = rows[position]
             _score(X, row, model, margins)
             limit, moved, settled = limits[row], False, True
             cap, softness = (np.inf, 0.5 / limit) if squared else (limit, 0.0)
@@ -181,23 +185,43 @@ def _passes(
             return rows, visits, gap, gain, slack
 
 
+@kernel
+def _fetch(X: Any, problem: _Problem, alpha: Floats, rows: Ints, first: int) -> float:
+    """Read a little of each coming row, so that their cache misses overlap instead of queueing.
+
+    The sum means nothing, but it must be stored somewhere or the reads are compiled away.
+    """
+    dense, indptr, indices, data = X
+    total = 0.0
+    for position in range(first, min(first + _ROWS_FETCHED, len(rows))):
+        row = np.uint64(rows[position])
+        part = problem.y[row] + problem.limits[row] + problem.squares[row] + alpha[row, 0]
+        for j in range(0, min(dense.shape[1], 8 * _LANES), _LANES):
+            part += dense[row, j]
+        if len(data):
+            entry = min(indptr[row], len(data) - 1)
+            part += indices[entry] + data[entry]
+        total += part
+    return total
+
+
 @vector_kernel
 def _score(X: Any, row: int, model: _Model, margins: Floats) -> None:
     """marginsₖ = wₖ·x + bₖ"""
     dense, indptr, indices, data = X
     first, last = np.uint64(indptr[row]), np.uint64(indptr[row + 1])
+    weights, total = model.sparse, 0.0
     for k in range(len(margins)):
         margins[k] = 0.0
     if len(margins) == 1:
-        total = 0.0
         for entry in range(first, last):
-            total += data[entry] * model.sparse[np.uint32(indices[entry]), 0]
+            total += data[entry] * weights[np.uint32(indices[entry]), 0]
         margins[0] = total
-    else:
-        for entry in range(first, last):
-            value, feature = data[entry], np.uint32(indices[entry])
-            for k in range(len(margins)):
-                margins[k] += value * model.sparse[feature, k]
+        last = first  # an `else` here would make Numba count references on every call
+    for entry in range(first, last):
+        value, feature = data[entry], np.uint32(indices[entry])
+        for k in range(len(margins)):
+            margins[k] += value * weights[feature, k]
     for k in range(len(model.classes)):
         total = model.intercept[k]
         for j in range(dense.shape[1]):

@@ -98,7 +98,7 @@ def _fit_primal(
             penalty,
             intercept=settings.fit_intercept,
             start=start,
-            tol=max(settings.tol, np.sqrt(settings.tol) / 10),  # Newton's method squares it
+            tol=np.sqrt(settings.tol / 100),  # it is squared there; the last digits come cheap
             max_iter=settings.max_iter,
         )
 

@@ -1,6 +1,7 @@
 """A kernel support vector machine: one two-class problem for each pair of classes."""
 
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -17,6 +18,7 @@ from mato.predictors.kernel import Kernel
 from mato.predictors.similarity import Points, Similarity
 from mato.stats.moments import Moments, moments
 
+_OVERFLOW = "The kernel's values are too large to compute. Standardise the features."
 _WALKOVER = 3.0  # the decision value against a class that has no rows
 _DENSE_ENOUGH = 0.15  # from this share of entries, BLAS beats a sparse product
 
@@ -58,25 +60,13 @@ def fit_svc(
     members = np.split(np.arange(len(y)), np.searchsorted(y, np.arange(1, classes)))
     dtype = _precision(similarity, X, centre, limits, settings.tol)
     points = Points.of(X, similarity.shift(centre), dtype)[order]
-    pairs = list(combinations(range(classes), 2))
     with threads.single_blas():
         gram = _gram(similarity, points, classes, settings.cache_size * 2**20)
+        solve = partial(_solve_pair, gram, limits, settings)
         # Tiny problems are mostly Python, and threads would only queue for its lock.
         with threads.limit(1 if len(y) < 64 * classes else None):
-            solutions = threads.run(
-                lambda pair: _solve_pair(
-                    gram, members[pair[0]], members[pair[1]], limits, settings
-                ),
-                pairs,
-            )
-
-    coefficients = np.zeros((len(y), classes - 1))
-    for (earlier, later), solution in zip(pairs, solutions, strict=True):
-        coefficients[members[earlier], later - 1] = solution.beta[: len(members[earlier])]
-        coefficients[members[later], earlier] = solution.beta[len(members[earlier]) :]
-    intercepts = np.array([solution.intercept for solution in solutions])
-    if not (np.isfinite(coefficients).all() and np.isfinite(intercepts).all()):
-        raise MatoError(_OVERFLOW)
+            solutions = threads.run(solve, combinations(members, 2))
+    coefficients, intercepts = _tabulate(solutions, members)
     supporting = coefficients.any(axis=1)
     vectors = X[order[supporting]]
     record = Kernel(
@@ -96,12 +86,10 @@ def fit_svc(
     return SVCFit(record, converged, order[supporting], steps)
 
 
-_OVERFLOW = "The kernel's values are too large to compute. Standardise the features."
-
-
 def _solve_pair(
-    gram: Gram, earlier: Ints, later: Ints, limits: Floats, settings: SVCSettings
+    gram: Gram, limits: Floats, settings: SVCSettings, pair: tuple[Ints, Ints]
 ) -> smo.Solution:
+    earlier, later = pair
     rows = np.concatenate([earlier, later])
     if not (len(earlier) and len(later)):
         walkover = _WALKOVER * (bool(len(later)) - bool(len(earlier)))
@@ -110,6 +98,19 @@ def _solve_pair(
     bounds[: len(earlier)] *= -1
     most = settings.max_iter if settings.max_iter >= 0 else max(10_000_000, 100 * len(rows))
     return smo.solve(gram.among(rows), bounds, float(settings.tol), int(most), settings.shrinking)
+
+
+def _tabulate(solutions: list[smo.Solution], members: list[Ints]) -> tuple[Floats, Floats]:
+    """Each row's β against each other class in turn, and each pair's intercept."""
+    coefficients = np.zeros((sum(map(len, members)), len(members) - 1))
+    pairs = combinations(range(len(members)), 2)
+    for (earlier, later), solution in zip(pairs, solutions, strict=True):
+        coefficients[members[earlier], later - 1] = solution.beta[: len(members[earlier])]
+        coefficients[members[later], earlier] = solution.beta[len(members[earlier]) :]
+    intercepts = np.array([solution.intercept for solution in solutions])
+    if not (np.isfinite(coefficients).all() and np.isfinite(intercepts).all()):
+        raise MatoError(_OVERFLOW)
+    return coefficients, intercepts
 
 
 def _gamma(gamma: float | str, columns: Moments) -> float:
