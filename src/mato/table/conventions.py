@@ -12,7 +12,7 @@ from typing import cast
 from msgspec.structs import replace
 
 from mato.core.errors import MatoError
-from mato.table.cells import as_strings, tally
+from mato.table.cells import as_strings, spread
 from mato.table.dates import Orders, common_order, survey_orders
 from mato.table.numbers import OTHER, Marks, survey_marks
 from mato.table.options import DateOrder, DecimalMark
@@ -29,7 +29,7 @@ def settle(table: Table, columns: Sequence[Column], frozen: bool) -> list[Column
     for column in columns:
         cells = table.cells[table.find(column.name)]
         if column.kind == "number" and not cells.dtype.is_numeric():
-            marks[column.name] = survey_marks(tally(cells))
+            marks[column.name] = survey_marks(spread(cells))
         elif column.kind == "date":
             orders[column.name] = survey_orders(cells)
     file_mark = Marks(Counter(filter(None, (m.shown for m in marks.values()))), []).shown
@@ -52,9 +52,12 @@ def _with_mark(
     shown = marks.shown or file_mark
     given = cast(DecimalMark | None, table.options.decimal)
     mark = given or (column.decimal if frozen else shown or ".")
-    # A workbook's or a frame's 1.234 is a number already.
-    doubtful = [cell for cell in marks.doubtful if table.separator or "," in tidy(cell)]
-    thousands = [cell for cell in doubtful if OTHER[mark] in tidy(cell)]
+    if shown not in (None, mark) and not marks.doubtful and not given:
+        marks = survey_marks(table.cells[table.find(column.name)])  # one may be outside the sample
+    doubtful = marks.doubtful
+    if not table.separator:  # a workbook's or a frame's 1.234 is a number already
+        doubtful = [cell for cell in doubtful if "," in tidy(cell)]
+    thousands = next((cell for cell in doubtful if OTHER[mark] in tidy(cell)), None)
     if doubtful and not given:
         if shown not in (None, mark):
             why = f"other cells have a decimal {_MARK_NAMES[OTHER[mark]]}, unlike in training"
@@ -62,8 +65,12 @@ def _with_mark(
         # Semicolons are the sign of a country where commas may be decimal.
         unexpected = not column.grouped and (mark == "," or table.separator == ";")
         if thousands and not shown and unexpected:
-            raise _doubt_about_mark(table, column, thousands[0], "no other cell shows which")
-    return replace(column, decimal=mark, grouped=bool(thousands))
+            raise _doubt_about_mark(table, column, thousands, "no other cell shows which")
+        # One mistyped 12,34 must not divide a whole column by a thousand.
+        slight = marks.plain[","] < min(len(doubtful), 2 + len(doubtful) // 30)
+        if mark == "," and not frozen and slight and table.separator != ";":
+            raise _doubt_about_mark(table, column, doubtful[0], "too few cells show which")
+    return replace(column, decimal=mark, grouped=thousands is not None)
 
 
 def _doubt_about_mark(table: Table, column: Column, cell: str, why: str) -> MatoError:
@@ -93,8 +100,8 @@ def _order(
         why = "no row settles it"
     cell = orders.doubtful[0]
     raise MatoError(
-        f"{_place(table, column, cell)}: in {cell!r} it is unclear which is the day and which "
-        f"the month, and {why}. Give --date-order dmy (day first), mdy (month first) or ymd."
+        f"{_place(table, column, cell)}: the order of day, month and year in {cell!r} is in doubt, "
+        f"since {why}. Give --date-order dmy (day first), mdy (month first) or ymd."
     )
 
 

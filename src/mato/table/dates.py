@@ -146,7 +146,8 @@ def survey_orders(cells: pl.Series) -> Orders:
     """Looks at every row, since a single 13 may be all that settles it."""
     fits, doubtful, telling = dict.fromkeys(ORDERS, 0), [], 0
     if not cells.dtype.is_temporal() and not cells.dtype.is_numeric():
-        day = r"(?:^|[^\d\-/.／－．])(\d{1,2}[-/.／－．]\d{1,2}[-/.／－．]\d{1,4})"
+        day = r"""^[\s="]*(?:[A-Za-z]{3,9}\.?,? )?"""
+        day += r"(\d{1,2}[-/.／－．]\d{1,2}[-/.／－．]\d{1,4})"
         for text in as_strings(cells).str.extract(day).drop_nulls().unique().sort():
             readings = read_date(text)
             telling += bool(readings)

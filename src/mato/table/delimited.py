@@ -4,16 +4,16 @@ A file that bends the rules (bare quotes, ragged rows, mixed line ends) goes thr
 splitter of `splitting` instead, since a fast reader would merge or cut its rows.
 """
 
-import re
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import islice, zip_longest
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
+from mato.core.arrays import Array
 from mato.core.errors import MatoError
 from mato.core.notices import Notice
 from mato.table.header import HEAD_ROWS, Header, Row, filled, shape
@@ -45,16 +45,19 @@ def from_delimited(
     header = _under_preamble(head, separator, options) or locate(head, name, options, expect)
     width = _width(head, header)
 
-    grid = None
+    read = None
     if regular and _has_regular_lines(text) and separator.isascii() and separator != WHITESPACE:
         above = text[: found[header.start - 1][1]] if header.start else ""
-        grid = _read_fast(path or bytes(content), above.count("\n"), separator, width)
-    if grid is None:
+        read = _read_fast(path or bytes(content), above.count("\n"), separator, width)
+    if read is None:
         whole = records(decode(content, "utf-8", name), separator, guard)
         rows = [cells for cells, _ in islice(whole, header.start, None)]
-        grid = _from_rows(rows, width, name, header.start)
+        short = np.flatnonzero([len(row) < width for row in rows])
+        read = _from_rows(rows, width, name, header.start), short
+    grid, short = read
     table = assemble(grid, head, header, name, options)
-    table.notices.extend(_short_rows(table, head, header))
+    if len(short) and table.cells.width == width and table.row_numbers is not None:
+        table.notices.extend(_short_rows(name, table.row_numbers, short + header.start + 1))
     return replace(table, separator="," if separator == _NO_SEPARATOR else separator)
 
 
@@ -71,13 +74,14 @@ def _first_lines(content: Content, lines: int, name: str) -> str:
 
 def _plain_separator(text: str, name: str) -> str:
     """For a file with none of the usual separators: columns of numbers, or a single column."""
-    rows = [line.split() for line in text.splitlines()[:HEAD_ROWS] if line.strip()][-3:]
-    numeric = all(re.fullmatch(r"[-+]?[0-9]*\.?[0-9]+([eE].*)?", row[0]) for row in rows)
-    widths = set(map(len, rows))
-    spaced = len(widths) == 1 and sum(shape(cell) == "number" for row in rows for cell in row) > 3
-    grouped = any(shape(" ".join(row)) == "number" for row in rows)  # 1 234 567
-    dat = name.lower().endswith(".dat")
-    return WHITESPACE if numeric and (dat or (spaced and not grouped)) else _NO_SEPARATOR
+    rows = [line.split() for line in text.splitlines()[:HEAD_ROWS] if line.strip()]
+    last = rows[-3:]
+    numbers = sum(shape(cell) == "number" for row in last for cell in row)
+    if name.lower().endswith(".dat") and numbers == sum(map(len, last)):
+        return WHITESPACE
+    aligned = len(set(map(len, rows))) == 1 and numbers > len(last)
+    grouped = any(shape(" ".join(row)) == "number" for row in last)  # 1 234 567
+    return WHITESPACE if aligned and not grouped else _NO_SEPARATOR
 
 
 def _under_preamble(head: Sequence[Row], separator: str, options: ReadOptions) -> Header | None:
@@ -92,7 +96,7 @@ def _under_preamble(head: Sequence[Row], separator: str, options: ReadOptions) -
     start = next(index for index in used if index > uneven[-1])
     while start < used[-1] and "number" not in map(shape, head[start]):
         start += 1
-    named = len(head[start - 1]) == width and re.search(r"\w", head[start - 1][0])
+    named = len(head[start - 1]) == width and head[start - 1][0][:1].isalpha()
     return Header(range(start - bool(named and not options.no_header), start), start)
 
 
@@ -106,6 +110,8 @@ def _width(head: list[list[str]], header: Header) -> int:
         if len(set(labels)) == len(labels) and any(row[-1].strip() for row in body):
             head[header.rows.start].insert(0, "")
             return usual
+    if usual > named and not any(filled(row[named:]) for row in body):
+        return usual  # a separator ends each row
     return named or usual
 
 
@@ -131,21 +137,35 @@ def _has_regular_lines(text: str) -> bool:
     return text.count("\r") == text.count("\r\n")
 
 
-def _read_fast(source: Path | bytes, skip: int, separator: str, width: int) -> pl.DataFrame | None:
-    """None if Polars objects to anything, which the slower splitter can then forgive or name."""
+def _read_fast(
+    source: Path | bytes, skip: int, separator: str, width: int
+) -> tuple[pl.DataFrame, Array] | None:
+    """The cells, and the rows that have too few. None if Polars objects to anything, which the
+    slower splitter can then forgive or name.
+    """
+    read = partial(
+        pl.read_csv,
+        source,
+        has_header=False,
+        skip_lines=skip,
+        glob=False,
+        missing_columns="insert",
+        truncate_ragged_lines=False,
+    )
     try:
-        with warnings.catch_warnings(action="error"):
-            return pl.read_csv(
-                source,
-                has_header=False,
-                separator=separator,
-                skip_lines=skip,
-                schema={f"column_{position}": pl.String for position in range(width)},
-                glob=False,
-                truncate_ragged_lines=False,
-            )
-    except (pl.exceptions.PolarsError, Warning):
+        schema = {f"column_{position}": pl.String for position in range(1, width + 1)}
+        grid = read(separator=separator, schema=schema)
+        # Polars fills a short row with blanks in silence, so count the separators of suspects.
+        suspects = grid.to_series(-1).is_null().arg_true()
+        if not len(suspects) or width == 1:
+            return grid, np.empty(0, np.int64)
+        lines = read(separator=_NO_SEPARATOR, quote_char=None, schema={"column_1": pl.String})
+    except (pl.exceptions.PolarsError, OSError):
         return None
+    if lines.height != grid.height:  # some cells hold line breaks
+        return None if lines.height < 200_000 else (grid, np.empty(0, np.int64))
+    counts = lines.to_series().gather(suspects).str.count_matches(separator, literal=True)
+    return grid, suspects.filter(counts < width - 1).to_numpy()
 
 
 def _from_rows(rows: list[list[str]], width: int, name: str, above: int) -> pl.DataFrame:
@@ -168,5 +188,15 @@ def _from_rows(rows: list[list[str]], width: int, name: str, above: int) -> pl.D
     return grid.select(pl.all().replace("", None))
 
 
-def _short_rows(table: Table, head: Sequence[Row], header: Header) -> list[Notice]:
-    return []
+def _short_rows(name: str, kept: Array, short: Array) -> list[Notice]:
+    rows = np.intersect1d(kept, short)
+    if not len(rows):
+        return []
+    notice = Notice(
+        en=f"{name} has {counted(len(rows), 'row')} with fewer cells than the table has columns "
+        f"(first at row {rows[0]}). The last columns are taken as blank there.",
+        ja=f"{name}: 列数が足りない行が {len(rows):,} 行あります（最初は {rows[0]} 行目）。"
+        "足りない末尾の列は空欄として扱います。",
+        code="short_rows",
+    )
+    return [notice]

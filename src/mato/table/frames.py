@@ -59,7 +59,7 @@ def _from_pandas(column: Any) -> pl.Series:
         values = column.dt.as_unit("us") if column.dtype.kind in "mM" else column
         return pl.Series(values.to_numpy(), nan_to_null=True)
     if getattr(column.dtype, "storage", None) == "pyarrow":
-        return pl.from_pandas(column)
+        return pl.Series(column)
     return _from_objects(column.astype(object).where(column.notna(), None).tolist())
 
 

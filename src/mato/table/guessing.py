@@ -6,14 +6,14 @@ from collections import Counter
 import numpy as np
 import polars as pl
 
-from mato.table.cells import SAMPLE_ROWS, as_strings, tally
+from mato.table.cells import SAMPLE_ROWS, as_strings, spread, tally
 from mato.table.dates import read_date
 from mato.table.numbers import is_measure, read_number
 from mato.table.schema import Kind
 from mato.table.spelling import BLANKS, NO_VALUE, level_key, tidy
 
 _ID_NAME = re.compile(
-    r"(^|[^a-z])(id|no|nr|code|key|uid|uuid|index|idx|serial|#|unnamed: 0)\.?$|^id([^a-z]|$)"
+    r"(^|[^a-z])(id|no|nr|code|key|uid|uuid|idx|serial|#|unnamed: 0)\.?$|^id([^a-z]|$)|^index$"
     r"|(user|customer|cust|member|order|account|item|product|row|record)[ _]?(id|no|num|number)$"
     r"|(番号|コード|連番|項番|識別子)$"
 )
@@ -22,6 +22,21 @@ _LEADING_ZERO = re.compile(r"0[0-9]+")
 _UNSPACED_SCRIPT = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]")
 _NEARLY_ALL = 0.95  # a few repeated rows do not stop an identifier from being one
 _ENOUGH_TO_JUDGE = 200  # spellings that go through the slower parsers
+
+
+def plainly_numbers(cells: pl.Series) -> bool:
+    """A quick yes for the usual column: bare numbers that can be no code, date or identifier."""
+    sample = spread(cells)
+    if not len(sample) or not (sample.dtype == pl.String or sample.dtype.is_numeric()):
+        return False
+    numbers = sample.cast(pl.Float64, strict=False).to_numpy()
+    if not np.isfinite(numbers).all():
+        return False
+    if (numbers != np.floor(numbers)).any():
+        return True
+    if numbers.max() >= 1e7 or len(np.unique(numbers)) >= _NEARLY_ALL * len(numbers):
+        return False
+    return sample.dtype != pl.String or not sample.str.contains("^0[0-9]").any()
 
 
 def filled_sample(cells: pl.Series, missing: tuple[str, ...]) -> Counter[str]:

@@ -110,9 +110,11 @@ def find_header(rows: Sequence[Row], expect: Sequence[str] = ()) -> Header:
     top = _below_titles(rows, used)
     if named is not None and (named < top or named >= top + _TALLEST_HEADER):
         top = named
-    below = [rows[index] for index in used if index > (top if named is None else named)]
-    body = Body(below[min(_TALLEST_HEADER, len(below) // 2) :] if len(below) > 8 else below)
-
+    body = _body([rows[index] for index in used if index > (top if named is None else named)])
+    if named is None:
+        # Details such as "Exported by,Ann" may be as wide as a narrow table; a gap ends them.
+        after_gaps = [i for i in used if top < i < top + 20 and not filled(rows[i - 1])]
+        top = next((i for i in after_gaps if _is_all_names(rows[i], rows[top], body)), top)
     if named is None and not _is_header(rows[top], body, expected):
         # Names may yet follow lines such as "Year,2024".
         later = [index for index in used if top < index < top + _TALLEST_HEADER]
@@ -130,6 +132,21 @@ def find_header(rows: Sequence[Row], expect: Sequence[str] = ()) -> Header:
     return Header(range(top, end), end)
 
 
+def _body(below: Sequence[Row]) -> Body:
+    """The rows under the first line of names, bar those that may be further lines."""
+    if len(below) > 8:
+        return Body(below[min(_TALLEST_HEADER, len(below) // 2) :])
+    valued = (i for i, row in enumerate(below) if {"number", "date"} & set(map(shape, row)))
+    return Body(below[next(valued, 0) :])
+
+
+def _is_all_names(row: Row, first: Row, body: Body) -> bool:
+    """Whether the row has a name for every column, and is not `first` over again."""
+    names, data = body.votes(row)
+    named = len(row) >= body.width and all(shape(cell) == "word" for cell in row[: body.width])
+    return names > 0 and data == 0 and named and filled(row) != filled(first)
+
+
 def _row_with_names(rows: Sequence[Row], used: list[int], expected: set[str]) -> int | None:
     if not expected:
         return None
@@ -137,9 +154,14 @@ def _row_with_names(rows: Sequence[Row], used: list[int], expected: set[str]) ->
     for index in used[:30]:
         cells = filled(rows[index])
         hits = expected.intersection(map(fold, cells))
-        telling = any(shape(hit) == "word" for hit in hits) or len(hits) >= 3
+        telling = any(shape(hit) in ("word", "blank") for hit in hits) or len(hits) >= 3
         if telling and len(hits) * 2 >= len(expected) and len(cells) * 2 > widest:
-            return index
+            if len(hits) > 1 or index == used[0]:
+                return index
+            # A lone name may be a label in a row of data: "spam", given for the column's name.
+            names, data = Body([rows[other] for other in used if other != index]).votes(rows[index])
+            if names >= data:
+                return index
     return None
 
 
@@ -150,11 +172,11 @@ def _below_titles(rows: Sequence[Row], used: list[int]) -> int:
     usual = sorted(len(filled(row)) for row in lower)[len(lower) // 2]
     for index in used[:-1]:
         row, count = rows[index], len(filled(rows[index]))
-        if count >= usual and not row[0].startswith("# "):
+        if count >= max(usual, min(2, fields)) and not row[0].startswith("# "):
             return index
         alone = not filled(rows[index + 1])
         unnamed_index = count == usual - 1 and not row[0].strip() and not alone
-        narrow = len(row) < fields - 1 or (alone and count * 2 <= usual)
+        narrow = len(row) < fields - 1 or (alone and (len(row) < fields or count * 2 <= usual))
         if unnamed_index or not (count == 1 or narrow or row[0].startswith("#")):
             return index
     return used[-1]
@@ -202,6 +224,8 @@ def join_names(rows: Sequence[Row], width: int) -> list[list[str]]:
     grid = [[cell.strip() for cell in row[:width]] + [""] * (width - len(row)) for row in rows]
     if len(grid) > 1 and len(set(filled(grid[0]))) == 1 and len(filled(grid[0])) > 2:
         grid = grid[1:]  # the same word over every column tells none apart
+    if len(grid) > 1 and len(set(filled(grid[0]))) == width > len(filled(grid[-1])):
+        grid = grid[:1]  # whole names, and under some of them a unit
     columns = [[row[position] for row in grid] for position in range(width)]
     for left, parts in pairwise(columns):
         # A merged cell holds its text only in the leftmost of the columns under it.

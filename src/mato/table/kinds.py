@@ -52,7 +52,7 @@ def infer(
     names = table.cells.columns if only is None else list(dict.fromkeys(map(table.find, only)))
 
     def decide(name: str) -> tuple[Column, str, list[Notice]]:
-        return _decide(table.cells[name], given.get(name), blanks.get(name, ()))
+        return _decide(table.cells.get_column(name), given.get(name), blanks.get(name, ()))
 
     decided = each(table, decide, names)
     columns = settle(table, [column for column, _, _ in decided], frozen=False)
@@ -84,6 +84,8 @@ def _kind(kind: str) -> Kind:
 def _decide(
     cells: pl.Series, given: Kind | None, missing: tuple[str, ...]
 ) -> tuple[Column, str, list[Notice]]:
+    if given in (None, "number") and not missing and guessing.plainly_numbers(cells):
+        return Column(cells.name, "number"), "as given" if given else "numbers", []
     sample = guessing.filled_sample(cells, missing)
     kind, reason = (given, "as given") if given else guessing.guess(cells, sample)
     column = Column(cells.name, kind, missing)

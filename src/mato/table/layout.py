@@ -11,6 +11,7 @@ from mato.core.arrays import Array
 from mato.core.errors import MatoError
 from mato.core.notices import Notice
 from mato.table.header import Body, Header, Row, filled, find_header, join_names, shape
+from mato.table.numbers import number_value, to_numbers
 from mato.table.options import ReadOptions
 from mato.table.spelling import counted, fold, quote
 from mato.table.table import Table, unique_names
@@ -19,7 +20,8 @@ _TAIL_ROWS = 100
 _TOTAL = re.compile(r"(grand|sub)?totals?|sum|average|mean|(総?合|総|小)?計|総数|平均|全体")
 _SUBTOTALS = ["小計", "Subtotal", "subtotal", "SUBTOTAL"]
 _NOTE = re.compile(
-    r"[※*#†]|\(?(注|備考|出典|出所|資料|単位)|以上$|(notes?|sources?) ?:|\(?[0-9,]+ (rows?|records?)"
+    r"[※*#†]|\(?(注|備考|出典|出所|資料|単位)|以上$|(notes?|sources?) ?:"
+    r"|\(?[0-9,]+ (rows?|records?)"
 )
 
 
@@ -48,7 +50,8 @@ def assemble(
     numbers = np.arange(header.start + 1, header.start + 1 + grid.height)
 
     end = _end_of_data(grid)
-    below = [index for index, row in enumerate(_rows(grid[end:]), end) if filled(row)]
+    rest = _rows(grid[end : end + _TAIL_ROWS])
+    below = [index for index, row in enumerate(rest, end) if filled(row)]
     if below:
         notices.append(_left_out(name, "footer", numbers[below], _texts(_rows(grid[below]))))
     grid, numbers = grid[:end], numbers[:end]
@@ -93,6 +96,9 @@ def _is_empty(column: pl.Series) -> bool:
 
 def _end_of_data(grid: pl.DataFrame) -> int:
     """How many rows come before the totals, notes and blank rows at the bottom."""
+    if grid.height and not any(grid.row(-1)):  # Excel may leave thousands of bare separators
+        used_rows = grid.select(pl.any_horizontal(pl.all() != "")).to_series().arg_true()
+        grid = grid[: used_rows[-1] + 1 if len(used_rows) else 0]
     tail = _rows(grid.tail(_TAIL_ROWS))
     used = [index for index, row in enumerate(tail) if filled(row)]
     if not used:
@@ -105,27 +111,38 @@ def _end_of_data(grid: pl.DataFrame) -> int:
     gap = gaps[0] if gaps and sum(index > gaps[0] for index in full) <= 1 else len(tail)
     while len(used) > 1:
         row = tail[used[-1]]
-        if not (_is_total(row, body, grid) or _is_note(row, body, fullest, used[-1] > gap)):
+        above = grid[: grid.height - len(tail) + used[-1]]
+        if not (_is_total(row, above) or _is_note(row, body, fullest, used[-1] > gap)):
             break
         used.pop()
     return grid.height - len(tail) + used[-1] + 1
 
 
-def _is_total(row: Row, body: Body, grid: pl.DataFrame) -> bool:
-    words = [(position, cell) for position, cell in enumerate(row) if shape(cell) == "word"]
-    if len(words) != 1 or not any(shape(cell) == "number" for cell in row):
+def _is_total(row: Row, above: pl.DataFrame) -> bool:
+    words = [position for position, cell in enumerate(row) if shape(cell) in ("word", "date")]
+    numbers = [position for position, cell in enumerate(row) if shape(cell) == "number"]
+    if len(words) > 1 or not numbers or above.height < 2:
         return False
-    position, label = words[0]
-    if not _TOTAL.fullmatch(re.sub(r"[ :()【】]", "", fold(label))):
+    if not words:
+        unlabelled = not row[0].strip() and above.height >= 5
+        return unlabelled and all(_is_sum(row[at], above.to_series(at)) for at in numbers)
+    label = row[words[0]]
+    if filled(row[: words[0]]) or not _TOTAL.fullmatch(re.sub("[ :()【】]", "", fold(label))):
         return False
-    first = not filled(row[:position])
     # "Total" or "average" may be one of the column's ordinary answers.
-    return first and len(body.rows) >= 2 and (grid.to_series(position) == label).sum() == 1
+    return not (above.to_series(words[0]) == label).any()
+
+
+def _is_sum(cell: str, above: pl.Series) -> bool:
+    values = np.nan_to_num(to_numbers(above, ".", "", trust_points=True), posinf=0, neginf=0)
+    total = number_value(cell, ".", "")
+    with np.errstate(all="ignore"):
+        return bool(np.count_nonzero(values) >= 5 and np.isclose(values.sum(), total, 1e-9, 0))
 
 
 def _is_note(row: Row, body: Body, fullest: int, after_gap: bool) -> bool:
     cells = filled(row)
-    if fullest < 2 or len(cells) > max(1, min(3, fullest // 2)):
+    if len(row) < 2 or len(cells) > max(1, min(3, fullest // 2)):
         return False
     position = list(row).index(cells[0])
     if position >= body.width or shape(cells[0]) != "word":
@@ -199,10 +216,8 @@ def _about_header(
         notices.append(_left_out(name, "title_rows", np.array(titles) + 1, texts))
     first, last = header.rows.start + 1, header.rows.stop
     if len(header.rows) > 1:
-        en = (
-            f"rows {first} to {last} are joined as the column names. To use one, give --header-row."
-        )
-        ja = f"{first}〜{last} 行目をつなげて列名にしました。1行だけ使うには --header-row を指定します。"
+        en = f"rows {first} to {last} are read as the header. To use only one, give --header-row."
+        ja = f"{first}〜{last} 行目を見出しとしました。1行だけ使うには --header-row を指定します。"
         notices.append(Notice(en=f"{name}: {en}", ja=f"{name}: {ja}", code="stacked_header"))
     elif not header.rows and not options.no_header:
         en = (

@@ -3,7 +3,6 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -107,8 +106,8 @@ def number_value(text: str, mark: str, unit: str) -> float:
 class Marks:
     """What some cells show of their decimal mark."""
 
-    plain: Counter[str]  # for each mark, how many spellings make sense under it alone
-    doubtful: list[str]  # the spellings that make sense under either, as 1,234 does
+    plain: Counter[str]  # for each mark, how many cells make sense under it alone
+    doubtful: list[str]  # the cells that make sense under either, as 1,234 does
 
     @property
     def shown(self) -> DecimalMark | None:
@@ -117,22 +116,20 @@ class Marks:
         return "." if self.plain["."] > self.plain[","] else ","
 
 
-_SIMPLE = re.compile(r"-?[0-9]*(\.[0-9]*)?")
-_DOUBTFUL = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
-
-
-def survey_marks(spellings: Iterable[str]) -> Marks:
+def survey_marks(cells: pl.Series) -> Marks:
+    text = as_strings(cells)
     marks = Marks(Counter(), [])
-    for text in spellings:
-        if "." not in text and "," not in text and text.isascii():
-            continue
-        if len(text) > 1 and _SIMPLE.fullmatch(text) and not _DOUBTFUL.fullmatch(text):
-            marks.plain["."] += 1
-        elif number := read_number(text):
+    # Bare numbers, which are most, are judged in bulk.
+    bare = text.str.contains(r"^-?[0-9]*(\.[0-9]*)?$")
+    doubtful = text.str.contains(r"^-?[1-9][0-9]{0,2}\.[0-9]{3}$")
+    marks.doubtful += text.filter(doubtful).to_list()
+    marks.plain["."] = int((bare & text.str.contains(r"\.[0-9]")).sum()) - len(marks.doubtful)
+    for cell, count in Counter(text.filter(~bare).to_list()).items():
+        if re.search("[.,．，]", cell) and (number := read_number(cell)):
             if len(number.readings) == 1:
-                marks.plain.update(number.readings.keys())
+                marks.plain[next(iter(number.readings))] += count
             elif number.readings["."] != number.readings[","]:
-                marks.doubtful.append(text)
+                marks.doubtful += [cell] * count
     return marks
 
 

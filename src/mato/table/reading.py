@@ -40,9 +40,7 @@ def read(data: Any, options: ReadOptions = DEFAULTS, expect: Sequence[str] = ())
     else:
         table = frames.from_frame(data)
     if not len(table):
-        raise MatoError(
-            f"{table.name} has {'no rows under its header' if table.cells.width else 'no rows'}."
-        )
+        raise MatoError(f"{table.name} has no rows{' under its header' * bool(table.cells.width)}.")
     return replace(table, options=options)
 
 
@@ -95,7 +93,9 @@ def _read_text(
     start = content[:4096]
     if len(content) <= len(start) and not start.removeprefix(codecs.BOM_UTF8).strip():
         raise MatoError(f"{name} is empty.")
-    if b"\0" in start or re.match(rb"(?i)%PDF-|\s*<(!doctype|html|\?xml)", start):
+    if start.count(0) * 5 > len(start) or re.match(
+        rb"(?i)%PDF-|..?.?PNG|SQLite format|ARROW1|\s*<(!doctype|html|\?xml)", start
+    ):
         raise MatoError(
             f"{name} is not a table in a form that mato reads: CSV, TSV, Excel, Parquet, JSON or "
             "JSON Lines. If it is text, give its --encoding."

@@ -46,8 +46,16 @@ def gunzip(content: Content, name: str) -> bytes:
 
 
 def find_encoding(content: Content, name: str) -> str:
-    candidates = ["utf_8", "utf_16", "cp932", "cp1252"]
-    match = from_bytes(_excerpt(content), cp_isolation=candidates, threshold=10).best()
+    # The call always tries each encoding on all the bytes. Its judgement of style, which takes
+    # ①髙㈱ or a column of ◎ for noise and then prefers cp1252, is held to a single byte.
+    match = from_bytes(
+        _excerpt(content),
+        cp_isolation=["utf_8", "utf_16", "cp932", "cp1252"],
+        threshold=10,
+        steps=1,
+        chunk_size=1,
+        preemptive_behaviour=False,
+    ).best()
     if match is None:
         raise MatoError(
             f"{name} is not text in UTF-8, UTF-16, cp932 or cp1252. If it is text in another "

@@ -7,17 +7,31 @@ from decimal import Decimal
 
 # Blank in any column. "None", "-" and "unknown" are not here: among words they are answers.
 BLANKS = frozenset(
-    {"", "?", "na", "n/a", "n.a.", "nan", "nat", "null", "<na>", "(null)", "\\n", "(blank)"}
+    {"", "?", "na", "n/a", "n.a.", "n.a", "nan", "nat", "null", "<na>", "(null)", "\\n", "(blank)"}
     | {"#n/a", "#na", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "(空白)"}
 )
 # Blank among numbers or dates.
 NO_VALUE = BLANKS | frozenset(
-    {"none", "nil", "missing", "unknown", "undefined", "n.d.", "nd", "x", "×", "*", "***", "///"}
+    {
+        "none",
+        "nil",
+        "missing",
+        "unknown",
+        "undefined",
+        "n.d.",
+        "n.d",
+        "nd",
+        "x",
+        "×",
+        "*",
+        "***",
+        "///",
+    }
     | {"-", "--", "---", "‐", "–", "—", "―", "−", "ー", ".", "..", "...", "0000-00-00"}
     | {"不明", "不詳", "なし", "無し", "欠損", "欠測", "未回答", "無回答", "未入力", "該当なし"}
 )
 
-_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff"))
+_INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\u200e\u200f\u2060\ufeff"))
 _SPREADSHEET_GUARD = re.compile(r"""="(.*)"|'([-=+@].*|[0-9]+)""")
 _DECIMAL = re.compile(r"([-+]?)0*([0-9]+?)(?:\.([0-9]*?)0*)?")
 _EXPONENT = re.compile(r"[-+]?[0-9](\.[0-9]+)?e[-+][0-9]{1,2}")
@@ -31,7 +45,7 @@ def tidy(text: str) -> str:
     >>> tidy(' ＡＢ　 c '), tidy('="0012"')
     ('AB c', '0012')
     """
-    if not text.isascii():
+    if not text.isascii() or "\0" in text:
         text = unicodedata.normalize("NFKC", text).translate(_INVISIBLE)
     text = " ".join(text.split())
     if text.startswith(("=", "'")) and (guarded := _SPREADSHEET_GUARD.fullmatch(text)):
@@ -47,12 +61,14 @@ def fold(text: str) -> str:
 def level_key(text: str, exact: bool = False) -> str:
     """The normal form of one spelling. An exact key keeps leading zeros and letter case.
 
-    >>> [level_key(text) for text in ("ＹＥＳ ", "1.0", "0012", "2.50")]
-    ['yes', '1', '12', '2.5']
+    >>> [level_key(text) for text in ("ＹＥＳ ", "1.0", "0012", "2.50", ">50K.")]
+    ['yes', '1', '12', '2.5', '>50k']
     >>> level_key("0012", exact=True), level_key("12.0", exact=True)
     ('0012', '12')
     """
     key = tidy(text) if exact else fold(text)
+    if not exact and key.endswith((".", "。")) and key[-2:-1].isalnum():
+        key = key[:-1]
     if not key[-1:].isdigit() or len(key) > 100:
         return key
     if exact:
@@ -74,7 +90,7 @@ def quote(cells: Iterable[str], most: int = 3) -> str:
     >>> quote(["a", "b", "c", "d"])
     "'a', 'b', 'c', …"
     """
-    shown = []
+    shown: list[str] = []
     for cell in cells:
         if len(shown) == most:
             return ", ".join([*shown, "…"])

@@ -14,11 +14,13 @@ from xlsxwriter.exceptions import FileCreateError
 
 from mato.core.arrays import Floats
 from mato.core.errors import MatoError
-from mato.table.cells import as_strings, spread
+from mato.table.cells import as_strings, spread, tally
 from mato.table.conventions import settle
 from mato.table.dates import EXCEL_EPOCH, to_dates
+from mato.table.guessing import main_unit
 from mato.table.limits import SHEET_CELL_CHARACTERS, SHEET_COLUMNS, SHEET_ROWS
-from mato.table.options import DEFAULTS, ReadOptions
+from mato.table.numbers import CURRENCIES, read_number
+from mato.table.options import ReadOptions
 from mato.table.schema import Column
 from mato.table.table import Table
 from mato.table.values import to_floats
@@ -36,7 +38,7 @@ class _SheetColumn:
 
 
 def write_workbook(
-    frame: pl.DataFrame, file: BinaryIO, columns: Sequence[Column], options: ReadOptions = DEFAULTS
+    frame: pl.DataFrame, file: BinaryIO, columns: Sequence[Column], options: ReadOptions
 ) -> None:
     _check_size(frame)
     known = _known_columns(Table(frame, "the result", options=options, separator=","), columns)
@@ -89,11 +91,7 @@ def _prepare(cells: pl.Series, column: Column | None) -> _SheetColumn:
         number_format = "yyyy-mm-dd hh:mm:ss" if (numbers % 1 > 0).any() else "yyyy-mm-dd"
         shown = [number_format]
     elif kind == "number" or (cells.dtype.is_numeric() and kind != "id"):
-        numbers = to_floats(cells, column or Column(cells.name, "number"))
-        # Excel keeps 15 digits, so a longer whole number stays text.
-        long = text.str.contains(r"^\s*-?[0-9]{16,}\s*$").fill_null(False).to_numpy()
-        numbers = np.where(long | np.isinf(numbers), np.nan, numbers)
-        number_format = _number_format(numbers, column)
+        numbers, number_format = _as_numbers(cells, text, column or Column(cells.name, "number"))
         shown = [re.sub(r"(\.[0-9]{4})[0-9]+", r"\1", cell) + "  " for cell in shown]
     elif kind == "id" and cells.dtype.is_float():
         text = text.str.strip_suffix(".0")
@@ -102,17 +100,33 @@ def _prepare(cells: pl.Series, column: Column | None) -> _SheetColumn:
     return _SheetColumn(text, numbers, number_format, min(width, _WIDEST))
 
 
-def _number_format(numbers: Floats, column: Column | None) -> str:
+def _as_numbers(cells: pl.Series, text: pl.Series, column: Column) -> tuple[Floats, str]:
+    """The values and their format. The format shows the usual unit; a cell in another is text."""
+    numbers = to_floats(cells, column)
+    # Excel keeps 15 digits, so a longer whole number stays text.
+    keep_text = text.str.contains(r"^\s*-?[0-9]{16,}\s*$")
+    unit = ""
+    if not cells.dtype.is_numeric():
+        unit = main_unit(tally(text))
+        dressed = text.filter(text.str.contains(r"[^-0-9.,\s]")).unique()
+        others = [cell for cell in dressed if (n := read_number(cell)) and n.unit not in ("", unit)]
+        keep_text |= text.is_in(others)
+    numbers = np.where(keep_text.fill_null(False).to_numpy() | np.isinf(numbers), np.nan, numbers)
+    digits = _digits_format(numbers, column.grouped)
+    if unit in CURRENCIES:
+        return numbers, f'"{unit}"{digits}'
+    return numbers, f'{digits}"{unit}"' if unit else digits
+
+
+def _digits_format(numbers: Floats, grouped: bool) -> str:
     sizes = np.abs(numbers[np.abs(numbers) > 0])
-    if column and column.unit == "%":
-        return 'General"%"'
-    if not len(sizes) or np.median(sizes) < 1e-3:
+    if not len(sizes) or sizes.max() < 1e-3 or sizes.max() >= 1e15:
         return "General"
-    if (sizes % 1 == 0).all():
-        return "#,##0" if column and column.grouped else "0"
-    if np.allclose(sizes, sizes.round(4), rtol=1e-12, atol=0):
-        return "General"
-    return "0.0000" if np.median(sizes) < 100 else "#,##0.00"  # computed, so with endless digits
+    whole = "#,##0" if grouped else "0"
+    for decimals in range(5):
+        if np.allclose(sizes, sizes.round(decimals), rtol=1e-12, atol=0):
+            return f"{whole}.{'0' * decimals}".rstrip(".")
+    return whole + (".0000" if np.median(sizes) < 1000 else ".00")  # computed: endless digits
 
 
 def _display_width(text: str) -> int:

@@ -12,6 +12,7 @@ from mato.core.errors import MatoError
 from mato.table.atomic import atomic, check_destination
 from mato.table.cells import as_strings
 from mato.table.numbers import read_number
+from mato.table.options import DEFAULTS, ReadOptions
 from mato.table.schema import Column
 
 ENDINGS = (".csv", ".tsv", ".xlsx", ".parquet", ".jsonl")
@@ -36,10 +37,12 @@ def write(
     *,
     inputs: Sequence[str | Path] = (),
     columns: Sequence[Column] = (),
+    options: ReadOptions = DEFAULTS,
 ) -> None:
     """Write a frame, or batches with the same columns, replacing `path` only on success.
 
-    `columns` tells a workbook which columns of text are really numbers and dates.
+    `columns` tells a workbook which columns of text are really numbers and dates, and
+    `options` are those that they were read with.
     """
     check_output(path, inputs)
     ending = Path(path).suffix.lower()
@@ -48,7 +51,7 @@ def write(
             if ending == ".xlsx":
                 from mato.table.workbook import write_workbook
 
-                write_workbook(pl.concat(_batches(frame)), file, columns)
+                write_workbook(pl.concat(_batches(frame)), file, columns, options)
             elif ending == ".parquet":
                 pl.concat(_batches(frame)).write_parquet(file)
             elif ending == ".jsonl":
