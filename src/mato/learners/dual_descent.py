@@ -106,10 +106,10 @@ def _descend(
         while visits < stop:
             threads.checkpoint()
             allowed = min(stop - visits, visits_a_call)
-            rows, made, gap, gain, slack = _passes(
+            left, made, gap, gain, slack = _passes(
                 X.arrays, problem, model, rows, random, slack, target, allowed
             )
-            visits, dual = visits + made, dual + gain
+            rows, visits, dual = rows[:left], visits + made, dual + gain
             is_review = target == np.inf
             if gap <= tol * dual and (is_review or len(rows) == len(everyone)):
                 return -(-visits // len(everyone)), True
@@ -142,12 +142,13 @@ def _passes(
     slack: float,
     target: float,
     allowed: int,
-) -> tuple[Ints, int, float, float, float]:
+) -> tuple[int, int, float, float, float]:
     """Pass over `rows` until their gap is within `target`, or the visits allowed are made.
 
     A row drops out when every α is pressed against a bound by more than `slack`, a tenth of
-    the largest slope still open to a step. Returns the rows left, the visits made, the last
-    pass's gap, the gain in D and the slack.
+    the largest slope still open to a step. Returns how many rows are left at the front of `rows`,
+    the visits made, the last pass's gap, the gain in D and the slack. (With an array in that
+    tuple, Numba would turn Ctrl-C into a SystemError.)
     """
     y, limits, squares, constant, squared = problem
     classes, alpha, _, sparse, _ = model
@@ -182,7 +183,7 @@ def _passes(
             kept += not settled
         visits, rows, slack = visits + len(rows), rows[:kept], steepest / 10
         if gap <= target or visits >= allowed or kept == 0:
-            return rows, visits, gap, gain, slack
+            return kept, visits, gap, gain, slack
 
 
 @kernel
