@@ -12,9 +12,14 @@ from sklearn import ensemble, tree
 import mato
 
 TASKS = {"2 classes": 2, "26 classes": 26, "regression": 0}
-# Rows, columns and trees. The largest forests are cut short, or the peers would take hours.
-SHAPES = [(1_000, 10, 100), (10_000, 500, 20), (100_000, 50, 20), (1_000_000, 10, 4)]
-HELD_OUT = 20_000
+# Rows, columns, and trees for each task. Large forests are cut short, or peers would take hours.
+SHAPES = [
+    (1_000, 10, (100, 100, 100)),
+    (10_000, 500, (100, 20, 4)),
+    (100_000, 50, (100, 20, 10)),
+    (1_000_000, 10, (10, 10, 4)),
+]
+HELD_OUT = 100_000
 
 
 @lru_cache(maxsize=2)
@@ -96,9 +101,9 @@ class WarmCell(Cell):
 
 
 def cells() -> Iterator[Cell]:
-    for shape in SHAPES:
-        for task in TASKS:
-            yield from cells_for(task, *shape)
+    for rows, width, sizes in SHAPES:
+        for task, trees in zip(TASKS, sizes, strict=True):
+            yield from cells_for(task, rows, width, trees)
 
 
 def memory(rows: int = 20_000, width: int = 20, trees: int = 10) -> None:
