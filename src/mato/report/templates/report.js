@@ -1,0 +1,126 @@
+"use strict";
+
+const all = (selector, within = document) => [...within.querySelectorAll(selector)];
+const dataOf = (element) => JSON.parse(element.querySelector(":scope > script").textContent);
+
+// Charts
+
+const plots = new Map(all("figure").map((each) => [each.querySelector(".plot"), dataOf(each)]));
+
+/** Draw at the present width. A chart that is folded away has none, and waits. */
+async function draw(plot) {
+  if (!plot.checkVisibility() || !plot.clientWidth) return;
+  const { data, layout } = plots.get(plot);
+  const size = { width: plot.clientWidth, height: parseInt(plot.style.height) };
+  await Plotly.react(plot, data, structuredClone({ ...layout, ...size }), {
+    displaylogo: false,
+    showTips: false,
+    modeBarButtons: [["zoom2d", "resetScale2d", "toImage"]],
+    toImageButtonOptions: { filename: plot.parentElement.dataset.chart, scale: 2 },
+  });
+  for (const svg of all("svg.main-svg", plot)) {
+    svg.setAttribute("viewBox", `0 0 ${size.width} ${size.height}`);
+  }
+}
+
+function drawStale() {
+  if (matchMedia("print").matches) return;
+  const stale = [...plots.keys()].filter((plot) => plot.layout?.width !== plot.clientWidth);
+  return Promise.all(stale.map(draw));
+}
+
+/** Move each one-point trace whose `meta` is a key of `places`. */
+function moveMarkers(places) {
+  for (const [plot, { data }] of plots) {
+    const markers = data.filter((trace) => Object.hasOwn(places, trace.meta));
+    for (const marker of markers) [marker.x, marker.y] = places[marker.meta].map((at) => [at]);
+    if (markers.length && plot.layout) draw(plot);
+  }
+}
+
+// The slider
+
+function setUpSlider(slider) {
+  const cuts = dataOf(slider);
+  const taken = cuts.hits.map((hits, i) => hits + cuts.false_alarms[i]);
+  const [rows, positives] = [taken.at(-1), cuts.hits.at(-1)];
+  const field = (id) => document.getElementById(id);
+  const count = (amount) => amount.toLocaleString("en");
+  const percent = (share) => (Number.isFinite(share) ? `${(100 * share).toFixed(1)}%` : "–");
+
+  /** Between two cuts, rows are taken as if at random, so hits grow in a straight line. */
+  function byContacts(wanted) {
+    const contacts = Math.min(Math.max(wanted, 0), rows);
+    const i = taken.findIndex((amount) => amount >= contacts);
+    const [before, hitsBefore] = i ? [taken[i - 1], cuts.hits[i - 1]] : [0, 0];
+    const part = (contacts - before) / (taken[i] - before || 1);
+    const hits = hitsBefore + part * (cuts.hits[i] - hitsBefore);
+    return { contacts, hits, threshold: cuts.thresholds[i] };
+  }
+
+  function byThreshold(threshold) {
+    const i = cuts.thresholds.findLastIndex((each) => each >= threshold);
+    return { contacts: taken[i] ?? 0, hits: cuts.hits[i] ?? 0, threshold };
+  }
+
+  function show({ contacts, hits, threshold }, source) {
+    const [precision, recall] = [hits / contacts, hits / positives];
+    const settings = { contacts: Math.round(contacts), threshold: +threshold.toPrecision(4) };
+    for (const [name, value] of Object.entries(settings)) {
+      for (const input of [field(name), field(`${name}-range`)]) {
+        if (input !== source) input.value = value;
+      }
+    }
+    field("hits").value = count(Math.round(hits));
+    field("wasted").value = count(settings.contacts - Math.round(hits));
+    field("misses").value = count(Math.round(positives) - Math.round(hits));
+    field("precision").value = percent(precision);
+    field("recall").value = percent(recall);
+    moveMarkers({
+      precision_recall: [recall, precision],
+      roc: [(contacts - hits) / (rows - positives), recall],
+      gain: [contacts / rows, recall],
+      lift: [contacts / rows, precision / (positives / rows)],
+    });
+  }
+
+  field("contacts").max = field("contacts-range").max = Math.round(rows);
+  for (const input of all("input", slider)) {
+    const locate = input.id.startsWith("contacts") ? byContacts : byThreshold;
+    const follow = (source) => {
+      if (Number.isFinite(input.valueAsNumber)) show(locate(input.valueAsNumber), source);
+    };
+    input.addEventListener("input", () => follow(input));
+    input.addEventListener("change", () => follow()); // once typed, bring it within bounds
+  }
+  const start = () => show(cuts.start);
+  slider.querySelector("button").addEventListener("click", start);
+  start();
+}
+
+// Menus and links
+
+function setUpChoice(choice) {
+  const menu = choice.querySelector("select");
+  menu.addEventListener("change", () => {
+    all(":scope > .option", choice).forEach((each, i) => (each.hidden = i !== menu.selectedIndex));
+    drawStale();
+  });
+}
+
+/** In a notebook's frame, following "#part" would load the notebook's own address. */
+function setUpLink(link) {
+  link.addEventListener("click", (event) => {
+    event.preventDefault();
+    document.querySelector(link.getAttribute("href")).scrollIntoView();
+  });
+}
+
+all(".slider").forEach(setUpSlider);
+all(".choice").forEach(setUpChoice);
+all("nav a").forEach(setUpLink);
+document.addEventListener("toggle", drawStale, true);
+drawStale().then(() => {
+  new ResizeObserver(drawStale).observe(document.querySelector("main"));
+  document.body.dataset.ready = "";
+});
