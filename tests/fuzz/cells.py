@@ -36,7 +36,7 @@ def column(random, forms):
     rows = random.choice([1, 2, 5, 30, 30, 100, 700]) if random.random() < 0.98 else 5500
     cells = [cell(random, random.choice(forms)) for _ in range(rows)]
     frame = pl.DataFrame({"x": cells}, {"x": pl.String})
-    return Table(frame, "t", separator=random.choice([",", ";", None]))
+    return Table(frame, "t", separator=random.choice(",;"), own_numbers=random.random() < 0.2)
 
 
 def plain(values):

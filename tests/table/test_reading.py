@@ -93,9 +93,13 @@ def test_total_is_data_where_it_is_a_level(table_of):
         (",v,v\n1,2,3\n", ["column_1", "v", "v_2"], 1),
         ('"a","b"\n"r1",1,2\n"r2",3,4\n', ["column_1", "a", "b"], 2),
         ("text\nhello, you\nno commas\none, two, three\nplain\n", ["text"], 4),
-        ("town,men,,women,\n,n,%,n,%\nA,1,2,3,4\n", ["town", "men n", "men %", "women n", "women %"], 1),
+        (
+            "town,men,,women,\n,n,%,n,%\nA,1,2,3,4\n",
+            ["town", "men n", "men %", "women n", "women %"],
+            1,
+        ),
     ],
-)  # fmt: skip
+)
 def test_names(table_of, text, names, rows):
     table = table_of(text)
     assert (table.cells.columns, len(table)) == (names, rows)
@@ -281,3 +285,29 @@ def test_a_frame_comes_back_as_the_kind_that_went_in():
         assert read(data).like_input(read(data).cells).equals(data)
     with pytest.raises(MatoError, match="Cannot read a ndarray"):
         read(np.eye(2))
+
+
+def test_a_workbook_tells_its_own_numbers_from_text_with_thousands_points(tmp_path):
+    for cell, value in ((1.234, 1.234), ("1.234", 1234)):
+        book = openpyxl.Workbook()
+        for row in (["a", "b"], [cell, "0,5"], [7, "1.234,5"]):
+            book.active.append(row)
+        book.save(tmp_path / "t.xlsx")
+        assert infer(read(tmp_path / "t.xlsx")).values["a"].tolist() == [value, 7]
+        frame = pd.DataFrame({"a": [cell, "7"], "b": ["0,5", "1.234,5"]})
+        assert infer(read(frame)).values["a"].tolist() == [value, 7]
+
+
+def test_names_that_polars_would_take_for_patterns(table_of):
+    table = table_of("*,^a.*$\n1,2\n3,4\n")
+    assert infer(table).values[table.find("^a.*$")].tolist() == [2, 4]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "cp932"])
+def test_a_mapped_file_reads_like_a_small_one(table_of, monkeypatch, encoding):
+    monkeypatch.setattr(source, "BLOCK", 1024)
+    table = table_of(
+        "一覧\r\n\r\nname,n\r\n" + '"a,""b""",1\r\n猫,\r\n' * 9000 + "合計,9\r\n", encoding
+    )
+    assert table.cells.rows() == [('a,"b"', "1"), ("猫", None)] * 9000
+    assert codes(table) == ["title_rows", "footer"]

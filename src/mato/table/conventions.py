@@ -33,12 +33,15 @@ def settle(table: Table, columns: Sequence[Column], frozen: bool) -> list[Column
         elif column.kind == "date":
             orders[column.name] = survey_orders(cells)
     file_mark = Marks(Counter(filter(None, (m.shown for m in marks.values()))), []).shown
+    commas = sum(own.plain[","] for own in marks.values())
     file_order = common_order(orders.values())
 
     settled = []
     for column in columns:
         if column.name in marks:
             column = _with_mark(table, column, marks[column.name], file_mark, frozen)
+            if not frozen:
+                _require_commas(table, column, marks[column.name], commas)
         elif column.name in orders:
             order = _order(table, column, orders[column.name], file_order)
             column = replace(column, date_order=order)
@@ -55,7 +58,7 @@ def _with_mark(
     if shown not in (None, mark) and not marks.doubtful and not given:
         marks = survey_marks(table.cells[table.find(column.name)])  # one may be outside the sample
     doubtful = marks.doubtful
-    if not table.separator:  # a workbook's or a frame's 1.234 is a number already
+    if table.own_numbers:
         doubtful = [cell for cell in doubtful if "," in tidy(cell)]
     thousands = next((cell for cell in doubtful if OTHER[mark] in tidy(cell)), None)
     if doubtful and not given:
@@ -66,11 +69,16 @@ def _with_mark(
         unexpected = not column.grouped and (mark == "," or table.separator == ";")
         if thousands and not shown and unexpected:
             raise _doubt_about_mark(table, column, thousands, "no other cell shows which")
-        # One mistyped 12,34 must not divide a whole column by a thousand.
-        slight = marks.plain[","] < min(len(doubtful), 2 + len(doubtful) // 30)
-        if mark == "," and not frozen and slight and table.separator != ";":
-            raise _doubt_about_mark(table, column, doubtful[0], "too few cells show which")
     return replace(column, decimal=mark, grouped=thousands is not None)
+
+
+def _require_commas(table: Table, column: Column, marks: Marks, commas: int) -> None:
+    """One mistyped 12,34 must not divide a whole column by a thousand."""
+    if column.decimal == "." or table.options.decimal or table.separator == ";":
+        return
+    doubtful = [cell for cell in marks.doubtful if not table.own_numbers or "," in tidy(cell)]
+    if commas < min(len(doubtful), 2 + len(doubtful) // 30):
+        raise _doubt_about_mark(table, column, doubtful[0], "too few cells show which")
 
 
 def _doubt_about_mark(table: Table, column: Column, cell: str, why: str) -> MatoError:

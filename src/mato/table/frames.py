@@ -2,7 +2,7 @@
 
 import io
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -30,7 +30,9 @@ def from_frame(data: Any) -> Table:
             for label in data.columns
         ]
         columns = [_from_pandas(column) for _, column in data.items()]
-        return _named(columns, labels, name, convert=partial(_to_pandas, data.index))
+        mixed = any(_has_floats(column) for _, column in data.items() if column.dtype == object)
+        convert = partial(_to_pandas, data.index)
+        return _named(columns, labels, name, convert=convert, own_numbers=mixed)
     if narwhals.dependencies.is_pyarrow_table(data):
         columns = [pl.Series(column) for column in data.columns]
         return _named(columns, data.column_names, name, convert=lambda frame, _: frame.to_arrow())
@@ -79,6 +81,10 @@ def _from_objects(cells: list[Any]) -> pl.Series:
         return pl.Series(mended, dtype=pl.String)
 
 
+def _has_floats(cells: Iterable[Any]) -> bool:
+    return any(isinstance(cell, float) and cell == cell for cell in cells)
+
+
 def _to_pandas(index: Any, frame: pl.DataFrame, rows: Array | None) -> Any:
     import narwhals
 
@@ -121,7 +127,11 @@ def from_json(text: str, name: str) -> Table:
     labels = list(dict.fromkeys(label for record in records for label in record))
     check_columns(len(labels), name)
     columns = [_from_objects([record.get(label) for record in records]) for label in labels]
-    return _named(columns, labels, name)
+    texts = [
+        label for label, cells in zip(labels, columns, strict=True) if cells.dtype == pl.String
+    ]
+    mixed = _has_floats(record.get(label) for label in texts for record in records)
+    return _named(columns, labels, name, own_numbers=mixed)
 
 
 def _documents(text: str) -> Iterator[Any]:

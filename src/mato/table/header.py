@@ -75,14 +75,16 @@ class Body:
             elif usual == "word":
                 data += words[cell.strip()] >= 2 or _same_pattern(cell.strip(), words)
             else:
-                data += own != "word"
+                # 10km over bare numbers may as well be a name.
+                bare = all(word[-1:].isdigit() for word in list(words)[-5:] if word)
+                data += own != "word" and not (bare and cell.strip()[-1].isalpha())
         return names, data
 
 
 def _same_pattern(cell: str, words: Counter[str]) -> bool:
     """Whether a code such as C-0012 is built like those below it."""
     pattern = re.sub("[0-9]", "0", cell)
-    if pattern.count("0") < 2 or len(words) < 2:
+    if "0" not in pattern or len(words) < 2:
         return False
     return all(re.sub("[0-9]", "0", word) == pattern for word in list(words)[-5:])
 

@@ -148,12 +148,13 @@ def _is_note(row: Row, body: Body, fullest: int, after_gap: bool) -> bool:
     if position >= body.width or shape(cells[0]) != "word":
         return False
     text, above = fold(cells[0]), body.words[position]
-    if after_gap or (_NOTE.match(text) and not any(_NOTE.match(fold(cell)) for cell in above)):
+    longest = max(map(len, above))
+    marked = _NOTE.match(text) and not any(_NOTE.match(fold(cell)) for cell in above)
+    if after_gap or (marked and (longest < 20 or text[0] not in "#*")):
         return True
     # A record may have only its first cell filled, so a note must be unlike the cells above it.
     if body.shapes[position] in ("number", "date"):
         return len(cells) == 1 or text.endswith(":")
-    longest = max(map(len, above))
     wordy = " " in text and not any(" " in fold(cell) for cell in above)
     return position == 0 and longest < 20 and (len(text) > 2 * longest + 4 or wordy)
 

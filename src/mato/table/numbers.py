@@ -44,6 +44,7 @@ def _digits(point: str, comma: str) -> str:
 
 
 _DIGITS = {".": re.compile(_digits(".", ",")), ",": re.compile(_digits(",", "."))}
+DOUBTFUL_POINT = r"^-?[1-9][0-9]{0,2}\.[0-9]{3}$"
 OTHER: dict[str, DecimalMark] = {".": ",", ",": "."}
 _WORDS = {"true": 1.0, "false": 0.0, "inf": math.inf, "infinity": math.inf, "∞": math.inf}
 _WORDS |= {"-inf": -math.inf, "-infinity": -math.inf, "-∞": -math.inf, "+inf": math.inf}
@@ -62,8 +63,8 @@ class Number:
 def read_number(text: str) -> Number | None:
     """What one cell may mean, or None if it is no number.
 
-    >>> read_number("▲1,200円")
-    Number(readings={'.': -1200.0, ',': -1.2}, unit='¥')
+    >>> read_number("▲1,200€")
+    Number(readings={'.': -1200.0, ',': -1.2}, unit='€')
     """
     text = fold(text)
     bracketed = text.startswith("(") and text.endswith(")")  # an accountant's minus
@@ -85,6 +86,8 @@ def read_number(text: str) -> Number | None:
             readings[mark] = float(Decimal(f"{sign}{digits}e{power}"))
     unit = found["measure"] or found["unit"] or found["money"] or ""
     unit = "歳" if unit == "才" else re.sub("^.月", "か月", _CURRENCIES.get(unit, unit))
+    if unit == "¥" and "." in readings:
+        readings.pop(",", None)  # yen are never written with a decimal comma
     return Number(readings, unit) if readings else None
 
 
@@ -121,7 +124,7 @@ def survey_marks(cells: pl.Series) -> Marks:
     marks = Marks(Counter(), [])
     # Bare numbers, which are most, are judged in bulk.
     bare = text.str.contains(r"^-?[0-9]*(\.[0-9]*)?$")
-    doubtful = text.str.contains(r"^-?[1-9][0-9]{0,2}\.[0-9]{3}$")
+    doubtful = text.str.contains(DOUBTFUL_POINT)
     marks.doubtful += text.filter(doubtful).to_list()
     marks.plain["."] = int((bare & text.str.contains(r"\.[0-9]")).sum()) - len(marks.doubtful)
     for cell, count in Counter(text.filter(~bare).to_list()).items():
@@ -136,7 +139,7 @@ def survey_marks(cells: pl.Series) -> Marks:
 def to_numbers(cells: pl.Series, mark: str, unit: str, trust_points: bool) -> Floats:
     """A column's numbers, NaN for the rest: each step takes only what the quicker one left.
 
-    `trust_points` is for formats with numbers of their own, whose 1.234 is never a thousand.
+    `trust_points` is for text that stands for real numbers, whose 1.234 is never a thousand.
     """
     if cells.dtype.is_numeric():
         return cells.cast(pl.Float64).to_numpy()
@@ -158,6 +161,7 @@ def to_numbers(cells: pl.Series, mark: str, unit: str, trust_points: bool) -> Fl
 def _cast_marked(text: pl.Series, mark: str) -> pl.Series:
     """The commonest dress, in bulk: padding, thousands, and a currency or percent sign."""
     digits = rf"(?:[1-9][0-9]{{0,2}}(?:[{OTHER[mark]}][0-9]{{3}})+|[0-9]+)(?:[{mark}][0-9]+)?"
-    usual = pl.first().str.contains(rf"^ *-?[$¥€£]?{digits} ?[%円€]? *$")
+    before, after = ("$€£¥", "%€円") if mark == "." else ("$€£", "%€")
+    usual = pl.first().str.contains(rf"^ *-?[{before}]?{digits} ?[{after}]? *$")
     bare = pl.first().str.replace_many([*" $¥€£%円", OTHER[mark], mark], [""] * 8 + ["."])
     return text.to_frame().select(pl.when(usual).then(bare.cast(pl.Float64, strict=False)))[:, 0]

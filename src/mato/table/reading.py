@@ -126,6 +126,7 @@ def _stack(tables: list[Table]) -> Table:
         encoding=", ".join(encodings) or None,
         paths=tuple(path for table in tables for path in table.paths),
         notices=[notice for table in tables for notice in table.notices],
+        own_numbers=bool(mixed) or any(table.own_numbers for table in tables),
         row_numbers=np.concatenate(numbers),
         part_names=tuple(table.name for table in tables),
         row_parts=np.repeat(np.arange(len(tables), dtype=np.int32), list(map(len, tables))),

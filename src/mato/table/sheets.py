@@ -3,6 +3,7 @@
 import io
 import zipfile
 from collections.abc import Sequence
+from dataclasses import replace
 
 import fastexcel
 import polars as pl
@@ -12,6 +13,7 @@ from mato.core.notices import Notice
 from mato.table.header import HEAD_ROWS
 from mato.table.layout import assemble, locate
 from mato.table.limits import MAX_WORKBOOK_BYTES
+from mato.table.numbers import DOUBTFUL_POINT
 from mato.table.options import ReadOptions
 from mato.table.spelling import fold, quote
 from mato.table.table import Table
@@ -26,6 +28,7 @@ def from_workbook(content: bytes, name: str, options: ReadOptions, expect: Seque
         else:
             sheet = _named_sheet(book.sheet_names, options.sheet, name)
         grid = _cells(book, sheet)
+        own_numbers = _has_own_numbers(book, sheet, grid)
     except (fastexcel.FastExcelError, zipfile.BadZipFile, pl.exceptions.PanicException) as error:
         raise MatoError(
             f"{name} is not a workbook that can be opened ({str(error).splitlines()[0]}). "
@@ -44,7 +47,18 @@ def from_workbook(content: bytes, name: str, options: ReadOptions, expect: Seque
             code="sheet",
         )
         table.notices.insert(0, notice)
-    return table
+    return replace(table, own_numbers=own_numbers)
+
+
+def _has_own_numbers(book: fastexcel.ExcelReader, sheet: str, grid: pl.DataFrame) -> bool:
+    """Whether any cell such as 1.234 is a real number, rather than text that may mean 1234."""
+    doubtful = grid.select(pl.all().str.contains(DOUBTFUL_POINT))
+    if not any(column.any() for column in doubtful):
+        return False
+    # Asked for dates, the reader converts every number and no text.
+    dates = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="datetime").to_polars()
+    pairs = zip(doubtful, dates, strict=True)
+    return any((column & date.is_not_null()).any() for column, date in pairs)
 
 
 def _check_size(content: bytes, name: str) -> None:

@@ -1,5 +1,6 @@
 """A table as it was typed, and where each of its rows came from."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
@@ -25,7 +26,8 @@ class Table:
     paths: tuple[Path, ...] = ()
     notices: list[Notice] = field(default_factory=list)
     options: ReadOptions = DEFAULTS
-    separator: str | None = None  # None where the format has numbers of its own
+    separator: str | None = None
+    own_numbers: bool = False  # some text stands for real numbers, so 1.234 is never a thousand
     aliases: dict[str, str] = field(default_factory=dict)  # one line of a stacked name: the name
     row_numbers: Array | None = None  # as a spreadsheet shows them; None for 1, 2, 3, ...
     part_names: tuple[str, ...] = ()  # of several files read as one
@@ -128,6 +130,8 @@ def unique_names(names: Sequence[str], source: str) -> tuple[list[str], list[Not
     """Names without padding, with column_N for an absent one and a suffix on a repeated one."""
     names = [" ".join(name.replace("\ufeff", "").split()) for name in names]
     names = [name or f"column_{position}" for position, name in enumerate(names, 1)]
+    # Polars would take these for patterns. `lookup` ignores the underscore.
+    names = [name + "_" * bool(re.fullmatch(r"\*|\^.*\$", name)) for name in names]
     taken, copies, renamed = set(names), dict.fromkeys(names, 0), []
     for position, name in enumerate(names):
         copies[name] += 1

@@ -30,7 +30,7 @@ def parse(table: Table, columns: Sequence[Column]) -> Typed:
     _require(table, [column.name for column in columns])
     values, notices = parse_settled(table, settle(table, columns, frozen=True))
     for column in columns:
-        if column.unit == "%":
+        if column.kind == "number" and column.unit == "%":
             notices += _lost_percent(table, column, values[column.name])
     return Typed(tuple(columns), values, notices, {})
 
@@ -84,7 +84,7 @@ def _parse_column(table: Table, column: Column) -> tuple[Values, list[Notice]]:
         if max(map(len, levels.spellings), default=0) * 4 > MAX_CELL_BYTES:
             _check_length(table, column, cells)
         return levels, []
-    values = to_floats(cells, column, trust_points=table.separator is None)
+    values = to_floats(cells, column, trust_points=table.own_numbers)
     for spelling in column.missing:
         if column.kind == "date":
             stand_in = date_value(spelling, column.date_order)

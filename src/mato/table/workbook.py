@@ -41,7 +41,7 @@ def write_workbook(
     frame: pl.DataFrame, file: BinaryIO, columns: Sequence[Column], options: ReadOptions
 ) -> None:
     _check_size(frame)
-    known = _known_columns(Table(frame, "the result", options=options, separator=","), columns)
+    known = _known_columns(Table(frame, "the result", options=options), columns)
     prepared = [_prepare(cells, known.get(cells.name)) for cells in frame]
     with TemporaryDirectory() as scratch:
         book = xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": scratch})
@@ -96,7 +96,7 @@ def _prepare(cells: pl.Series, column: Column | None) -> _SheetColumn:
     elif kind == "id" and cells.dtype.is_float():
         text = text.str.strip_suffix(".0")
     widths = sorted(_display_width(cell[:_WIDEST]) for cell in shown) or [0]
-    width = max(widths[len(widths) * 98 // 100] + 2, _display_width(cells.name) + 4)  # the filter
+    width = max(widths[len(widths) * 98 // 100] + 3, _display_width(cells.name) + 6)  # the filter
     return _SheetColumn(text, numbers, number_format, min(width, _WIDEST))
 
 
@@ -135,11 +135,16 @@ def _display_width(text: str) -> int:
 
 def _fill(book: Any, columns: Sequence[_SheetColumn], height: int) -> None:
     sheet = book.add_worksheet()
-    heading = book.add_format({"bold": True, "bg_color": "#E8EDF3", "bottom": 1})
-    styles = [book.add_format({"num_format": column.number_format}) for column in columns]
+    styles = []
     for position, column in enumerate(columns):
+        # The indent keeps a number from running into the text on its right.
+        side = {"align": "left" if column.number_format == "@" else "right", "indent": 1}
+        styles.append(book.add_format(side | {"num_format": column.number_format}))
+        heading = book.add_format(side | {"bold": True, "bg_color": "#E8EDF3", "bottom": 1})
+        if side["align"] == "right":
+            heading.set_indent(2)  # clear of the filter's button
         sheet.set_column(position, position, column.width)
-        sheet.write_string(0, position, column.text.name, heading)
+        _write_text(sheet, 0, position, column.text.name, heading)
     sheet.freeze_panes(1, 0)
     sheet.autofilter(0, 0, height, max(0, len(columns) - 1))
     sheet.repeat_rows(0)

@@ -56,7 +56,8 @@ def write(
                 pl.concat(_batches(frame)).write_parquet(file)
             elif ending == ".jsonl":
                 for batch in _batches(frame):
-                    file.write(batch.write_ndjson().encode())
+                    opaque = [as_strings(c) for c in batch if c.dtype in (pl.Binary, pl.Object)]
+                    file.write(batch.with_columns(opaque).write_ndjson().encode())
             else:
                 file.write(codecs.BOM_UTF8)  # without which Excel garbles Japanese
                 for text in _csv(frame, "\t" if ending == ".tsv" else ","):
