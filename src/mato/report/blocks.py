@@ -76,6 +76,8 @@ class Table:
     align: str = ""  # "l" or "r" for each column; by default the first is left, the rest right
     shown: int = 12  # rows beyond these wait behind a "show all"
     strong: Sequence[int] = ()  # the rows to stress
+    title: Words = ""
+    half: bool = False  # narrow enough to stand beside a chart
 
 
 @dataclass(frozen=True)

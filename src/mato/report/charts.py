@@ -18,6 +18,7 @@ PALETTE = (BLUE, ORANGE, GREEN, RED, "#cc79a7", "#56b4e9", "#333333", "#b8a900")
 INK, GREY, GRID = "#1f2933", "#8793a0", "#e8ecf0"
 SEQUENTIAL = [[0, "#f7fafc"], [0.5, "#7db8dc"], [1, "#005a8f"]]
 DIVERGING = [[0, RED], [0.5, "#f7f7f7"], [1, BLUE]]
+HOVER_SHARES = "%{xaxis.title.text}: %{x:.1%}<br>%{yaxis.title.text}: %{y:.1%}<extra></extra>"
 _FONT = 'system-ui, "Hiragino Sans", "Yu Gothic UI", "Noto Sans CJK JP", sans-serif'
 
 

@@ -59,6 +59,7 @@ def _environment(lang: Language) -> Any:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     environment.filters |= {
         "say": partial(say, lang=lang),
         "plain": partial(plain, lang=lang),

@@ -1,0 +1,191 @@
+"""The report of `evaluate`: did the model work on new rows?"""
+
+from mato.core.notices import Language, Phrase
+from mato.evaluation.summary import Assessment, Checkup
+from mato.report import charts, findings
+from mato.report.blocks import Block, Chart, Notes, Section, Text, Words
+from mato.report.comparison import comparison_section, verdict
+from mato.report.measures import change, gain, main_measure, measures_of
+from mato.report.mistakes import mistakes_section, routing_section
+from mato.report.page import Page
+from mato.report.ranked import ranking_section
+from mato.report.residuals import residuals_section
+from mato.report.wording import fill, joined, percent, quoted
+
+_DRIFT = ("drift", "unseen_level", "unseen_label")
+_NO_SKILL = Phrase(
+    "On these rows the model is not clearly better than knowing nothing.",
+    "このデータでは、モデルがベースラインより優れているとは言えません。",
+)
+_TRENDS = {
+    1: Phrase("That is better than the {} estimated at training.", "学習時の {} を上回りました。"),
+    0: Phrase(
+        "That is within chance of the {} estimated at training.",
+        "学習時の {} との差は誤差の範囲です。",
+    ),
+    -1: Phrase(
+        "That is worse than the {} estimated at training.", "学習時の {} より悪化しました。"
+    ),
+}
+
+
+def checkup_page(summary: Checkup, lang: Language) -> Page:
+    found = summary.assessment
+    alerts, notices = findings.triage(summary.notices)
+    others = [notice for notice in notices if notice.code not in _DRIFT]
+    sections = [
+        Section(Phrase("Notices", "お知らせ"), [Notes(others)] if others else []),
+        _hits_section(found),
+        comparison_section(summary),
+        _drift_section(summary),
+        findings.scores_section(found, summary.at_training),
+        ranking_section(found, start_at_top=True),
+        mistakes_section(found),
+        routing_section(found),
+        residuals_section(found),
+    ]
+    title = fill(
+        "Checking the model of {target}", "{target}の予測の検証", target=quoted(found.target)
+    )
+    subtitle = fill(
+        "Evaluation report · {source} · {rows} rows",
+        "評価レポート · {source} · {rows} 行",
+        source=summary.source.replace("\\", "/").rpartition("/")[2],
+        rows=f"{found.rows:,}",
+    )
+    opening = [_found(summary), _trust(summary), _advice(summary)]
+    grave = alerts if found.beats_baseline else [*alerts, _NO_SKILL]
+    return Page(title, lang, subtitle, opening, sections, grave)
+
+
+def _trend(summary: Checkup) -> int:
+    """Whether the main score is clearly better (1) or worse (-1) than at training."""
+    now, before = summary.assessment, summary.at_training
+    key = main_measure(now, before)
+    return gain(measures_of(now)[key], change(now.scores[key], before.scores[key]))
+
+
+def _drifted(summary: Checkup) -> list[str]:
+    return [each.column for each in summary.notices if each.code == "drift" and each.column]
+
+
+def _is_memorised(summary: Checkup) -> bool:
+    return any(notice.code == "training_rows" for notice in summary.notices)
+
+
+def _found(summary: Checkup) -> Phrase:
+    found, top = summary.assessment, summary.assessment.top
+    if top is None or found.positive is None:
+        en, ja = "The model was tried on {rows} rows.", "{rows} 行でモデルを検証しました。"
+        sentences = [fill(en, ja, rows=f"{found.rows:,}"), findings.performance(found)]
+        return joined([*sentences, verdict(summary)])
+    hits = fill(
+        "The top {k} rows held {hits} {positive}, where random picks would hold about {random}.",
+        "上位 {k} 件のうち {hits} 件が{positive}でした。無作為に選んだ場合は約 {random} 件です。",
+        k=f"{top.k:,}",
+        hits=f"{top.hits:,.0f}",
+        positive=quoted(found.positive),
+        random=f"{top.random_hits:,.0f}",
+    )
+    estimate: Words = ""
+    if top.estimated_hits is not None:
+        count = f"{top.estimated_hits:,.0f}"
+        estimate = Phrase(
+            f"Training had estimated {count}.", f"学習時の見込みは {count} 件でした。"
+        )
+    return joined([hits, estimate, verdict(summary)])
+
+
+def _trust(summary: Checkup) -> Phrase:
+    now, before = summary.assessment, summary.at_training
+    key, trend = main_measure(now, before), _TRENDS[_trend(summary)]
+    estimate = measures_of(now)[key].write(before.scores[key].value)
+    sentences = [
+        findings.main_score(now, key),
+        Phrase(trend.en.format(estimate), trend.ja.format(estimate)),
+    ]
+    if drifted := _drifted(summary):
+        en, ja = "The values of {columns} have shifted.", "{columns}の分布が変わっています。"
+        if len(drifted) > 3:
+            en = "The values of {count} columns have shifted, among them {columns}."
+            ja = "{columns}など {count} 列の分布が変わっています。"
+        sentences.append(fill(en, ja, columns=quoted(*drifted[:3]), count=f"{len(drifted):,}"))
+    return joined([*sentences, findings.assumed_rate(now)])
+
+
+def _advice(summary: Checkup) -> Phrase:
+    if _is_memorised(summary):
+        return Phrase(
+            "Next: do not rely on these figures. Evaluate on rows that were not used in training.",
+            "この数値は信頼できません。学習に使っていない行で評価し直してください。",
+        )
+    if _trend(summary) < 0 or not summary.assessment.beats_baseline:
+        return Phrase(
+            "Next: check that the columns still mean what they did, train again on recent rows, "
+            "and compare the two models with --against.",
+            "次は、列の意味や単位が変わっていないかを確かめたうえで、最近のデータで学習し直し、"
+            "--against で 2 つのモデルを比べてください。",
+        )
+    if _drifted(summary):
+        return Phrase(
+            "Next: the model still works, but find out why the values shifted.",
+            "モデルは今も有効ですが、分布が変わった理由を確かめてください。",
+        )
+    return Phrase(
+        "Next: nothing here calls for training again. Check once more when new outcomes arrive.",
+        "学習し直す必要は見当たりません。次の結果が出たら、また検証してください。",
+    )
+
+
+def _hits_section(found: Assessment) -> Section:
+    title, top = Phrase("Did the list work?", "リストの効果"), found.top
+    if top is None or found.positive is None:
+        return Section(title, [])
+    bars = [
+        (Phrase("Found", "実績"), top.hits),
+        (Phrase("Estimated at training", "学習時の見込み"), top.estimated_hits),
+        (Phrase("Sum of probabilities", "予測確率の合計"), top.expected_hits),
+        (Phrase("Random picks", "無作為に選んだ場合"), top.random_hits),
+    ]
+    names, amounts = zip(*(bar for bar in bars if bar[1] is not None), strict=True)
+    colors = [charts.BLUE] + ["#b9c2cc"] * (len(names) - 1)
+    texts = [f"{amount:,.0f}" for amount in amounts]
+    figure = charts.bars(names, amounts, Phrase("Hits", "的中した件数"), colors, text=texts)
+    figure["layout"]["height"] += 40
+    heading = fill(
+        "{positive} in the top {k} of {rows} rows",
+        "{rows} 行の上位 {k} 件に含まれる{positive}",
+        positive=quoted(found.positive),
+        k=f"{top.k:,}",
+        rows=f"{found.rows:,}",
+    )
+    caption = Phrase(
+        "Training's estimate is for the same share of its own rows. The sum of probabilities is "
+        "what the model expected of these rows. With --weight or --base-rate, counts are weighted.",
+        "学習時の見込みは、検証データで同じ割合の上位を選んだ場合の値です。予測確率の合計は、"
+        "今回の行に対するモデルの期待値です。--weight や --base-rate の指定時は重み付きの件数です。",
+    )
+    return Section(title, [Chart("hits", heading, figure, caption, wide=True)])
+
+
+def _drift_section(summary: Checkup) -> Section:
+    blocks: list[Block] = []
+    now, before = map(findings.positive_rate, (summary.assessment, summary.at_training))
+    if now is not None and before is not None:
+        rates = fill(
+            "The rate of {positive} is {now} here, and was {before} at training. Hits and "
+            "precision rise and fall with it.",
+            "{positive}の割合は、学習時の {before} に対して今回は {now} です。"
+            "的中数や適合率は、この割合に応じて上下します。",
+            positive=quoted(summary.assessment.positive or ""),
+            now=percent(now),
+            before=percent(before),
+        )
+        blocks.append(Text(rates))
+    calm = Phrase(
+        "No column was found to have shifted since training.",
+        "学習時から分布が大きく変わった列は見つかりませんでした。",
+    )
+    drift = [notice for notice in summary.notices if notice.code in _DRIFT]
+    blocks.append(Notes(drift) if drift else Text(calm))
+    return Section(Phrase("What changed", "学習時からの変化"), blocks)

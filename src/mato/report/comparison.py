@@ -1,0 +1,81 @@
+"""This model against another, on the same rows."""
+
+from mato.core.notices import Phrase
+from mato.evaluation.summary import Checkup
+from mato.report.blocks import Cell, Noted, Section, Table, Text
+from mato.report.measures import MEASURE, Measure, gain, measures_of
+from mato.report.wording import fill, number, quoted
+
+_VERDICTS = {
+    1: Phrase(
+        "This model is clearly better than {other} ({loss}: {ours} against {theirs}).",
+        "このモデルは{other}より明らかに優れています（{loss}：{ours} 対 {theirs}）。",
+    ),
+    0: Phrase(
+        "These rows cannot tell this model from {other} ({loss}: {ours} against {theirs}).",
+        "このモデルと{other}の差は誤差の範囲です（{loss}：{ours} 対 {theirs}）。",
+    ),
+    -1: Phrase(
+        "This model is clearly worse than {other} ({loss}: {ours} against {theirs}).",
+        "このモデルは{other}より明らかに劣ります（{loss}：{ours} 対 {theirs}）。",
+    ),
+}
+_WINNERS = {
+    1: Phrase("This model", "このモデル"),
+    0: Phrase("Unclear", "誤差の範囲"),
+    -1: Phrase("The other", "比較相手"),
+}
+
+
+def verdict(summary: Checkup) -> Phrase:
+    """By the loss, which training also chooses by."""
+    found, other, key = summary.assessment, summary.comparison, summary.assessment.loss_name
+    if other is None:
+        return Phrase("", "")
+    measure = measures_of(found)[key]
+    words = _VERDICTS[gain(measure, other.differences[key])]
+    return fill(
+        words.en,
+        words.ja,
+        other=quoted(other.other),
+        loss=measure.name,
+        ours=measure.write(found.scores[key].value),
+        theirs=measure.write(other.scores[key]),
+    )
+
+
+def comparison_section(summary: Checkup) -> Section:
+    title = Phrase("Against the other model", "別のモデルとの比較")
+    found, other = summary.assessment, summary.comparison
+    if other is None:
+        return Section(title, [])
+    rows: list[list[Cell]] = []
+    for key, measure in measures_of(found).items():
+        if difference := other.differences.get(key):
+            low, high = _signed(measure, difference.low), _signed(measure, difference.high)
+            interval = Phrase(f"{low} to {high}", f"{low}〜{high}")
+            rows.append(
+                [
+                    measure.name,
+                    measure.write(found.scores[key].value),
+                    measure.write(other.scores[key]),
+                    Noted(_signed(measure, difference.value), interval),
+                    _WINNERS[gain(measure, difference)],
+                ]
+            )
+    difference_head = Phrase("Difference (95% interval)", "差 （95% 区間）")
+    head = MEASURE, _WINNERS[1], _WINNERS[-1], difference_head, Phrase("Better", "優位")
+    guide = fill(
+        "Both this model and {other} scored the same rows. A difference is this one less the "
+        "other, in points for a percentage. Where its interval holds zero, it may be chance.",
+        "このモデルと{other}で同じ行を予測しました。差はこのモデルから比較相手を引いた値です"
+        "（割合はポイント差）。区間が 0 をまたぐ差は、偶然の可能性があります。",
+        other=quoted(other.other),
+    )
+    return Section(title, [Text(guide), Table(head, rows)])
+
+
+def _signed(measure: Measure, value: float) -> str:
+    if measure.form == "loss":
+        return "+" * (value > 0) + number(value, 2)
+    return f"{100 * value:+.1f}" if measure.form == "share" else f"{value:+.3f}"
