@@ -112,7 +112,7 @@ def _as_numbers(cells: pl.Series, text: pl.Series, column: Column) -> tuple[Floa
         others = [cell for cell in dressed if (n := read_number(cell)) and n.unit not in ("", unit)]
         keep_text |= text.is_in(others)
     numbers = np.where(keep_text.fill_null(False).to_numpy() | np.isinf(numbers), np.nan, numbers)
-    digits = _digits_format(numbers, column.grouped)
+    digits = _digits_format(numbers, column.grouped or unit in CURRENCIES)
     if unit in CURRENCIES:
         return numbers, f'"{unit}"{digits}'
     return numbers, f'{digits}"{unit}"' if unit else digits
