@@ -1,3 +1,92 @@
-from collections.abc import Callable
+"""`mato pca` and `mato cluster`."""
 
-COMMANDS: list[Callable[..., None]] = []
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import mato
+from mato.cli import terminal
+from mato.cli.options import FITTING, READING, AsJson, Files, Group, Output, Report, command
+from mato.cli.train import check_destinations, stem
+
+Save = Annotated[
+    str | None, typer.Option("--save", metavar="MODEL", help="Save a model for `mato predict`.")
+]
+
+EXPLORING: Group = {
+    "scale": (str, "standard|log|none", "How numbers are made comparable. [default: standard]"),
+    "per": (str, "COL", "Divide the numbers by this size, such as population."),
+}
+REDUCING: Group = {
+    "keep": (float, "SHARE", "Keep enough components to hold this share of the variance."),
+    "color": (str, "COL", "Colour the biplot by this column."),
+}
+
+
+@command(REDUCING, EXPLORING, FITTING, READING)
+def pca(
+    files: Files,
+    k: Annotated[int | None, typer.Option("-k", metavar="N", help="Keep N components.")] = None,
+    output: Output = None,
+    report: Report = None,
+    save: Save = None,
+    as_json: AsJson = False,
+    **options: Any,
+) -> None:
+    """Sum up the number columns in a few principal components."""
+    page = report or f"{stem(files[0])}.pca.html"
+    _explore(lambda: mato.pca(files, k=k, **options), files, output, page, save, as_json)
+
+
+@command(EXPLORING, FITTING, READING)
+def cluster(
+    files: Files,
+    k: Annotated[
+        int | None, typer.Option("-k", metavar="N", help="Make N clusters. [default: chosen]")
+    ] = None,
+    output: Output = None,
+    report: Report = None,
+    save: Save = None,
+    as_json: AsJson = False,
+    **options: Any,
+) -> None:
+    """Find groups of similar rows, and describe each."""
+    page = report or f"{stem(files[0])}.cluster.html"
+    _explore(lambda: mato.cluster(files, k, **options), files, output, page, save, as_json)
+
+
+COMMANDS = [pca, cluster]
+
+
+def _explore(
+    fit: Callable[[], Any],
+    files: list[str],
+    output: str | None,
+    report: str,
+    save: str | None,
+    as_json: bool,
+) -> None:
+    from mato.table.writing import check_output, write_csv_stream
+
+    given = {"table": output, "report": report, "model": save}
+    paths = {name: str(Path(path).expanduser()) for name, path in given.items() if path}
+    check_destinations(files, *paths.values())
+    if output:
+        check_output(paths["table"])
+    found = fit()
+    if output:
+        found.listing.write(paths["table"])
+    if save:
+        found.save(paths["model"])
+    found.report(paths["report"])
+    if as_json:
+        terminal.say_json(found.as_dict() | {"files": paths})
+    elif output or sys.stdout.isatty():
+        terminal.say(found.describe())
+    else:
+        write_csv_stream(found.listing.frame, sys.stdout.buffer)
+    hint = "" if output or not sys.stdout.isatty() else ". For each row's result, give -o OUT."
+    terminal.remark(f"Wrote {', '.join(paths.values())}{hint}")

@@ -1,0 +1,146 @@
+"""What the file of a `pca` or `cluster` model holds, and how it places rows."""
+
+from collections.abc import Iterator
+from typing import Any, ClassVar
+
+import numpy as np
+import polars as pl
+
+from mato.core.arrays import Array, Flags
+from mato.core.errors import MatoError
+from mato.core.frozen import Frozen, require
+from mato.core.matrix import Matrix
+from mato.core.notices import Language, Notice
+from mato.evaluation.drift import Profile, Watch
+from mato.evaluation.exploration import Axes, Grouping, Preparation
+from mato.features.recipe import Data, take
+from mato.features.space import Log, Per, Space, has_values
+from mato.model.listing import Listing, beside
+from mato.predictors.centroids import Centroids
+from mato.predictors.linear import Linear
+from mato.table.schema import Column
+from mato.table.spelling import counted, quote
+from mato.table.table import Table
+from mato.table.values import parse
+
+
+class Explored(Frozen, frozen=True):
+    command: ClassVar[str]
+
+    space: Space
+    carried: tuple[Column, ...]  # the other columns, whose kinds shape a workbook
+    profiles: tuple[Profile, ...]
+    lang: Language
+
+    def added(self, X: Matrix) -> pl.DataFrame:
+        """The columns that go beside these rows."""
+        raise NotImplementedError
+
+    def listing(self, table: Table, X: Matrix, placed: Flags, notices: list[Notice]) -> Listing:
+        """Every row of the table. `X` holds those that are `placed`; the others get blanks."""
+        added = self.added(X)
+        if not placed.all():
+            positions = pl.Series(np.cumsum(placed) - 1).set(pl.Series(~placed), None)
+            added = added.select(pl.all().gather(positions))
+        frame, renamed = beside(table, after=added)
+        known, facts = self.space.columns + self.carried, {"task": self.command}
+        return Listing(frame, table, np.arange(len(table)), known, notices + renamed, facts=facts)
+
+    def place(self, table: Table) -> Listing:
+        """New rows, with notices of what has changed since the fit."""
+        typed = parse(table, self.space.columns)
+        placed, unplaced = placeable(table, typed.values, self.space.names, self.space.per)
+        notices = [*table.notices, *typed.notices, *unplaced, *self._changes(typed.values)]
+        data = typed.values if placed.all() else take(typed.values, placed)
+        with np.errstate(over="ignore", invalid="ignore"):
+            X = self.space.apply(data, int(placed.sum()))
+        if not X.is_finite():
+            raise MatoError(f"{table.name} holds numbers too large for this model to scale.")
+        return self.listing(table, X, placed, notices)
+
+    def _changes(self, data: Any) -> Iterator[Notice]:
+        for profile in self.profiles:
+            watch = Watch(profile)
+            watch.add(data[profile.column])
+            yield from watch.notices()
+        logged = [each.column for each in self.space.squeezes if isinstance(each, Log)]
+        if names := quote(name for name in logged if (data[name] <= 0).any()):
+            yield Notice(
+                f"Zeros and negatives in {names} have no logarithm, and the fit met none. "
+                "They count as the lowest value that it met.",
+                f"{names} の 0 以下の値は対数をとれないため、学習時の最小値として扱います。",
+                "no_logarithm",
+            )
+
+    def _check(self, preparation: Preparation) -> None:
+        self.space.check()
+        columns = self.space.columns
+        named = [profile.column for profile in self.profiles] == [c.name for c in columns]
+        require(named, "a column has no profile")
+        for column, profile in zip(columns, self.profiles, strict=True):
+            profile.check(column.kind)
+        fits = sorted(preparation.columns) == sorted(self.space.names)
+        require(fits and 1 < preparation.rows < 2**53, "the summary does not fit the columns")
+
+
+class Projection(Explored, frozen=True):
+    command: ClassVar[str] = "pca"
+
+    record: Linear
+    summary: Axes
+
+    def added(self, X: Matrix) -> pl.DataFrame:
+        names = [f"PC{axis + 1}" for axis in range(self.record.outputs)]
+        scores = self.record.margins(X) if len(X) else np.empty((0, len(names)))
+        return pl.DataFrame(dict(zip(names, np.ascontiguousarray(scores.T), strict=True)))
+
+    def check(self) -> None:
+        self._check(self.summary.preparation)
+        self.record.check(self.space.recipe.width)
+        self.summary.check()
+        shape = len(self.summary.preparation.columns), self.summary.kept
+        require(self.record.weights.shape == shape, "the components do not fit their summary")
+
+
+class Partition(Explored, frozen=True):
+    command: ClassVar[str] = "cluster"
+
+    record: Centroids
+    summary: Grouping
+
+    def added(self, X: Matrix) -> pl.DataFrame:
+        labels: Array = self.record.nearest(X) if len(X) else np.empty(0)
+        return pl.DataFrame({"cluster": labels.astype(np.int64) + 1})
+
+    def check(self) -> None:
+        self._check(self.summary.preparation)
+        self.record.check(self.space.recipe.width)
+        self.summary.check()
+        require(self.record.outputs == self.summary.k, "the centres do not fit their summary")
+
+
+def placeable(
+    table: Table, data: Data, names: list[str], per: Per | None
+) -> tuple[Flags, list[Notice]]:
+    """A row with no size, or nothing but blanks, would be placed by invented values alone."""
+    sized = per.has_size(data) if per else np.ones(len(table), bool)
+    filled, notices = has_values(data, names), []
+    if per and not sized.all():
+        en, ja = f"{per.size!r} is zero, negative or blank", f"「{per.size}」が 0 以下か空欄"
+        notices.append(_unplaced(table, ~sized, en, ja, "no_size", per.size))
+    if (empty := sized & ~filled).any():
+        en, ja = "Every column used is blank", "使う列がすべて空欄"
+        notices.append(_unplaced(table, empty, en, ja, "blank_rows"))
+    return sized & filled, notices
+
+
+def _unplaced(
+    table: Table, rows: Flags, en: str, ja: str, code: str, column: str | None = None
+) -> Notice:
+    count, first = int(rows.sum()), table.place(int(rows.argmax()))
+    return Notice(
+        f"{en} in {counted(count, 'row')} (first: {first}). Such rows get a blank result.",
+        f"{count:,} 行で{ja}です（最初は {first}）。これらの行は結果を空欄にします。",
+        code,
+        column,
+    )

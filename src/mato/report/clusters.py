@@ -1,0 +1,170 @@
+"""The page of `mato cluster`."""
+
+from mato.core.notices import Language, Phrase
+from mato.evaluation.exploration import Grouping, Points, Trait
+from mato.report import charts, maps
+from mato.report.blocks import Bar, Block, Cell, Chart, Chips, Noted, Section, Table, Text, Words
+from mato.report.page import Page
+from mato.report.wording import fill, joined, percent, shorten
+
+_MOST_COMPARED, _MOST_TRAITS, _MOST_IN_LEGEND = 20, 30, 12
+_K = Phrase("Number of clusters, k", "クラスター数 k")
+_STATISTICS = {
+    "mean": Phrase("mean", "平均"),
+    "median": Phrase("median", "中央値"),
+    "date": Phrase("mean date", "平均の日付"),
+    "share": Phrase("share of the rows", "該当する行の割合"),
+}
+_FAIRNESS = Phrase(
+    "Differing in a category counts as much as a typical difference in a number, however many "
+    "levels it has. A date counts as a number of days.",
+    "カテゴリの違いは、種類の数によらず、数値 1 列の典型的な差と同じ重みで数えます。"
+    "日付は日数として扱います。",
+)
+
+
+def clusters_page(grouping: Grouping, points: Points | None, lang: Language) -> Page:
+    preparation = grouping.preparation
+    sections = [
+        Section(Phrase("Who is in each", "各クラスターの特徴"), [_portraits(grouping)]),
+        Section(Phrase("Where they lie", "クラスターの配置"), [_map(grouping, points)]),
+        Section(Phrase("Side by side", "列ごとの比較"), _comparison(grouping)),
+        Section(Phrase("Why this many", "クラスター数の根拠"), _choice(grouping)),
+        maps.preparation_section(preparation, _FAIRNESS),
+    ]
+    title, subtitle = Phrase("Clusters", "クラスター分析"), maps.subtitle(preparation)
+    return Page(title, lang, subtitle, _opening(grouping), sections, maps.alerts(preparation))
+
+
+def _opening(grouping: Grouping) -> list[Words]:
+    rows, k, sizes = grouping.preparation.rows, grouping.k, grouping.sizes
+    found = Phrase(
+        f"The {rows:,} rows fall into {k} clusters, the largest of {sizes[0]:,} and the smallest "
+        f"of {sizes[-1]:,}.",
+        f"{rows:,} 行を {k} 個のクラスターに分けました。最大は {sizes[0]:,} 行、"
+        f"最小は {sizes[-1]:,} 行です。",
+    )
+    names = [shorten(n, 60) for n in dict.fromkeys(trait.column for trait in grouping.traits)]
+    parted = Phrase(
+        f"They differ most in {', '.join(f'“{name}”' for name in names[:3])}.",
+        f"違いが大きいのは{''.join(f'「{name}」' for name in names[:3])}です。",
+    )
+    explained = fill(
+        "They account for {share} of the variance.",
+        "分散の {share} がクラスターの違いで説明できます。",
+        share=percent(grouping.explained, 0),
+    )
+    advice = Phrase(
+        "Write each row's cluster with -o OUT. If the groups do not suit your purpose, choose the "
+        "columns with --columns, or the number with -k.",
+        "各行のクラスターは -o OUT で書き出せます。目的に合わなければ、--columns で列を、"
+        "-k で数を指定してください。",
+    )
+    return [joined([found, parted]), joined([grouping.verdict, explained]), advice]
+
+
+def _portraits(grouping: Grouping) -> Table:
+    rows: list[list[Cell]] = []
+    for cluster, size in enumerate(grouping.sizes):
+        share = size / grouping.preparation.rows
+        marks = map(Phrase, grouping.portrait(cluster, "en"), grouping.portrait(cluster, "ja"))
+        count = Bar(f"{size:,} ({percent(share, 0)})", share)
+        rows.append([str(cluster + 1), count, Chips(list(marks))])
+    return Table(["#", Phrase("Rows", "行数"), Phrase("What sets it apart", "特徴")], rows, "rrl")
+
+
+def _map(grouping: Grouping, points: Points | None) -> Chart:
+    names = [str(cluster + 1) for cluster in range(grouping.k)]
+    colours = [maps.COLOURS[cluster % len(maps.COLOURS)] for cluster in range(grouping.k)]
+    traces = []
+    if points is not None:
+        for cluster, name in enumerate(names):
+            rows = [row for row, group in enumerate(points.groups or ()) if group == name]
+            symbol = maps.SYMBOLS[cluster // len(maps.COLOURS) % len(maps.SYMBOLS)]
+            traces.append(maps.dots(points, rows, name, color=colours[cluster], symbol=symbol))
+    ring = {"size": 24, "line": {"color": colours, "width": 2.5}}
+    labelled: charts.Part = {"mode": "markers+text", "text": names, "hoverinfo": "skip"}
+    x, y = grouping.centres.T
+    traces.append(charts.points(x, y, color="#fff", marker=ring, **labelled))
+    figure = maps.plane(traces, grouping.map_ratios, showlegend=grouping.k <= _MOST_IN_LEGEND)
+    caption = fill(
+        "{dots} The rings are the centres. The first two principal components show {share} of the "
+        "variance; clusters that overlap here may lie apart in other directions.",
+        "{dots}丸数字は中心です。第 1・第 2 主成分に表れるのは分散の {share} で、"
+        "ここで重なるクラスターも別の方向では離れていることがあります。",
+        dots=maps.drawn(points, grouping.preparation.rows),
+        share=percent(sum(grouping.map_ratios), 0),
+    )
+    return Chart("map", Phrase("PCA map", "主成分マップ"), figure, caption, wide=True)
+
+
+def _comparison(grouping: Grouping) -> list[Block]:
+    clusters = range(min(grouping.k, _MOST_COMPARED))
+    head: list[Words] = [Phrase("Column", "列"), Phrase("All rows", "全体")]
+    rows: list[list[Cell]] = [
+        [
+            Noted(shorten(trait.name, 80), _STATISTICS[trait.statistic]),
+            trait.show(trait.overall),
+            *(_cell(trait, cluster) for cluster in clusters),
+        ]
+        for trait in grouping.traits[:_MOST_TRAITS]
+    ]
+    guide = Phrase(
+        "The columns that part the clusters most come first. ▲ and ▼ mark a cluster that lies half "
+        "a standard deviation or more above or below the whole.",
+        "クラスター間の違いが大きい列から並べています。▲▼ は全体より標準偏差の半分以上、"
+        "高い・低いことを示します。",
+    )
+    some = Phrase(
+        f"The {len(clusters)} largest clusters are shown.",
+        f"大きい順に {len(clusters)} 個のクラスターを示します。",
+    )
+    return [
+        Text(joined([guide, some if len(clusters) < grouping.k else ""]), quiet=True),
+        Table([*head, *(f"#{cluster + 1}" for cluster in clusters)], rows),
+    ]
+
+
+def _cell(trait: Trait, cluster: int) -> str:
+    contrast = trait.contrasts[cluster]
+    sign = "" if abs(contrast) < 0.5 else "▲ " if contrast > 0 else "▼ "
+    return sign + trait.show(trait.values[cluster])
+
+
+def _choice(grouping: Grouping) -> list[Block]:
+    if not (tried := grouping.attempts):
+        return []
+    counts, across = [each.k for each in tried], charts.axis(_K, dtick=1)
+
+    def chart(name: str, title: Phrase, values: list[float], caption: Phrase, style: str) -> Chart:
+        def marked(chosen: list[bool], label: Phrase, colour: str, **marker: object) -> charts.Part:
+            places = [i for i, flag in enumerate(chosen) if flag]
+            x, y = [counts[i] for i in places], [values[i] for i in places]
+            return charts.points(x, y, label, colour, marker={"size": 13, **marker})
+
+        aside = Phrase("A few rows against the rest", "少数の行とそれ以外")
+        traces = [
+            charts.line(counts, values, mode="lines+markers"),
+            marked([k == grouping.k for k in counts], Phrase("Chosen", "採用"), charts.ORANGE),
+            marked([each.lopsided for each in tried], aside, charts.GREY, symbol="x"),
+        ]
+        up = charts.axis(title, rangemode="tozero", tickformat=style)
+        return Chart(name, title, charts.figure(traces, across, up), caption)
+
+    apart = Phrase(
+        "How much nearer a row is to its own cluster than to the next: 1 is far apart, and 0 is "
+        "no gap. Values of k that score alike are equally defensible.",
+        "各行が隣より自分のクラスターにどれだけ近いかを表します。1 は完全に分離、0 は境目なしです。"
+        "値が同程度の k は、どれを選んでもかまいません。",
+    )
+    bend = Phrase(
+        "This rises with k. Past a bend, more clusters add little.",
+        "k とともに増えます。曲がり角より先では、増やしてもあまり変わりません。",
+    )
+    silhouette = Phrase("Silhouette", "シルエット係数")
+    explained = Phrase("Variance explained", "説明できる分散")
+    return [
+        Text(grouping.choice),
+        chart("silhouette", silhouette, [each.silhouette for each in tried], apart, ".2f"),
+        chart("elbow", explained, [each.explained for each in tried], bend, ".0%"),
+    ]

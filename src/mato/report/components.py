@@ -1,0 +1,257 @@
+"""The page of `mato pca`."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from mato.core.notices import Language, Phrase
+from mato.evaluation.exploration import Axes, Points
+from mato.report import charts, maps
+from mato.report.blocks import Bar, Chart, Section, Table, Words
+from mato.report.charts import Part
+from mato.report.page import Page
+from mato.report.wording import fill, joined, number, percent, quoted, shorten
+
+_USUAL_SHARE = 0.8
+_SCREE_BARS, _LISTED, _ARROWS, _LOADING_AXES = 20, 200, 8, 6
+_WRITTEN_CELLS = 8  # a heat map no wider than this has room for its numbers
+_RATIO, _RUNNING = Phrase("Contribution ratio", "寄与率"), Phrase("Running total", "累積寄与率")
+_COMPONENT = Phrase("Component", "主成分")
+
+
+def components_page(axes: Axes, points: Points | None, lang: Language) -> Page:
+    sections = [
+        Section(
+            Phrase("How much each holds", "各主成分の寄与"), [_scree(axes), _eigenvalues(axes)]
+        ),
+        Section(Phrase("Rows and columns together", "行と列の配置"), [_biplot(axes, points)]),
+        Section(Phrase("What each is made of", "各主成分の中身"), _matrices(axes)),
+        maps.preparation_section(axes.preparation),
+    ]
+    title, preparation = Phrase("Principal components", "主成分分析"), axes.preparation
+    subtitle, alerts = maps.subtitle(preparation), maps.alerts(preparation)
+    return Page(title, lang, subtitle, _opening(axes), sections, alerts)
+
+
+def _opening(axes: Axes) -> list[Words]:
+    running, width = np.cumsum(axes.ratios), len(axes.preparation.columns)
+    reach = min(int(np.searchsorted(running, _USUAL_SHARE - 1e-12)) + 1, len(running))
+    count = axes.kept if axes.kept < len(running) else reach
+    held, plane = percent(running[count - 1]), running[:2][-1]
+    first = f"The first {count} components hold" if count > 1 else "The first component holds"
+    found = Phrase(
+        f"{first} {held} of the variance of {width:,} column{'s' * (width > 1)}.",
+        f"第 {count} 主成分までで、{width:,} 列の分散の {held} を説明します。",
+    )
+    if plane >= 0.7:
+        en, ja = "so it is a fair picture of the table", "表全体の様子をよく表しています"
+    else:
+        en, ja = (
+            "so rows that look close there may still differ",
+            "近くに見える行も似ているとは限りません",
+        )
+    trust = Phrase(
+        f"The biplot shows {percent(plane)} of the variance, {en}.",
+        f"バイプロットに表れるのは分散の {percent(plane)} で、{ja}。",
+    )
+    advice = Phrase(
+        "To use the scores in place of the columns, write them with -o OUT; --keep 0.8 or -k N "
+        "sets how many.",
+        "主成分得点は -o OUT で書き出せます。個数は --keep 0.8 か -k N で指定します。",
+    )
+    meanings = [_meaning(axes, axis) for axis in range(min(2, len(axes.loadings)))]
+    return [joined([found, *meanings]), joined([trust, advice])]
+
+
+def _meaning(axes: Axes, axis: int) -> Words:
+    strongest = axes.strongest(axis, 3)
+    floor = max(0.6 * abs(strongest[0][1]), 1e-6)
+    up = [name for name, value in strongest if value >= floor]
+    down = [name for name, value in strongest if value <= -floor]
+    moves = [
+        fill(en, ja, names=quoted(*names))
+        for names, en, ja in (
+            (up, "rises with {names}", "{names}が大きいほど高く"),
+            (down, "falls with {names}", "{names}が大きいほど低く"),
+        )
+        if names
+    ]
+    if not moves:
+        return ""
+    how, place = joined(moves, ", and ", "、"), str(axis + 1)
+    return fill("PC{n} {how}.", "第 {n} 主成分は、{how}なります。", n=place, how=how)
+
+
+def _scree(axes: Axes) -> Chart:
+    ratios = axes.ratios[:_SCREE_BARS]
+    places, hover = np.arange(1, len(ratios) + 1), "PC%{x}: %{y:.1%}<extra></extra>"
+    colours = [charts.BLUE if place <= axes.kept else "#b9c2cc" for place in places]
+    bars = {"type": "bar", "x": places, "y": ratios, "name": _RATIO, "marker": {"color": colours}}
+    running = charts.line(places, np.cumsum(ratios), _RUNNING, charts.ORANGE, mode="lines+markers")
+    figure = charts.figure(
+        [trace | {"hovertemplate": hover} for trace in (bars, running)],
+        charts.axis(_COMPONENT, dtick=1 + (len(ratios) > 12), tick0=1, showgrid=False),
+        charts.share_axis(Phrase("Share of the variance", "分散に占める割合"), range=[0, 1.04]),
+    )
+    caption = Phrase(
+        "Components after the point where the bars level off add little. The blue ones are kept.",
+        "棒がなだらかになった先の主成分は、あまり情報を加えません。青が残した主成分です。",
+    )
+    return Chart("scree", Phrase("Scree plot", "スクリープロット"), figure, caption, wide=True)
+
+
+def _eigenvalues(axes: Axes) -> Table:
+    figures = zip(axes.variances[:_LISTED], axes.ratios, np.cumsum(axes.ratios), strict=False)
+    return Table(
+        [_COMPONENT, Phrase("Eigenvalue", "固有値"), _RATIO, _RUNNING],
+        [
+            [f"PC{axis + 1}", number(variance, 4), Bar(f"{ratio:.2%}", ratio), f"{running:.2%}"]
+            for axis, (variance, ratio, running) in enumerate(figures)
+        ],
+        shown=6,
+    )
+
+
+def _biplot(axes: Axes, points: Points | None) -> Chart:
+    tips = np.vstack([axes.loadings, np.zeros_like(axes.loadings[0])])[:2].T
+    if points is not None:
+        tips = tips * (np.quantile(np.hypot(*points.places.T), 0.99) or 1)
+    chosen = _spread_out(tips)
+    names = [axes.preparation.columns[j] for j in chosen]
+    traces = [*([] if points is None else _coloured(points)), *_arrows(tips[chosen], names)]
+    labels = [_label(tip, name) for tip, name in zip(tips[chosen], names, strict=True)]
+    caption: list[Words] = [
+        maps.drawn(points, axes.preparation.rows),
+        Phrase(
+            "An arrow points the way in which its column grows; a longer one is better shown here.",
+            "矢印はその列が大きくなる向きで、長いほどこの平面によく表れています。",
+        ),
+    ]
+    if len(chosen) < len(tips):
+        caption.append(
+            Phrase(
+                "Of arrows that would lie together, only the longest is drawn, and eight at most.",
+                "重なる矢印は最も長いものだけを、8 本まで描いています。",
+            )
+        )
+    if points is not None and points.colour_name:
+        colour = quoted(points.colour_name)
+        caption.append(fill("The colours show {name}.", "色は{name}を表します。", name=colour))
+    figure = maps.plane(traces, axes.ratios, annotations=labels)
+    return Chart("biplot", Phrase("Biplot", "バイプロット"), figure, joined(caption), wide=True)
+
+
+def _spread_out(tips: np.ndarray) -> list[int]:
+    """The longest arrows whose labels will not lie on each other."""
+    lengths, chosen = np.hypot(*tips.T), list[int]()
+    for j in np.argsort(-lengths, kind="stable").tolist():
+        gaps = np.abs(tips[chosen] - tips[j]) / (lengths.max() or 1)
+        apart = ((gaps[:, 0] > 0.8) | (gaps[:, 1] > 0.09)).all()
+        if len(chosen) < _ARROWS and apart and lengths[j] >= 0.2 * lengths.max():
+            chosen.append(j)
+    return chosen
+
+
+def _arrows(tips: np.ndarray, names: list[str]) -> list[Part]:
+    head = {"symbol": "arrow", "angleref": "previous", "size": [0, 11], "line": {"width": 0}}
+    style = {"mode": "lines+markers", "marker": head | {"opacity": 1}, "hoverinfo": "text"}
+    return [
+        charts.line([0, x], [0, y], "", charts.INK, line={"width": 1.3}, hovertext=name, **style)
+        for (x, y), name in zip(tips, names, strict=True)
+    ]
+
+
+def _label(tip: np.ndarray, name: str) -> Part:
+    place = {"x": tip[0], "y": tip[1], "yanchor": "top" if tip[1] < 0 else "bottom"}
+    return place | {"text": shorten(name, 24), "showarrow": False, "bgcolor": "#ffffffcc"}
+
+
+def _coloured(points: Points) -> list[Part]:
+    everyone, blank = range(len(points.names)), Phrase("(blank)", "（空欄）")
+    if points.amounts is not None:
+        gaps = np.isnan(points.amounts)
+        known = points.amounts[~gaps]
+        low, high = np.quantile(known, [0.02, 0.98])
+        shades = {"color": known, "colorscale": "Viridis", "cmin": low, "cmax": high}
+        bar = {"thickness": 10, "len": 0.7, "outlinewidth": 0, "exponentformat": "SI"}
+        return [
+            maps.dots(points, np.flatnonzero(gaps).tolist(), blank, color=charts.GREY),
+            maps.dots(points, np.flatnonzero(~gaps).tolist(), colorbar=bar, **shades),
+        ]
+    if (groups := points.groups) is None:
+        return [maps.dots(points, everyone)]
+    levels = sorted(
+        name for name, _ in Counter(filter(None, groups)).most_common(len(maps.COLOURS))
+    )
+    rest = [row for row in everyone if groups[row] not in levels]
+    others = Phrase("(others)", "（その他）") if any(groups[row] for row in rest) else blank
+    return [maps.dots(points, rest, others, color="#b9c2cc")] + [
+        maps.dots(points, [r for r in everyone if groups[r] == name], shorten(name), color=colour)
+        for name, colour in zip(levels, maps.COLOURS, strict=False)
+    ]
+
+
+def _matrices(axes: Axes) -> list[Chart]:
+    names, width = [axes.preparation.columns[j] for j in axes.shown], len(axes.preparation.columns)
+    some: Words = ""
+    if len(names) < width:
+        some = Phrase(
+            f"These are the {len(names)} columns of {width:,} that load most.",
+            f"{width:,} 列のうち、負荷量の大きい {len(names)} 列を示します。",
+        )
+    loadings = axes.loadings[:_LOADING_AXES, list(axes.shown)].T
+    across = [f"PC{axis + 1}" for axis in range(loadings.shape[1])]
+    correlation = Phrase(
+        "Each column's correlation with each component's scores.",
+        "各列と主成分得点との相関係数です。",
+    )
+    source = Phrase(
+        "Of the columns as prepared; once standardised, they give the correlations. The "
+        "components are its eigenvectors.",
+        "前処理後の列の共分散で、標準化した列では相関係数になります。主成分はこの固有ベクトルです。",
+    )
+    reach, wide = float(np.abs(axes.covariance).max()), len(names) > _WRITTEN_CELLS
+    return [
+        Chart(
+            "loadings",
+            Phrase("Loadings", "主成分負荷量"),
+            _heat_map(loadings, names, across, 1.0, side="top"),
+            joined([correlation, some]),
+            wide,
+        ),
+        Chart(
+            "covariance",
+            Phrase("Covariance matrix", "共分散行列"),
+            _heat_map(axes.covariance, names, names, reach, tickangle=-45),
+            joined([source, some]),
+            wide,
+        ),
+    ]
+
+
+def _heat_map(
+    cells: np.ndarray, down: list[str], across: list[str], reach: float, **x: Any
+) -> Part:
+    trace: Part = {
+        "type": "heatmap",
+        "z": cells,
+        "zmin": -reach,
+        "zmax": reach,
+        "colorscale": charts.DIVERGING,
+        "xgap": 1,
+        "ygap": 1,
+        "hovertext": [[f"{shorten(a, 60)}\n{shorten(b, 60)}" for b in across] for a in down],
+        "hovertemplate": "%{hovertext}<br>%{z:,.4~r}<extra></extra>",
+        "colorbar": {"thickness": 10, "outlinewidth": 0, "exponentformat": "SI"},
+    }
+    if len(across) <= _WRITTEN_CELLS:
+        style = ".2f" if 0.1 <= reach < 10 else ".3~s" if reach >= 10 else ".1e"
+        trace |= {"texttemplate": f"%{{z:{style}}}", "showscale": False}
+    small: Part = {"tickfont": {"size": 10}} if len(across) > 12 else {}
+    return charts.figure(
+        [trace],
+        charts.name_axis(across, width=16, ticks="", **x, **small),
+        charts.name_axis(down, width=22, ticks="", autorange="reversed"),
+        height=150 + len(down) * (30 if len(down) <= 12 else 19),
+    )
