@@ -200,7 +200,15 @@ class Model:
         return listing.native()
 
 
-def load(path: str | Path) -> Model:
-    """Open a model file, having checked all that it holds."""
+def load(path: str | Path) -> Any:
+    """Open a model file of `train`, `pca` or `cluster`, having checked all that it holds."""
+    from mato.model.explored import Partition, Projection
+    from mato.model.explorers import Clusters, PrincipalComponents
+
     path = Path(path).expanduser()
-    return Model(archive.load(path, Fitted), path=path)
+    fitted = archive.load(path, Fitted | Projection | Partition)
+    if isinstance(fitted, Projection):
+        return PrincipalComponents(fitted, (path,))
+    if isinstance(fitted, Partition):
+        return Clusters(fitted, (path,))
+    return Model(fitted, path=path)
