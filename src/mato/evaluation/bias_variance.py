@@ -1,0 +1,190 @@
+"""Split squared error into bias² + noise and variance, and judge a model by its rivals.
+
+Predictions have the shape (models, rows, outputs). A number has one output, as has the
+probability of one class of two; many classes have one each. For classes, squared error is then
+the Brier score.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from mato.core.arrays import Floats, Ints
+
+Verdict: TypeAlias = Literal["underfitting", "overfitting", "balanced"]
+Answer: TypeAlias = Literal["yes", "no", "unclear"]
+Kind: TypeAlias = Literal["simpler", "more flexible", "other setting", "forest", "baseline"]
+
+_WORTHWHILE = 0.05  # of the model's error
+_NEGLIGIBLE = 0.001  # of the baseline's: a nearly perfect model has nothing left to gain
+_SURE = 2.5  # standard errors; more than 2, since several rivals each get a chance
+_WORTH_DOUBLING = 0.03
+
+
+@dataclass(frozen=True)
+class Decomposition:
+    bias_and_noise: float
+    variance: float
+    bias: float | None = None  # squared; known apart from the noise only if the truth is
+    noise: float | None = None
+
+    @property
+    def total(self) -> float:
+        return self.bias_and_noise + self.variance
+
+    @property
+    def parts(self) -> dict[str, float]:
+        return {"bias² + noise": self.bias_and_noise, "variance": self.variance}
+
+    def as_dict(self) -> dict[str, float]:
+        known = {name: value for name, value in vars(self).items() if value is not None}
+        return known | {"total": self.total}
+
+
+class Gain(NamedTuple):
+    """By how much one error is below another, with the standard error of that."""
+
+    size: float
+    error: float
+
+    def is_real(self, least: float, sure: float = _SURE) -> bool:
+        return self.size > max(least, sure * self.error)
+
+
+@dataclass(frozen=True)
+class Exam:
+    """The fixed test rows."""
+
+    observed: Floats  # (rows, outputs)
+    weights: Floats
+    clusters: Ints  # rows of one cluster are not independent evidence
+    truth: Floats | None = None  # what would be observed without noise
+
+    @property
+    def bull(self) -> Floats:
+        return self.observed if self.truth is None else self.truth
+
+    @property
+    def noise(self) -> float:
+        """As far as it can be told apart: 0 unless the truth is known."""
+        return self.mean(_squared(self.observed - self.bull))
+
+    def mean(self, by_row: Floats) -> float:
+        return float(np.average(by_row, weights=self.weights))
+
+    def losses(self, predictions: Floats) -> Floats:
+        """Of each model on each row. Against a known truth this leaves out the product of miss
+        and noise, whose expectation is 0."""
+        return _squared(predictions - self.bull) + self.noise
+
+    def error(self, predictions: Floats) -> float:
+        return self.mean(self.losses(predictions).mean(axis=0))
+
+    def by_row(self, predictions: Floats) -> tuple[Floats, Floats]:
+        """mean |p − y|² = |p̄ − y|² + mean |p − p̄|², where p̄ is the models' average."""
+        misses = predictions - self.bull
+        centre = misses.mean(axis=0)
+        return _squared(centre), _squared(misses - centre).mean(axis=0)
+
+    def decompose(self, predictions: Floats) -> Decomposition:
+        offset, variance = map(self.mean, self.by_row(predictions))
+        if self.truth is None:
+            return Decomposition(offset, variance)
+        return Decomposition(offset + self.noise, variance, offset, self.noise)
+
+    def gain(self, before: Floats, after: Floats) -> Gain:
+        """Paired by row and by model. Both the test rows and the resamples are luck."""
+        saved = self.losses(before) - self.losses(after)
+        shares = self.weights / self.weights.sum()
+        by_model, by_row = saved @ shares, saved.mean(axis=0)
+        size = float(by_model.mean())
+        cluster = np.unique(self.clusters, return_inverse=True)[1]
+        pulls = np.bincount(cluster, shares * (by_row - size))
+        if len(pulls) < 2:
+            return Gain(size, np.inf)
+        from_rows = (pulls @ pulls) * len(pulls) / (len(pulls) - 1)
+        spread = by_model.var(ddof=1) if len(by_model) > 1 else 0.0
+        # A lone model set against several may be as lucky as any one of them.
+        from_models = spread * (1 / len(by_model) + (len(after) < len(before)))
+        return Gain(size, float(np.sqrt(from_rows + from_models)))
+
+
+def _squared(misses: Floats) -> Floats:
+    return np.einsum("...k,...k->...", misses, misses)
+
+
+class Throws(NamedTuple):
+    """One model's predictions for the test rows."""
+
+    resampled: Floats  # after learning from each resample
+    whole: Floats  # after learning from the training rows as they are: (1, rows, outputs)
+
+
+@dataclass(frozen=True)
+class Rival:
+    """Another model, trained on the same resamples as the one that is diagnosed."""
+
+    kind: Kind
+    setting: str
+    parts: Decomposition
+    gain: Gain
+    is_better: bool
+    shows: Verdict  # what its being better would mean
+
+    @property
+    def share(self) -> float:
+        """Of the diagnosed model's error, how much this one saves."""
+        before = self.parts.total + self.gain.size
+        return self.gain.size / before if before > 0 else 0.0
+
+
+def compare(
+    exam: Exam, own: Throws, other: Throws, kind: Kind, setting: str, scale: float
+) -> Rival:
+    """`scale` is the baseline's error."""
+    shared = own.resampled[: len(other.resampled)]
+    ours, theirs = exam.decompose(shared), exam.decompose(other.resampled)
+    gain, least = exam.gain(shared, other.resampled), _least(ours.total, scale)
+    # A resample has fewer distinct rows, which favours simple models. So some of the gain must
+    # also be there without resampling.
+    is_better = gain.is_real(least) and exam.gain(own.whole, other.whole).size > least / 2
+    # The resamples' average keeps the luck of the training rows, which is about as large as
+    # the variance and counts as bias². So a fall in variance is owed as much again.
+    steadier = 2 * (ours.variance - theirs.variance)
+    nearer = kind == "more flexible" or (
+        kind in ("forest", "other setting") and gain.size - steadier > steadier
+    )
+    return Rival(
+        kind, setting, theirs, gain, is_better, "underfitting" if nearer else "overfitting"
+    )
+
+
+def _least(error: float, scale: float, share: float = _WORTHWHILE) -> float:
+    return max(share * error, _NEGLIGIBLE * scale)
+
+
+def witness(rivals: Sequence[Rival]) -> Rival | None:
+    """The rival that settles the verdict. The model's own kin speak first: they differ from it
+    in nothing but flexibility."""
+    better = [rival for rival in rivals if rival.is_better]
+    kin = [rival for rival in better if rival.kind not in ("forest", "baseline")]
+    return max(kin or better, key=lambda rival: rival.gain.size, default=None)
+
+
+def beats_baseline(exam: Exam, own: Floats, baseline: Floats) -> bool:
+    return exam.gain(baseline, own).is_real(_NEGLIGIBLE * exam.error(baseline), sure=2)
+
+
+def more_rows(exam: Exam, curve: Sequence[Floats], scale: float) -> Answer:
+    """Whether the test error was still falling over the last doublings of the training rows."""
+    if len(curve) < 2:
+        return "unclear"
+    least = _least(exam.error(curve[-1]), scale, _WORTH_DOUBLING)
+    last = exam.gain(curve[-2], curve[-1])
+    # Two doublings are easier to see than one. If error goes as 1/rows, they gain thrice as much.
+    steady = len(curve) > 2 and exam.gain(curve[-3], curve[-1]).is_real(3 * least, sure=2)
+    if last.is_real(least, sure=2) or (steady and last.size > least):
+        return "yes"
+    return "no" if last.size + last.error < 2 * least else "unclear"

@@ -1,0 +1,250 @@
+"""One test row as a dartboard: the bull is the truth, and each dart is one model's prediction."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from mato.core.arrays import Floats, Ints
+from mato.core.notices import Phrase
+from mato.evaluation.diagnosis import Finding, Reason, Study
+from mato.report import charts
+from mato.report.blocks import Chart, Figure, Words
+from mato.report.charts import Part
+from mato.report.wording import fill, joined, number, percent, quoted, shorten
+
+_RINGS = 4
+_MOST_CORNERS = 4
+_TITLES: dict[Reason, Phrase] = {
+    "chosen": Phrase("the row you chose", "指定した行"),
+    "typical": Phrase("a typical error", "典型的な誤差"),
+    "easy": Phrase("a small error", "誤差が小さい例"),
+    "off-centre": Phrase("more off-centre than most", "中心からのずれが大きい例"),
+    "scattered": Phrase("more scattered than most", "ばらつきが大きい例"),
+}
+
+
+class Corners(NamedTuple):
+    """The wrong classes, set round the rim."""
+
+    names: list[Words]
+    directions: Floats  # (corners, 2)
+    chances: Floats  # (darts, corners)
+
+
+def how_to_read(study: Study) -> Phrase:
+    labels = study.subject.labels
+    opening = Phrase(
+        "Each board is one test row. The bull is the true value, and each dart is the prediction "
+        "of one resample's model. An off-centre group is bias or noise; scatter is variance.",
+        "1枚の的が1つのテスト行です。中心が正解、1本の矢が1つの再標本で学習したモデルの予測です。"
+        "集まりの中心からのずれはバイアスかノイズ、散らばりはバリアンスを表します。",
+    )
+    if len(labels) > 2:
+        axes = Phrase(
+            "The distance from the bull is the probability that the true class was denied. The "
+            "direction shows which wrong classes, named on the rim, received it.",
+            "中心からの距離は正解のクラスに与えられなかった確率、向きはその確率がどの誤った"
+            "クラス（外周の名前）に与えられたかを示します。",
+        )
+        return joined([opening, axes])
+    axes = fill(
+        "Across is the miss on this row: {miss}. Up is the same model's average miss on the other "
+        "test rows that are predicted most alike, where noise tends to cancel. So a group that is "
+        "off only sideways suggests this row's own noise, and one off along the diagonal, bias.",
+        "横軸はこの行での外れ（{miss}）、縦軸は予測がよく似た他のテスト行での同じモデルの外れの"
+        "平均で、縦ではノイズが打ち消し合います。横だけのずれはこの行に固有のノイズを、"
+        "斜めのずれはバイアスを示唆します。",
+        miss=_miss(study),
+    )
+    return joined([opening, axes])
+
+
+def _miss(study: Study) -> Phrase:
+    if not study.subject.labels:
+        return Phrase("the prediction less the true value", "予測値 − 正解")
+    if study.exam.truth is not None:
+        return Phrase("the predicted probability less the true one", "予測した確率 − 真の確率")
+    return fill(
+        "the probability of {label}, less 100% if the row is one",
+        "{label}の予測確率 − 正解の 100% または 0%",
+        label=quoted(study.subject.labels[1]),
+    )
+
+
+def dartboard(study: Study, finding: Finding, position: int, name: str) -> Chart:
+    draw = _among_classes if len(study.subject.labels) > 2 else _along_a_scale
+    title = fill(
+        "Row {row}: {why}",
+        "{row} 行目：{why}",
+        row=str(study.subject.numbers[position]),
+        why=_TITLES[study.shown.get(position, "chosen")],
+    )
+    return Chart(name, title, draw(study, finding, position), _caption(study, finding, position))
+
+
+def _misses(study: Study, finding: Finding, position: int) -> Floats:
+    def on(rows: Ints) -> Floats:
+        return (finding.predictions[:, rows, 0] - study.exam.bull[rows, 0]).mean(axis=1)
+
+    return np.column_stack([on(np.array([position])), on(study.alike(finding, position))])
+
+
+def _reach(study: Study, position: int) -> float:
+    """One round radius for all the boards of a page. A stray dart or two may fall outside."""
+    if study.subject.labels:
+        return 1.0
+    boards = (
+        _misses(study, each, at) for each in study.findings for at in {*study.shown, position}
+    )
+    far = 1.05 * max(np.quantile(np.hypot(*darts.T), 0.9) for darts in boards) or 1.0
+    unit = 10.0 ** math.floor(math.log10(far))
+    return unit * next(size for size in (1.2, 1.6, 2, 3, 4, 6, 8, 10) if size * unit >= far)
+
+
+def _along_a_scale(study: Study, finding: Finding, position: int) -> Figure:
+    reach, darts = _reach(study, position), _misses(study, finding, position)
+    is_chance = bool(study.subject.labels)
+    write = percent if is_chance else number
+    said = [write(value) for value in finding.predictions[:, position, 0]]
+    ticks = {"tickvals": np.linspace(-reach, reach, 5), "showgrid": False}
+    style = ticks | {"tickformat": "+.0%" if is_chance else "+,.3~r", "zeroline": False}
+    across = Phrase(
+        "← too low   Miss on this row   too high →", "← 低すぎ　この行での外れ　高すぎ →"
+    )
+    up = Phrase("Average miss on rows like it", "似た行での外れの平均")
+    cross = [charts.guide([-reach, reach], [0, 0]), charts.guide([0, 0], [-reach, reach])]
+    return _board(
+        [*cross, *_darts(darts, said, reach)],
+        reach,
+        charts.axis(across, range=[-1.08 * reach, 1.08 * reach], **style),
+        charts.axis(up, range=[-1.08 * reach, 1.08 * reach], **style),
+    )
+
+
+def _corners(study: Study, finding: Finding, position: int) -> Corners:
+    labels, bull = study.subject.labels, study.exam.bull[position]
+    excess = (finding.predictions[:, position] - bull).clip(min=0)
+    order = [k for k in np.argsort(-excess.mean(axis=0), kind="stable") if bull[k] < 1]
+    named = order if len(order) <= _MOST_CORNERS + 1 else order[:_MOST_CORNERS]
+    names: list[Words] = [shorten(labels[k], 20) for k in named]
+    chances = excess[:, named]
+    if others := order[len(named) :]:
+        names.append(Phrase(f"{len(others)} others", f"他の {len(others)} クラス"))
+        chances = np.column_stack([chances, excess[:, others].sum(axis=1)])
+    # Two are not set opposite each other, where their pulls would cancel.
+    turns = np.array([-0.125, 0.125]) if len(names) == 2 else np.arange(len(names)) / len(names)
+    angles = 2 * np.pi * turns
+    return Corners(names, np.column_stack([np.sin(angles), np.cos(angles)]), chances)
+
+
+def _among_classes(study: Study, finding: Finding, position: int) -> Figure:
+    corners = _corners(study, finding, position)
+    # Squared, so that a dart points at its favourite and only leans towards the others.
+    pull = corners.chances**2 @ corners.directions
+    angles = np.arctan2(pull[:, 0], pull[:, 1])
+    darts = corners.chances.sum(axis=1)[:, None] * np.column_stack([np.sin(angles), np.cos(angles)])
+    chances = finding.predictions[:, position]
+    said = [f"{study.subject.labels[each.argmax()]}: {percent(each.max())}" for each in chances]
+    spokes = [charts.guide([0, x], [0, y]) for x, y in corners.directions]
+    note = {"showarrow": False, "bgcolor": "rgba(255,255,255,0.75)"}
+    names = [
+        note | {"x": 0.85 * x, "y": y, "text": name, "yshift": 16 if y > -0.1 else -16}
+        for (x, y), name in zip(corners.directions, corners.names, strict=True)
+    ]
+    scale = [
+        {"x": 0, "y": -at, "text": percent(at, 0), "showarrow": False, "yshift": 7}
+        | {"font": {"size": 10, "color": charts.GREY}}
+        for at in (0.25, 0.5, 0.75, 1)
+    ]
+    hidden: Part = {"range": [-1.2, 1.2], "showgrid": False, "zeroline": False}
+    hidden["showticklabels"] = False
+    title = Phrase("Distance: probability lost to wrong classes", "距離：誤ったクラスに与えた確率")
+    board = _board(
+        [*spokes, *_darts(darts, said, 1.0)],
+        1.0,
+        charts.axis(title, **hidden),
+        charts.axis(**hidden),
+    )
+    board["layout"]["annotations"] = scale + names
+    return board
+
+
+def _darts(places: Floats, said: list[str], reach: float) -> list[Part]:
+    """Darts that land together make one larger mark. Those beyond the frame wait at its edge."""
+    centre = places.mean(axis=0).clip(-1.03 * reach, 1.03 * reach)
+    beyond = np.abs(places).max(axis=1) > 1.03 * reach
+    places = places.clip(-1.03 * reach, 1.03 * reach)
+    _, first, counts = np.unique(
+        np.round(places / reach, 3) + 0.0, axis=0, return_index=True, return_counts=True
+    )
+    marker = {
+        "size": 8 * counts**0.3,
+        "symbol": np.where(beyond[first], "diamond", "circle"),
+        "opacity": 0.7,
+        "line": {"color": "#fff", "width": 0.8},
+    }
+    hover = [said[i] + f" (×{n})" * int(n > 1) for i, n in zip(first, counts, strict=True)]
+    ringed = {"line": {"color": charts.INK, "width": 1}}
+    return [
+        charts.points(
+            [0], [0], Phrase("Truth", "正解"), charts.RED, marker={"size": 13}, hoverinfo="name"
+        ),
+        charts.points(
+            places[first, 0],
+            places[first, 1],
+            Phrase("Darts", "矢"),
+            marker=marker,
+            hovertext=hover,
+            hoverinfo="text",
+        ),
+        charts.points(
+            centre[:1],
+            centre[1:],
+            Phrase("Their centre", "矢の中心"),
+            charts.ORANGE,
+            marker={"symbol": "x", "size": 11} | ringed,
+            hoverinfo="name",
+        ),
+    ]
+
+
+def _board(traces: list[Part], reach: float, x: Part, y: Part) -> Figure:
+    rings = [
+        {"type": "circle", "layer": "below", "x0": -r, "x1": r, "y0": -r, "y1": r}
+        | {"fillcolor": ("#f1ece0", "#fdfcf8")[i % 2], "line": {"color": "#d5cdb9", "width": 1}}
+        for i, r in enumerate(reach * np.arange(_RINGS, 0, -1) / _RINGS)
+    ]
+    square = {"constrain": "domain", "constraintoward": "left"}
+    y = y | {"scaleanchor": "x", "constrain": "domain", "constraintoward": "top"}
+    return charts.figure(traces, x | square, y, height=380, shapes=rings)
+
+
+def _caption(study: Study, finding: Finding, position: int) -> Phrase:
+    labels, predictions = study.subject.labels, finding.predictions[:, position]
+    if not labels:
+        return fill(
+            "The true value is {truth}. The darts average {mean}, with a standard deviation of "
+            "{spread}.",
+            "正解は {truth}、矢の平均は {mean}、標準偏差は {spread} です。",
+            truth=number(study.exam.bull[position, 0]),
+            mean=number(predictions.mean()),
+            spread=number(predictions.std()),
+        )
+    observed = study.exam.observed[position]
+    if len(labels) == 2:
+        observed = np.append(1 - observed, observed)
+        predictions = np.hstack([1 - predictions, predictions])
+    own = int(observed.argmax())
+    return fill(
+        "The row is {label}. The darts give that {mean} on average (from {low} to {high}), and "
+        "{right} of {darts} rank it first.",
+        "正解は{label}です。その予測確率は平均 {mean}（{low}〜{high}）で、{darts} 本中 {right} 本が"
+        "正解を1位にしました。",
+        label=quoted(labels[own]),
+        mean=percent(predictions[:, own].mean(), 0),
+        low=percent(predictions[:, own].min(), 0),
+        high=percent(predictions[:, own].max(), 0),
+        right=str((predictions.argmax(axis=1) == own).sum()),
+        darts=str(len(predictions)),
+    )

@@ -1,0 +1,124 @@
+"""A diagnosis in plain sentences, for the page and the terminal alike."""
+
+from mato.core.notices import Phrase
+from mato.evaluation.bias_variance import Answer, Rival, Verdict
+from mato.evaluation.diagnosis import Finding, Study
+from mato.report.wording import fill, joined, percent
+
+_FEW_TEST_ROWS = 100
+
+VERDICTS: dict[Verdict, Phrase] = {
+    "underfitting": Phrase("underfitting", "学習不足"),
+    "overfitting": Phrase("overfitting", "過学習"),
+    "balanced": Phrase("balanced", "バランス良好"),
+}
+MORE_ROWS: dict[Answer, Phrase] = {
+    "yes": Phrase(
+        "More rows should help: the test error was still falling.",
+        "テスト誤差はまだ下がり続けており、行を増やすと改善が見込めます。",
+    ),
+    "no": Phrase(
+        "More rows would do little for this model: its test error has levelled off.",
+        "テスト誤差は頭打ちで、このモデルのまま行を増やしても効果は小さいでしょう。",
+    ),
+    "unclear": Phrase(
+        "These rows cannot tell whether more of them would help.",
+        "行を増やして改善するかどうかは、このデータからは判断できません。",
+    ),
+}
+_REMEDIES: dict[Verdict, Phrase] = {
+    "underfitting": Phrase(
+        "Use a more flexible model, or add columns that express curves and interactions.",
+        "より柔軟なモデルを使うか、曲線や交互作用を表す列を加えてください。",
+    ),
+    "overfitting": Phrase(
+        "Restrain the model, drop idle columns, or average many models as a forest does.",
+        "モデルの複雑さを抑える、不要な列を減らす、フォレストのように多数のモデルを平均する、"
+        "のいずれかを試してください。",
+    ),
+    "balanced": Phrase(
+        "What remains may be noise, which only more telling columns can reduce.",
+        "残る誤差はノイズかもしれず、その場合は手がかりになる列を増やすほかありません。",
+    ),
+}
+_NO_SKILL = Phrase(
+    "It is not clearly better than always guessing the average.",
+    "常に平均を答える場合と比べて、はっきり優れているとは言えません。",
+)
+_NO_YARDSTICK = Phrase(
+    "No forest could be fitted to these columns, so underfitting may have gone unseen.",
+    "この列にはフォレストを適用できなかったため、学習不足を見逃している可能性があります。",
+)
+
+
+def measure(study: Study) -> Phrase:
+    if study.subject.labels:
+        return Phrase("Brier score", "ブライアスコア")
+    return Phrase("Mean squared error", "平均二乗誤差")
+
+
+def rival_name(rival: Rival) -> Phrase:
+    en, ja = {
+        "simpler": ("a simpler version ({})", "より単純な設定（{}）"),
+        "more flexible": ("a more flexible version ({})", "より柔軟な設定（{}）"),
+        "other setting": ("another version ({})", "別の設定（{}）"),
+        "forest": ("a random forest", "ランダムフォレスト"),
+        "baseline": ("always guessing the average", "常に平均を答える方法"),
+    }[rival.kind]
+    return Phrase(en.format(rival.setting), ja.format(rival.setting))
+
+
+def advice(finding: Finding) -> Phrase:
+    """The verdict, its evidence, and what to do."""
+    if witness := finding.witness:
+        evidence = fill(
+            "{rival} has {share} less error on the test rows.",
+            "{rival}では、テスト行の誤差が {share} 小さくなります。",
+            rival=rival_name(witness),
+            share=percent(witness.share, 0),
+        )
+    else:
+        evidence = Phrase(
+            "no simpler or more flexible model that was tried does clearly better.",
+            "より単純なモデルにも、より柔軟なモデルにも、明らかに優れたものはありませんでした。",
+        )
+    verdict = fill(
+        "The {name} model is {verdict}: {evidence}",
+        "{name} モデルの診断は「{verdict}」です。{evidence}",
+        name=finding.name,
+        verdict=VERDICTS[finding.verdict],
+        evidence=evidence,
+    )
+    has_yardstick = any(rival.kind == "forest" for rival in finding.rivals)
+    return joined(
+        [
+            verdict,
+            "" if finding.beats_baseline else _NO_SKILL,
+            _REMEDIES[finding.verdict] if witness or has_yardstick else _NO_YARDSTICK,
+            MORE_ROWS[finding.more_rows],
+        ]
+    )
+
+
+def basis(study: Study) -> Phrase:
+    """What was done, and how far to trust it."""
+    tested, halves = len(study.subject.numbers), study.resampling == "halves"
+    done = fill(
+        "Each model was trained on {count} {draws} of {rows} rows, and scored on {tested} others.",
+        "各モデルを {rows} 行からの{draws} {count} 組で学習し、別の {tested} 行で評価しました。",
+        count=str(study.resamples),
+        draws=Phrase("random halves", "無作為な半数標本")
+        if halves
+        else Phrase("bootstrap resamples", "ブートストラップ標本"),
+        rows=f"{study.training_rows:,}",
+        tested=f"{tested:,}",
+    )
+    caveat = Phrase(
+        "A resample holds fewer distinct rows, so these errors run above the finished model's.",
+        "再標本は元の行の一部しか含まないため、誤差は全行で学習した場合より大きめに出ます。",
+    )
+    few = Phrase(
+        "With so few test rows, only large differences can be seen.",
+        "テスト行が少ないため、大きな差しか検出できません。",
+    )
+    return joined([done, caveat, few if tested < _FEW_TEST_ROWS else ""])

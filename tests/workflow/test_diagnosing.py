@@ -1,0 +1,126 @@
+import json
+
+import numpy as np
+import polars as pl
+import pytest
+
+from mato import MatoError, diagnose
+from mato.table.reading import read
+from mato.workflow.candidates import MODELS
+from mato.workflow.diagnosing_tables import DiagnoseOptions, lesson_of
+from mato.workflow.resampling import Pool
+from mato.workflow.setup import Setup
+
+
+def synthetic(truth, noise=1.0, rows=400):
+    luck = np.random.default_rng(0)
+    x, other = luck.uniform(-3, 3, (2, rows))
+    return pl.DataFrame({"x": x, "other": other, "y": truth(x) + luck.normal(0, noise, rows)})
+
+
+def labelled(rows=160):
+    table = synthetic(lambda x: 2 * x, rows=rows)
+    return table.with_columns(y=pl.when(pl.col("y") > 1).then(pl.lit("a")).otherwise(pl.lit("b")))
+
+
+@pytest.mark.parametrize(
+    ("table", "model", "param", "verdict"),
+    [
+        (synthetic(lambda x: 2 * x), "linear", {}, "balanced"),
+        (synthetic(lambda x: 0 * x), "linear", {}, "balanced"),
+        (synthetic(lambda x: 2 * x), "linear", {"alpha": 1e9}, "underfitting"),
+        (synthetic(lambda x: np.sin(2 * x), 0.3), "linear", {}, "underfitting"),
+        (synthetic(lambda x: np.sin(2 * x), 0.3), "tree", {"max_depth": 1}, "underfitting"),
+        (synthetic(np.sin), "tree", {"max_depth": "none"}, "overfitting"),
+        (synthetic(np.sin), "tree", {"min_samples_leaf": 1}, "overfitting"),
+    ],
+)
+def test_verdicts(table, model, param, verdict):
+    assert diagnose(table, "y", models=model, param=param, resamples=8).verdict == verdict
+
+
+@pytest.mark.parametrize("model", [name for name in MODELS if name != "linear"])
+def test_every_classifier_has_its_curves(model):
+    param = {"n_estimators": 20} if model in ("forest", "xgboost") else {}
+    facts = diagnose(labelled(), "y", models=model, param=param, resamples=2).as_dict()
+    (found,) = json.loads(json.dumps(facts, allow_nan=False))["models"]
+    assert found["total"] < facts["baseline"]
+    assert abs(sum(found["parts"].values()) - found["total"]) < 1e-12
+    assert len(found["learning_curve"]) == 5
+    assert len({step["total"] for step in found["complexity"]}) > 1
+    assert sum(step["diagnosed"] for step in found["complexity"]) == 1
+
+
+def test_the_default_models_whatever_the_threads():
+    one, two = (diagnose(labelled(), "y", resamples=3, threads=n) for n in (1, 2))
+    assert one.models == ["logistic", "tree"]
+    assert one.as_dict() == two.as_dict()
+    assert one["tree"].total == one.as_dict()["models"][1]["total"]
+
+
+@pytest.mark.parametrize("positive", ["a", "b"])
+def test_the_positive_class_is_the_one_that_is_scored(positive):
+    table = labelled()
+    study = diagnose(table, "y", models="logistic", positive=positive, resamples=2).study
+    is_one = (table["y"] == positive).to_numpy()[study.subject.numbers - 1]
+    assert study.subject.labels[1] == positive
+    assert study.findings[0].predictions[:, is_one].mean() > 0.7
+
+
+@pytest.mark.parametrize("group", [None, "owner"])
+def test_copies_and_groups_stay_on_one_side(group):
+    owner = np.arange(50).repeat(3)
+    table = synthetic(np.sin, rows=150).with_columns(owner=owner)
+    table = table if group else table.drop("owner")[owner]
+    found = diagnose(table, "y", models="linear", group=group, row=5, resamples=2)
+    assert set(np.bincount(owner[found.study.subject.numbers - 1])) == {0, 3}
+    assert found.as_dict()["dartboard_rows"] == [5]
+
+
+def test_a_row_drawn_twice_is_one_heavier_row():
+    problem = Setup(read(synthetic(np.sin)), DiagnoseOptions()).pose("y")
+    (draw,) = Pool(np.arange(400), problem.clusters, 0).draws(1)
+    lesson = lesson_of(problem, draw)
+    assert len(np.unique(lesson.y)) == len(lesson.y) < 300
+    assert lesson.weights.sum() == 400
+    assert not set(lesson.y[lesson.tune]) & set(lesson.y[lesson.rest])
+
+
+def test_rows_of_no_weight_count_for_little():
+    table = synthetic(lambda x: np.where(x > 0, 2 * x, 50), 0.1)
+    table = table.with_columns(w=pl.when(pl.col("x") > 0).then(1).otherwise(1e-9))
+    assert diagnose(table, "y", models="linear", weight="w", trust="x", resamples=2).total < 0.1
+
+
+def test_a_long_table_is_sampled_and_says_so():
+    facts = diagnose(labelled(400), "y", models="logistic", max_rows=100, resamples=2).as_dict()
+    assert facts["training_rows"] == 100
+    assert "sampled" in [notice["code"] for notice in facts["notices"]]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"row": 0}, "from 1 to 160"),
+        ({"resamples": 0}, "2 or more"),
+        ({"models": "tre"}, "tree"),
+        ({"models": "tree", "param": {"max_depth": 0}}, "max_depth"),
+        ({"lang": "fr"}, "en or ja"),
+    ],
+)
+def test_bad_options(options, message):
+    with pytest.raises(MatoError, match=message):
+        diagnose(labelled(), "y", **options)
+
+
+def test_an_unpruned_tree_overfits_the_titanic(data):
+    options = {"models": "tree", "param": {"max_depth": "none"}, "resamples": 8}
+    assert diagnose(data / "tables/titanic.csv", "Survived", **options).verdict == "overfitting"
+
+
+def test_a_skewed_target_is_learned_as_its_logarithm_and_scored_as_it_is():
+    table = synthetic(lambda x: x, 0.01).with_columns(pl.col("y").exp())
+    facts = diagnose(table, "y", models="linear", trust="x", resamples=2).as_dict()
+    assert "log_target" in [notice["code"] for notice in facts["notices"]]
+    assert facts["baseline"] == pytest.approx(table["y"].var(), rel=0.2)
+    assert facts["models"][0]["total"] < 0.01 * facts["baseline"]
