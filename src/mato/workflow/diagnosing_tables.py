@@ -30,8 +30,8 @@ from mato.workflow.resampling import (
     check_resamples,
     hold_out,
 )
+from mato.workflow.scale import on_best_scale
 from mato.workflow.setup import Setup
-from mato.workflow.training import _on_best_scale
 from mato.workflow.validation import Lesson
 
 _TUNING_PARTS = 5
@@ -74,7 +74,9 @@ def study_table(setup: Setup, problem: Problem, options: DiagnoseOptions) -> Stu
     numbers = setup.rows + 1 if table.row_numbers is None else table.row_numbers[setup.rows]
     held = hold_out(problem.y, clusters, options.seed, _position(numbers, options.row))
     test, train = np.flatnonzero(held), np.flatnonzero(~held)
-    pool, notices = Pool(train, clusters[train], options.seed), list(setup.notices)
+    pool = Pool(train, clusters[train], options.seed)
+    # The Brier score is the same whichever class is the positive one.
+    notices = [notice for notice in setup.notices if notice.code != "positive_unsettled"]
     if len(train) > options.max_rows:
         kept = pool.draws(1, options.max_rows / len(train))[0].rows
         pool = Pool(kept, clusters[kept], options.seed)
@@ -82,7 +84,7 @@ def study_table(setup: Setup, problem: Problem, options: DiagnoseOptions) -> Stu
     names = options.model_names or _default_models(problem, len(pool.rows))
     candidates = field.choose(problem, options.effort, names, options.param)
     tuning = Fold(pool.rows, test, lesson_of(problem, pool.whole).tune)
-    problem = _on_best_scale(replace(problem, folds=[tuning]), candidates)
+    problem = on_best_scale(replace(problem, folds=[tuning]), candidates, problem.y.min())
     notices += [_LOGGED] * (problem.head.link != "identity")
     # Of two classes, the one whose probability is scored comes second.
     flipped = problem.head.positive == 0

@@ -99,6 +99,12 @@ class Attempt(NamedTuple):
     training_error: float
 
 
+Job: TypeAlias = tuple[Draw, list[Any], list[Any]]
+Attempts: TypeAlias = dict[int, Attempt]  # on one draw, by the model's `id`
+Curve: TypeAlias = list[tuple[int, list[Attempts]]]  # so many rows, drawn several times
+Yardsticks: TypeAlias = dict[Kind, Throws | None]
+
+
 @dataclass
 class Experiment:
     pool: Pool
@@ -121,41 +127,38 @@ class Experiment:
         forests = [forest(2), forest(max(3, round(rows**0.5 * 0.7)))]
         own = [patient.model for patient in patients]
         kin = [model for each in patients for _, model in each.kin if model is not each.model]
-        draws = self.pool.draws(self.resamples, 0.5 if self.resampling == "halves" else None)
-        draws.insert(0, self.pool.whole)
-        shares = [share for share in _CURVE_SHARES if share * rows >= _FEWEST_CURVE_ROWS]
-        stages = [self.pool.draws(_CURVE_REPEATS, share) for share in shares]
-        jobs = [
-            (draw, own, [*kin, *forests] if i <= _RIVAL_RESAMPLES else [])
-            for i, draw in enumerate(draws)
-        ] + [(draw, [], own) for stage in stages for draw in stage]
-        done = self._run(jobs)
-        resampled, staged = done[: len(draws)], done[len(draws) :]
-        few = resampled[: _RIVAL_RESAMPLES + 1]
-        throws = {id(model): _throws(resampled, model) for model in own}
-        throws |= {id(model): _throws(few, model) for model in [*kin, *forests]}
-        guesses = np.array([self._guess(draw) for draw in draws[: len(few)]])
+        share = 0.5 if self.resampling == "halves" else None
+        draws = [self.pool.whole, *self.pool.draws(self.resamples, share)]
+        first = _RIVAL_RESAMPLES + 1
+        jobs = [(d, own, [*kin, *forests] if i < first else []) for i, d in enumerate(draws)]
+        done = self._run("Resampling", jobs)
+        throws = {id(model): _throws(done, model) for model in own}
+        throws |= {id(model): _throws(done[:first], model) for model in [*kin, *forests]}
         grown = filter(None, (throws[id(model)] for model in forests))
         best = min(grown, key=lambda each: self.exam.error(each.resampled), default=None)
-        yardsticks: dict[Kind, Throws | None] = {
-            "baseline": Throws(guesses[1:], guesses[:1]),
-            "forest": best,
-        }
-        curve = [
-            (round(np.mean([len(d.rows) for d in stage])), staged[i * len(stage) :][: len(stage)])
-            for i, stage in enumerate(stages)
-        ] + [(rows, done[:1])]
+        guesses = np.array([self._guess(draw) for draw in draws[:first]])
+        yardsticks: Yardsticks = {"forest": best, "baseline": Throws(guesses[1:], guesses[:1])}
+        curve = [*self._smaller_lessons(own), (rows, done[:1])]
         findings = tuple(self._finding(each, throws, yardsticks, curve) for each in patients)
         opinion = best.resampled.mean(axis=0) if best else None
         baseline = self.exam.error(guesses[:1])
         return Study(subject, self.exam, findings, rows, self.resampling, baseline, opinion)
 
-    def _run(self, jobs: list[tuple[Draw, list[Any], list[Any]]]) -> list[dict[int, Attempt]]:
+    def _smaller_lessons(self, models: list[Any]) -> Curve:
+        shares = [s for s in _CURVE_SHARES if s * len(self.pool.rows) >= _FEWEST_CURVE_ROWS]
+        stages = [self.pool.draws(_CURVE_REPEATS, share) for share in shares]
+        done = iter(self._run("Learning curve", [(d, [], models) for each in stages for d in each]))
+        return [
+            (round(np.mean([len(draw.rows) for draw in stage])), [next(done) for _ in stage])
+            for stage in stages
+        ]
+
+    def _run(self, stage: str, jobs: list[Job]) -> list[Attempts]:
         """Each job has models that must fit, and others that are left out if they cannot:
         100 neighbours, say, among 50 rows."""
         steps, done = sum(len(needed) + len(others) for _, needed, others in jobs), count(1)
 
-        def work(job: tuple[Draw, list[Any], list[Any]]) -> dict[int, Attempt]:
+        def work(job: Job) -> Attempts:
             draw, needed, others = job
             teach, attempts = self.start(draw), {}
             for i, model in enumerate([*needed, *others]):
@@ -165,7 +168,7 @@ class Experiment:
                 except (ValueError, TypeError):
                     if i < len(needed):
                         raise
-                progress.report("Resampling", next(done), steps)
+                progress.report(stage, next(done), steps)
             return attempts
 
         return threads.run(work, jobs) if self.side_by_side else list(map(work, jobs))
@@ -192,10 +195,8 @@ class Experiment:
         self,
         patient: Patient,
         throws: dict[int, Throws | None],
-        grown = filter(None, (throws[id(model)] for model in forests))
-        best = min(grown, key=lambda each: self.exam.error(each.resampled), default=None)
-        yardsticks: dict[Kind, Throws | None],
-        curve: list[tuple[int, list[dict[int, Attempt]]]],
+        yardsticks: Yardsticks,
+        curve: Curve,
     ) -> Finding:
         exam, own, baseline = self.exam, throws[id(patient.model)], yardsticks["baseline"]
         assert own is not None and baseline is not None
@@ -232,9 +233,7 @@ class Experiment:
             steps if len(steps) > 1 else (),
         )
 
-    def _learning(
-        self, model: Any, curve: list[tuple[int, list[dict[int, Attempt]]]]
-    ) -> tuple[tuple[Stage, ...], list[Floats]]:
+    def _learning(self, model: Any, curve: Curve) -> tuple[tuple[Stage, ...], list[Floats]]:
         stages, tests = [], []
         for rows, repeats in curve:
             if all(id(model) in each for each in repeats):
@@ -244,7 +243,7 @@ class Experiment:
         return tuple(stages), tests
 
 
-def _throws(done: Sequence[dict[int, Attempt]], model: Any) -> Throws | None:
+def _throws(done: Sequence[Attempts], model: Any) -> Throws | None:
     if not all(id(model) in each for each in done):
         return None
     predictions = np.array([each[id(model)].test for each in done])
