@@ -31,9 +31,12 @@ TRAINING: Group = {
     "base_rate": (float, "R", "The positive class's true share, if the rows were resampled."),
     "pca": (float, "KEEP", "Learn from principal components: a share of variance, or a count."),
 }
+CLUSTER: Group = {
+    "scheduler": (str, "local|ADDRESS", "Work in parts, on a Dask cluster: a new one, or yours."),
+}
 
 
-@command(MODELLING, TRAINING, FITTING, READING)
+@command(MODELLING, TRAINING, FITTING, CLUSTER, READING)
 def train(
     files: Files,
     target: Target,
@@ -54,6 +57,8 @@ def train(
     report_path = Path(report or f"{model_path}.html").expanduser()
     check_destinations(files, model_path, report_path, predictions)
     if predictions:
+        if "scheduler" in options:
+            raise MatoError("--predictions needs the rows here, and --scheduler leaves them there.")
         check_output(predictions)
     model = mato.train(files, target, **options)
     if output is None:

@@ -15,9 +15,12 @@ from scipy import sparse
 
 from mato.core import threads
 from mato.core.arrays import Array, Floats, sealed
+from mato.core.errors import MatoError
 from mato.core.matrix import Matrix
 
 Partial = TypeVar("Partial")
+
+_MOST_GATHERED_CELLS = 1 << 23
 
 
 @dataclass(frozen=True)
@@ -92,14 +95,18 @@ class LocalRows:
 def gather(rows: Rows) -> Block:
     """All the rows as one block, for the few steps that need them at once: a shuffled epoch,
     or the rows' Gram matrix."""
-    blocks = rows.reduce(_listed)
+    if not isinstance(rows, LocalRows) and rows.cells > _MOST_GATHERED_CELLS:
+        raise MatoError("This method needs all the rows at once, so it cannot run on a cluster.")
+    return stacked(rows.reduce(_listed), rows.X if isinstance(rows, LocalRows) else None)
+
+
+def stacked(blocks: list[Block], X: Matrix | None = None) -> Block:
+    """One block of these blocks' rows, which may already lie together in `X`."""
     if len(blocks) == 1:
         return blocks[0]
-    if isinstance(rows, LocalRows):
-        X = rows.X
-    else:
+    if X is None:
         parts = [block.X for block in blocks]
-        entries = sparse.vstack([part.csr() for part in parts]) if parts[0].sparse_width else None
+        entries = sparse.vstack([part.csr() for part in parts])
         X = Matrix.beside(np.concatenate([part.dense for part in parts]), entries)
     y = sealed(np.concatenate([block.y for block in blocks]))
     return Block(X, y, sealed(np.concatenate([block.weights for block in blocks])))

@@ -27,17 +27,22 @@ class Profile(Frozen, frozen=True):
 
     @classmethod
     def of(cls, column: str, values: Values) -> Self:
-        edges, common, seen = (), (), np.empty(0, np.int64)
+        edges, common, seen = (), (), level_hashes(values)
         if isinstance(values, Levels):
             counts = np.bincount(values.codes + 1, minlength=len(values.keys) + 1)[1:]
             top = np.argsort(-counts, kind="stable")[: 2 * _BINS]
             common = tuple(values.keys[code] for code in top if counts[code] >= 5)
-            seen = np.unique(hash_texts(values.keys)[counts > 0]).astype(np.int64)
         elif len(present := (numbers := _numbers(values))[~np.isnan(numbers)]):
             cuts = np.quantile(present, np.arange(1, _BINS) / _BINS, method="lower")
             edges = tuple(np.unique(cuts).tolist())
         counted = cls(column, edges, common, (), seen).count(values)
         return cls(column, edges, common, tuple(counted.tolist()), seen)
+
+    def merge(self, other: "Profile") -> "Profile":
+        """Of two sets of rows, counted into the same bins."""
+        counts = tuple(np.add(self.counts, other.counts).tolist())
+        seen = np.union1d(self.seen, other.seen)
+        return Profile(self.column, self.edges, self.common, counts, seen)
 
     @property
     def bins(self) -> int:
@@ -61,6 +66,14 @@ class Profile(Frozen, frozen=True):
             valid and not (self.edges if kind == "category" else self.common),
             "a column's profile is malformed",
         )
+
+
+def level_hashes(values: Values) -> Ints:
+    """Of the levels that these rows hold, in ascending order."""
+    if not isinstance(values, Levels):
+        return np.empty(0, np.int64)
+    counts = np.bincount(values.codes + 1, minlength=len(values.keys) + 1)[1:]
+    return np.unique(hash_texts(values.keys)[counts > 0]).astype(np.int64)
 
 
 def _numbers(values: Floats | pl.Series) -> Floats:

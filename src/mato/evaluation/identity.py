@@ -1,7 +1,7 @@
 """Which rows are the same: copies within a table, and training rows met again later."""
 
 from collections.abc import Iterable, Mapping
-from typing import Self
+from typing import NamedTuple, Self
 from zlib import crc32
 
 import numpy as np
@@ -91,6 +91,29 @@ class Fingerprint(Frozen, frozen=True):
 
     def check(self) -> None:
         require(self.sketch.ndim == 1, "the training rows' fingerprint is malformed")
+
+
+class Trace(NamedTuple):
+    """What a fingerprint needs of some rows, in a form that merges with that of others."""
+
+    sketch: Ints
+    counts: Ints  # the rows with each of its hashes
+    total: Array  # the sum of all the rows' hashes, in an array so that it wraps round
+
+    @classmethod
+    def of(cls, hashes: Array) -> Self:
+        distinct, counts = np.unique(_short(hashes), return_counts=True)
+        return cls(distinct[:_SKETCH].copy(), counts[:_SKETCH].copy(), hashes.sum(keepdims=True))
+
+    def merge(self, other: "Trace") -> "Trace":
+        distinct, at = np.unique(np.append(self.sketch, other.sketch), return_inverse=True)
+        counts = np.bincount(at, np.append(self.counts, other.counts)).astype(np.int64)
+        return Trace(distinct[:_SKETCH], counts[:_SKETCH], self.total + other.total)
+
+    def fingerprint(self) -> Fingerprint:
+        """The smallest hashes are a fair sample, so their repeats stand for all."""
+        repeats = self.counts[self.counts > 1].sum() / self.counts.sum()
+        return Fingerprint(self.sketch, _whole(self.total), float(repeats))
 
 
 def _short(hashes: Array) -> Ints:

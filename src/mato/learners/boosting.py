@@ -34,7 +34,7 @@ class Boosted(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Units:
+class Units:
     """XGBoost works in single precision, so it sees targets and far-off columns recentred."""
 
     shifts: Floats  # of the dense columns
@@ -62,10 +62,10 @@ def fit_boosting(
     """
     import xgboost
 
-    settings = _settings(params, classes, seed)
+    settings = settings_for(params, classes, seed)
     if rounds < 1:
         raise MatoError(f"Boosting needs at least 1 round, not {rounds}.")
-    units = _units(X, y, weights, classes, categorical)
+    units = units_of(X, y, weights, classes, categorical)
     kinds = np.full(X.width, "q")
     kinds[list(categorical)] = "c"
 
@@ -75,7 +75,7 @@ def fit_boosting(
 
     def table(X: Matrix, y: Array, weights: Floats | None, like: Any = None) -> Any:
         return Table(
-            _single_precision(X, units.shifts),
+            single_precision(X, units.shifts),
             (y - units.centre) / units.scale,
             weight=weights,
             ref=like,
@@ -94,10 +94,10 @@ def fit_boosting(
         raise MatoError(f"XGBoost refused: {str(error).splitlines()[0]}") from error
     kept = int(losses.argmin()) + 1 if stop_on else rounds
     record = convert(booster[:kept], sparse_from=X.dense_width)
-    return Boosted(_in_own_units(record, units), kept, losses * units.scale)
+    return Boosted(in_own_units(record, units), kept, losses * units.scale)
 
 
-def _settings(params: Mapping[str, Any], classes: int, seed: int) -> dict[str, Any]:
+def settings_for(params: Mapping[str, Any], classes: int, seed: int) -> dict[str, Any]:
     for name in params:
         if name not in PARAMETERS:
             hint = near_match(name, PARAMETERS) or f" It takes {', '.join(PARAMETERS)}."
@@ -122,9 +122,9 @@ def _boost(booster: Any, training: Any, held_out: list[Any], rounds: int, patien
     return np.array(losses)
 
 
-def _units(
+def units_of(
     X: Matrix, y: Array, weights: Floats | None, classes: int, categorical: Sequence[int]
-) -> _Units:
+) -> Units:
     sample = X.dense[:: max(1, len(X) // 4096)].astype(np.float64)
     ordered = np.sort(sample, axis=0)  # blanks come last
     last = np.maximum(np.count_nonzero(sample == sample, axis=0) - 1, 0)
@@ -133,14 +133,14 @@ def _units(
     shifts = np.where(np.abs(middle) / 16 > high - low, middle, 0.0)
     medians = np.where(np.isnan(X.dense.min(axis=0)), np.nan, middle)
     if classes:
-        return _Units(shifts, medians, 0.0, 1.0)
+        return Units(shifts, medians, 0.0, 1.0)
     centre = float(np.average(y, weights=weights))
     reach = float(np.abs(y - centre).max()) or 1.0
     spread = np.sqrt(np.average(((y - centre) / reach) ** 2, weights=weights))
-    return _Units(shifts, medians, centre, float(reach * spread) or 1.0)
+    return Units(shifts, medians, centre, float(reach * spread) or 1.0)
 
 
-def _single_precision(X: Matrix, shifts: Floats) -> Any:
+def single_precision(X: Matrix, shifts: Floats) -> Any:
     """XGBoost takes an absent entry for a blank. So the dense block's zeros are all stored,
     and the sparse block's never are: there, a blank stands for 0."""
     dense = (X.dense - shifts if shifts.any() else X.dense).clip(-_LARGEST, _LARGEST)
@@ -156,7 +156,7 @@ def _single_precision(X: Matrix, shifts: Floats) -> Any:
     return sparse.hstack([stored, entries], format="csr")
 
 
-def _in_own_units(record: Trees, units: _Units) -> Trees:
+def in_own_units(record: Trees, units: Units) -> Trees:
     """Undo the recentring, and send a blank after the median where training saw none."""
     links, values = record.links.copy(), record.values.copy()
     tests = links[:, 0]

@@ -1,7 +1,7 @@
 """From a table and the user's options to a `Problem`: which rows, which columns, which folds."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -13,7 +13,8 @@ from mato.core.notices import Notice, Phrase
 from mato.evaluation import leaks
 from mato.evaluation.identity import copies, row_hashes
 from mato.features.recipe import Texts
-from mato.features.text import LEAN, RICH
+from mato.features.text import LEAN, RICH, Grams
+from mato.model.head import Head
 from mato.model.truth import left_out, row_weights
 from mato.table.levels import as_levels
 from mato.table.schema import Column, Levels, Typed, Values
@@ -26,6 +27,16 @@ from mato.workflow.target import label_notices, make_head, read_target, with_lab
 _RICH_CHARACTERS = 10_000_000  # beyond this, a text column is cut into fewer n-grams
 
 
+class Examined(NamedTuple):
+    """Of the usable rows."""
+
+    head: Head
+    y: Array
+    weights: Floats | None
+    groups: Ints | None
+    times: Floats | None
+
+
 @dataclass
 class Setup:
     """A problem, and what was decided on the way to it."""
@@ -35,7 +46,8 @@ class Setup:
     notices: list[Notice] = field(default_factory=list)
     unused: dict[str, Phrase] = field(default_factory=dict)  # why each other column is left out
 
-    def pose(self, target: str) -> Problem:
+    def examine(self, target: str) -> Examined:
+        """Decide which rows and columns there are to learn from."""
         table, options = self.table, self.options
         self.notices += table.notices
         target = table.find(target)
@@ -52,21 +64,33 @@ class Setup:
         self.notices += label_notices(head, y)
         self.values = self._without_leaks(y)
         self.hashes = row_hashes(self.values)
-        clusters = splitting.clusters(
-            copies(self.values, self.hashes), None if groups is None else groups[rows], options.seed
-        )
-        folds, self.validation = splitting.split(
+        return Examined(
+            head,
             y,
-            clusters,
+            weights,
             None if groups is None else groups[rows],
             None if times is None else times[rows],
-            options,
         )
-        columns = tuple(column for column in self.typed.columns if column.name in self.values)
+
+    @property
+    def columns(self) -> tuple[Column, ...]:
+        return tuple(column for column in self.typed.columns if column.name in self.values)
+
+    @property
+    def carried(self) -> tuple[Column, ...]:
+        """The target, then the columns that are not learned from. One never read stays as text."""
+        known = {column.name: column for column in self.typed.columns}
+        return self.target, *(known.get(name, Column(name, "text")) for name in self.unused)
+
+    def pose(self, target: str) -> Problem:
+        options = self.options
+        head, y, weights, groups, times = self.examine(target)
+        clusters = splitting.clusters(copies(self.values, self.hashes), groups, options.seed)
+        folds, self.validation = splitting.split(y, clusters, groups, times, options)
         data = dict(zip(self.values, map(_tokenised, self.values.values()), strict=True))
         rates = None if options.base_rate is None else head.rates_for(options.base_rate)
         return Problem(
-            columns, data, head, y, weights, clusters, folds, options.seed, options.pca, rates
+            self.columns, data, head, y, weights, clusters, folds, options.seed, options.pca, rates
         )
 
     def _type_columns(self, target: str) -> Typed:
@@ -175,4 +199,8 @@ class Setup:
 def _tokenised(values: Values) -> Values | Texts:
     if not isinstance(values, pl.Series):
         return values
-    return Texts.of(values, RICH if values.str.len_chars().sum() < _RICH_CHARACTERS else LEAN)
+    return Texts.of(values, grams_for(values.str.len_chars().sum()))
+
+
+def grams_for(characters: float) -> Grams:
+    return RICH if characters < _RICH_CHARACTERS else LEAN

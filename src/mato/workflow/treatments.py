@@ -1,13 +1,14 @@
 """Say what was done with each column, and why."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from mato.core.notices import Phrase
 from mato.evaluation.summary import Treatment
-from mato.features.styles import Fill, Survey
+from mato.features.styles import Fill
 from mato.table.schema import Column, Levels, Values
 
 DROPPED = Phrase("Left out at your request.", "指定により除外しました。")
@@ -38,29 +39,42 @@ def blanks(values: Values) -> int:
     )
 
 
+class Extent(NamedTuple):
+    blanks: int
+    levels: int  # of a category, a blank being one
+
+    @classmethod
+    def of(cls, values: Values) -> "Extent":
+        levels = (
+            np.count_nonzero(np.bincount(values.codes + 1)) if isinstance(values, Levels) else 0
+        )
+        return cls(blanks(values), int(levels))
+
+
 def describe(
     columns: Sequence[Column],
-    values: Mapping[str, Values],
+    extents: Mapping[str, Extent],
     unused: Mapping[str, Phrase],
-    survey: Survey,
+    codes: Collection[str],
     fill: Fill,
 ) -> tuple[Treatment, ...]:
+    """`codes` names the numbers that are used as levels too."""
     found = []
     for column in columns:
         name = column.name
-        missing = blanks(values[name]) if name in values else 0
-        what = unused.get(name) or _use(column, values[name], missing, survey, fill)
-        found.append(Treatment(name, column.kind, missing, name not in unused, what))
+        extent = extents.get(name, Extent(0, 0))
+        what = unused.get(name) or _use(column, extent, name in codes, fill)
+        found.append(Treatment(name, column.kind, extent.blanks, name not in unused, what))
     return tuple(found)
 
 
-def _use(column: Column, values: Values, missing: int, survey: Survey, fill: Fill) -> Phrase:
+def _use(column: Column, extent: Extent, is_code: bool, fill: Fill) -> Phrase:
+    missing, count = extent
     if column.kind == "text":
         return Phrase(
             "Cut into words and character n-grams.", "単語と文字 n-gram に分けて使います。"
         )
-    if isinstance(values, Levels):
-        count = len(np.unique(values.codes))
+    if column.kind == "category":
         if count <= 2:
             en, ja = "Two levels: one 0/1 column.", "2 値なので 0/1 の 1 列にします。"
         else:
@@ -75,7 +89,7 @@ def _use(column: Column, values: Values, missing: int, survey: Survey, fill: Fil
         if column.kind == "date":
             en = "A date: turned into a day count, season, day of the month and weekday."
             ja = "日付。経過日数・季節・日・曜日に変換します。"
-        elif survey.acts_as_codes(column.name):
+        elif is_code:
             en += " Its values also act as codes, so they are used as levels too."
             ja += "コードとしての性質もあるため、カテゴリとしても使います。"
         blank = Phrase(

@@ -11,6 +11,7 @@ from mato.features.text import order, telling
 from mato.features.text.grams import Grams
 from mato.features.text.terms import Terms
 from mato.features.text.tokens import Tokens, tokenise
+from mato.features.text.vocabulary import Vocabulary
 from mato.features.text.weighting import Weighting, inverse_frequency, select
 
 
@@ -34,7 +35,7 @@ class Words(Frozen, frozen=True):
     def fit(
         cls,
         column: str,
-        tokens: Tokens,
+        tokens: Tokens | Vocabulary,
         *,
         weighting: Literal["counts", "binary", "tfidf"],
         min_df: int = 2,

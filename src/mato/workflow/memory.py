@@ -1,0 +1,83 @@
+"""Tell, before reading them, that some files will not fit in memory."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from mato.core.errors import MatoError
+from mato.table.reading import _expand
+
+_BYTES_SAMPLED = 1 << 20
+# A fit holds at least the cells, their parsed values and one matrix of features: 8 bytes each.
+_BYTES_A_CELL = 24
+_LEAST_EXPANSION = 3  # of a gzip file
+_CGROUPS = Path("/sys/fs/cgroup")
+_OWN_CGROUPS = Path("/proc/self/cgroup")
+
+
+def check_fits(data: Any) -> None:
+    """Refuse files that cannot fit. The estimate is low, so that none that would is refused."""
+    given = data if isinstance(data, list | tuple) else [data]
+    if not all(isinstance(item, str | os.PathLike) for item in given) or not (most := limit()):
+        return
+    paths = [path for item in given for path in _expand(item) if path and path.is_file()]
+    if (needed := sum(map(needed_for, paths))) > most:
+        raise MatoError(
+            f"This data needs at least {_size(needed)} of memory, and there is {_size(most)}. "
+            "Add --scheduler local to work through it in parts on this machine, or "
+            "--scheduler ADDRESS to use a Dask cluster (pip install 'mato[dask]')."
+        )
+
+
+def needed_for(path: Path) -> int:
+    """Bytes, from a Parquet file's footer or a text file's first lines; 0 if it is unreadable,
+    which the reader will explain."""
+    try:
+        size = path.stat().st_size
+        with path.open("rb") as file:
+            start = file.read(_BYTES_SAMPLED)
+        if start[:4] == b"PAR1":
+            scan = pl.scan_parquet(path, glob=False)
+            cells = scan.select(pl.len()).collect().item() * len(scan.collect_schema())
+            return size + _BYTES_A_CELL * cells
+    except (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException):
+        return 0
+    if start[:2] in (b"\x1f\x8b", b"PK"):
+        return size * _LEAST_EXPANSION
+    marks = max(start.count(mark) for mark in (b",", b"\t", b";", b"|")) + start.count(b"\n")
+    return size + _BYTES_A_CELL * marks * size // max(1, len(start))
+
+
+def limit() -> int | None:
+    """The machine's memory, or a container's share of it. None where the system does not say."""
+    limits = _cgroup_limits()
+    if "SC_PHYS_PAGES" in getattr(os, "sysconf_names", ()):
+        limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
+    return min((each for each in limits if each > 0), default=None)
+
+
+def _cgroup_limits() -> list[int]:
+    """Of this process's control group and of every group above it, in version 2 or 1."""
+    files = []
+    for line in _text(_OWN_CGROUPS).splitlines():
+        _, controllers, group = line.split(":", 2)
+        own = Path(group.lstrip("/"))
+        for folder in (own, *own.parents):
+            if not controllers:
+                files.append(_CGROUPS / folder / "memory.max")
+            elif "memory" in controllers.split(","):
+                files.append(_CGROUPS / "memory" / folder / "memory.limit_in_bytes")
+    return [int(text) for text in map(_text, files) if text.isdigit()]
+
+
+def _text(path: Path) -> str:
+    try:
+        return path.read_text().strip()
+    except OSError:
+        return ""
+
+
+def _size(count: int) -> str:
+    return f"{count / 1e9:,.1f} GB" if count >= 1e9 else f"{count / 1e6:,.0f} MB"
