@@ -24,7 +24,7 @@ class Text:
 
 @dataclass(frozen=True)
 class Notes:
-    """A list of remarks, such as notices."""
+    """A list of remarks, such as notices. A long one is folded."""
 
     lines: Sequence[Words]
 
@@ -71,7 +71,7 @@ Cell: TypeAlias = Words | Bar | Chips | Noted
 
 @dataclass(frozen=True)
 class Table:
-    head: Sequence[Words]
+    head: Sequence[Cell]
     rows: Sequence[Sequence[Cell]]
     align: str = ""  # "l" or "r" for each column; by default the first is left, the rest right
     shown: int = 12  # rows beyond these wait behind a "show all"
@@ -87,6 +87,7 @@ class Chart:
     figure: Figure
     caption: Words = ""  # how to read it
     wide: bool = False
+    min_width: int = 0  # in pixels; on a narrower screen it scrolls sideways
 
     @property
     def height(self) -> int:

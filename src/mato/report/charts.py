@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 from mato.core.notices import Phrase
 from mato.report.blocks import Figure, Words, say
-from mato.report.wording import shorten
+from mato.report.wording import shorten_apart
 
 Part: TypeAlias = dict[str, Any]
 
@@ -55,9 +55,13 @@ def share_axis(title: Words = "", **more: Any) -> Part:
 
 def name_axis(names: Sequence[Words], title: Words = "", width: int = 26, **more: Any) -> Part:
     """Names at 0, 1, 2...: as positions, "01" stays a name, and two that look alike stay two."""
-    short = [Phrase(shorten(say(n, "en"), width), shorten(say(n, "ja"), width)) for n in names]
+    en = shorten_apart([say(name, "en") for name in names], width)
+    ja = shorten_apart([say(name, "ja") for name in names], width)
+    short = list(map(Phrase, en, ja))
     ticks = {"tickmode": "array", "tickvals": list(range(len(names))), "ticktext": short}
-    return axis(title, **ticks | {"showgrid": False, "zeroline": False} | more)
+    style: Part = {"showgrid": False, "zeroline": False, "ticks": "", "ticklabelstandoff": 5}
+    style["ticklabeloverflow"] = "allow"  # hidden names would get no margin made for them
+    return axis(title, **ticks | style | more)
 
 
 def line(x: Any, y: Any, name: Words = "", color: str = BLUE, **more: Any) -> Part:
@@ -93,5 +97,7 @@ def bars(
         "hovertext": list(names),
         "hovertemplate": "%{hovertext}<br>%{x:,.4~r}<extra></extra>",
     }
-    down = name_axis(names, range=[len(names) - 0.5, -0.5], ticklabelstandoff=6)
-    return figure([trace | more], axis(title), down, height=70 + 26 * len(names), bargap=0.3)
+    down = name_axis(names, range=[len(names) - 0.5, -0.5])
+    return figure(
+        [trace | more], axis(title), down, height=max(150, 70 + 26 * len(names)), bargap=0.3
+    )

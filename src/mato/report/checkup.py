@@ -4,7 +4,7 @@ from mato.core.notices import Language, Phrase
 from mato.evaluation.summary import Assessment, Checkup
 from mato.report import charts, findings
 from mato.report.blocks import Block, Chart, Notes, Section, Text, Words
-from mato.report.comparison import comparison_section, verdict
+from mato.report.comparison import comparison_section, standing, verdict
 from mato.report.measures import change, gain, main_measure, measures_of
 from mato.report.mistakes import mistakes_section, routing_section
 from mato.report.page import Page
@@ -38,7 +38,7 @@ def checkup_page(summary: Checkup, lang: Language) -> Page:
         _hits_section(found),
         comparison_section(summary),
         _drift_section(summary),
-        findings.scores_section(found, summary.at_training),
+        findings.scores_section(found, before=summary.at_training),
         ranking_section(found, start_at_top=True),
         mistakes_section(found),
         routing_section(found),
@@ -67,10 +67,6 @@ def _trend(summary: Checkup) -> int:
 
 def _drifted(summary: Checkup) -> list[str]:
     return [each.column for each in summary.notices if each.code == "drift" and each.column]
-
-
-def _is_memorised(summary: Checkup) -> bool:
-    return any(notice.code == "training_rows" for notice in summary.notices)
 
 
 def _found(summary: Checkup) -> Phrase:
@@ -114,10 +110,16 @@ def _trust(summary: Checkup) -> Phrase:
 
 
 def _advice(summary: Checkup) -> Phrase:
-    if _is_memorised(summary):
+    if findings.is_memorised(summary.notices):
         return Phrase(
-            "Next: do not rely on these figures. Evaluate on rows that were not used in training.",
-            "この数値は信頼できません。学習に使っていない行で評価し直してください。",
+            "Next: evaluate on rows that were not used in training. A model's scores on rows "
+            "that it learned from cannot be relied on.",
+            "学習に使った行でのスコアは信頼できません。学習に使っていない行で評価し直してください。",
+        )
+    if standing(summary) < 0:
+        return Phrase(
+            "Next: consider using the other model, which did better on these rows.",
+            "このデータでは比較相手のモデルのほうが良好です。切り替えを検討してください。",
         )
     if _trend(summary) < 0 or not summary.assessment.beats_baseline:
         return Phrase(
@@ -163,7 +165,8 @@ def _hits_section(found: Assessment) -> Section:
         "Training's estimate is for the same share of its own rows. The sum of probabilities is "
         "what the model expected of these rows. With --weight or --base-rate, counts are weighted.",
         "学習時の見込みは、検証データで同じ割合の上位を選んだ場合の値です。予測確率の合計は、"
-        "今回の行に対するモデルの期待値です。--weight や --base-rate の指定時は重み付きの件数です。",
+        "今回の行に対するモデルの期待値です。"
+        "--weight や --base-rate の指定時は、重み付きの件数です。",
     )
     return Section(title, [Chart("hits", heading, figure, caption, wide=True)])
 

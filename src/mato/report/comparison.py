@@ -3,7 +3,8 @@
 from mato.core.notices import Phrase
 from mato.evaluation.summary import Checkup
 from mato.report.blocks import Cell, Noted, Section, Table, Text
-from mato.report.measures import MEASURE, Measure, gain, measures_of
+from mato.report.findings import is_memorised
+from mato.report.measures import INTERVAL, MEASURE, Measure, gain, measures_of
 from mato.report.wording import fill, number, quoted
 
 _VERDICTS = {
@@ -21,19 +22,26 @@ _VERDICTS = {
     ),
 }
 _WINNERS = {
-    1: Phrase("This model", "このモデル"),
-    0: Phrase("Unclear", "誤差の範囲"),
-    -1: Phrase("The other", "比較相手"),
+    1: Phrase("This model is better", "このモデルが優位"),
+    0: Phrase("May be chance", "誤差の範囲"),
+    -1: Phrase("The other is better", "比較相手が優位"),
 }
 
 
+def standing(summary: Checkup) -> int:
+    """1 if this model is clearly better, -1 if worse, by the loss that training chooses by."""
+    found, other = summary.assessment, summary.comparison
+    key = found.loss_name
+    return gain(measures_of(found)[key], other.differences[key]) if other else 0
+
+
 def verdict(summary: Checkup) -> Phrase:
-    """By the loss, which training also chooses by."""
+    """None is given where a model may have remembered the answers."""
     found, other, key = summary.assessment, summary.comparison, summary.assessment.loss_name
-    if other is None:
+    if other is None or is_memorised(summary.notices):
         return Phrase("", "")
     measure = measures_of(found)[key]
-    words = _VERDICTS[gain(measure, other.differences[key])]
+    words = _VERDICTS[standing(summary)]
     return fill(
         words.en,
         words.ja,
@@ -56,15 +64,14 @@ def comparison_section(summary: Checkup) -> Section:
             interval = Phrase(f"{low} to {high}", f"{low}〜{high}")
             rows.append(
                 [
-                    measure.name,
+                    Noted(measure.name, _WINNERS[gain(measure, difference)]),
                     measure.write(found.scores[key].value),
                     measure.write(other.scores[key]),
                     Noted(_signed(measure, difference.value), interval),
-                    _WINNERS[gain(measure, difference)],
                 ]
             )
-    difference_head = Phrase("Difference (95% interval)", "差 （95% 区間）")
-    head = MEASURE, _WINNERS[1], _WINNERS[-1], difference_head, Phrase("Better", "優位")
+    gap = Noted(Phrase("Difference", "差"), INTERVAL)
+    head = MEASURE, Phrase("This model", "このモデル"), Phrase("The other", "比較相手"), gap
     guide = fill(
         "Both this model and {other} scored the same rows. A difference is this one less the "
         "other, in points for a percentage. Where its interval holds zero, it may be chance.",
@@ -78,4 +85,4 @@ def comparison_section(summary: Checkup) -> Section:
 def _signed(measure: Measure, value: float) -> str:
     if measure.form == "loss":
         return "+" * (value > 0) + number(value, 2)
-    return f"{100 * value:+.1f}" if measure.form == "share" else f"{value:+.3f}"
+    return f"{100 * value:+z.1f}" if measure.form == "share" else f"{value:+z.3f}"

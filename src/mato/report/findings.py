@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from mato.core.notices import Notice, Phrase
 from mato.evaluation.summary import Assessment
-from mato.report.blocks import Section, Text
+from mato.report.blocks import Section, Text, Words
 from mato.report.measures import headlines, main_measure, measures_of, score_table, top_share
 from mato.report.wording import fill, joined, number, percent, quoted
 
@@ -19,13 +19,18 @@ def triage(notices: Sequence[Notice]) -> tuple[list[Notice], list[Notice]]:
     return grave[:_MOST_ALERTS], grave[_MOST_ALERTS:] + rest
 
 
+def is_memorised(notices: Sequence[Notice]) -> bool:
+    return any(notice.code == "training_rows" for notice in notices)
+
+
 def performance(found: Assessment) -> Phrase:
     """The result in everyday terms, beside what knowing nothing would give."""
     if found.top and found.positive is not None:
         return fill(
             "Of the {top} of rows that it ranks highest, {precision} are {positive}, against "
             "{rate} of rows picked at random.",
-            "確率の高い上位 {top} の行では {precision} が{positive}でした（無作為に選ぶと {rate}）。",
+            "確率の高い上位 {top} の行では {precision} が{positive}でした"
+            "（無作為に選ぶと {rate}）。",
             top=top_share(found),
             precision=percent(found.top.hits / found.top.k),
             rate=percent(found.top.random_hits / found.top.k),
@@ -34,8 +39,8 @@ def performance(found: Assessment) -> Phrase:
     known = found.scores.keys() & found.baseline.keys()
     if "accuracy" in known:
         return fill(
-            "It gives {ours} of rows the right one of {count} classes, against {nothing} for "
-            "always naming the commonest.",
+            "Choosing among {count} classes, it is right for {ours} of rows, against {nothing} "
+            "for always naming the commonest.",
             "{count} クラスの分類で、正解率は {ours} でした"
             "（常に最多のクラスを答えると {nothing}）。",
             count=f"{len(found.labels):,}",
@@ -98,12 +103,15 @@ def assumed_rate(found: Assessment) -> Phrase:
     return stated if found.rate_was_given else joined([stated, remedy])
 
 
-def scores_section(found: Assessment, before: Assessment | None = None) -> Section:
+def scores_section(
+    found: Assessment, method: Words = "", before: Assessment | None = None
+) -> Section:
     notes = [
+        method,
         Phrase(
             "The baseline knows nothing but how the target was spread in training.",
             "ベースラインは、学習データでの目的の列の分布だけを使った予測です。",
-        )
+        ),
     ]
     if found.positive is not None and found.threshold is not None:
         notes.append(

@@ -1,5 +1,6 @@
 """What training tried, and what it made of each column."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -83,7 +84,7 @@ def _epochs(model: str, curve: Floats) -> Chart:
 
 
 def reasons_section(summary: Training) -> Section:
-    blocks = _importance(summary) if summary.importance else []
+    blocks = _importance(summary) if len(summary.importance) > 1 else []
     if summary.words:
         sides = {} if summary.assessment.labels else _SIDES
         rows: list[list[Cell]] = [
@@ -118,13 +119,15 @@ def _importance(summary: Training) -> list[Block]:
 def columns_section(summary: Training) -> Section:
     title, importance = Phrase("Columns", "列の扱い"), summary.importance
     # What was left out comes first, since that is what may surprise.
-    ordered = sorted(summary.treatments, key=lambda each: each.used)
+    ordered = sorted(summary.treatments, key=lambda t: (t.used, -importance.get(t.column, 0)))
+    largest = max(map(abs, importance.values()), default=0) or 1
+    decimals = max(0, 2 - math.floor(math.log10(largest)))
+    rises = {
+        name: Bar(f"{rise:z,.{decimals}f}", max(rise / largest, 0))
+        for name, rise in importance.items()
+    }
     rows: list[list[Cell]] = [
-        [
-            Noted(each.column, _nature(each)),
-            each.what,
-            number(importance[each.column], 2) if each.column in importance else "–",
-        ]
+        [Noted(each.column, _nature(each)), each.what, rises.get(each.column, "–")]
         for each in ordered[:_MOST_COLUMNS]
     ]
     head = _COLUMN, Phrase("What was done, and why", "処理と理由"), Phrase("Importance", "重要度")

@@ -17,7 +17,7 @@ class Measure(NamedTuple):
     def write(self, value: float) -> str:
         if self.form == "share":
             return percent(value)
-        return {"area": f"{value:.3f}", "times": f"{value:.2f}×"}.get(self.form) or number(value)
+        return {"area": f"{value:z.3f}", "times": f"{value:.2f}×"}.get(self.form) or number(value)
 
     def write_interval(self, score: Score) -> Phrase:
         low, high = self.write(score.low), self.write(score.high)
@@ -116,7 +116,7 @@ _HEADLINES = {
     "multiclass": ("accuracy", "f1", "log_loss"),
     "regression": ("rmse", "mae", "r2"),
 }
-MEASURE = Phrase("Measure", "指標")
+MEASURE, INTERVAL = Phrase("Measure", "指標"), Phrase("95% interval", "95% 区間")
 
 
 def top_share(found: Assessment) -> str:
@@ -181,5 +181,5 @@ def score_table(found: Assessment, before: Assessment | None = None) -> Table:
         ]
         for key, measure in measures_of(found).items()
     ]
-    score = Phrase("Score (95% interval)", "値 （95% 区間）")
+    score = Noted(Phrase("Score", "値"), INTERVAL)
     return Table([MEASURE, score, *(name for name, _ in others)], rows)

@@ -64,12 +64,14 @@ def _confusion(found: Assessment, counts: Floats, shown: Array) -> Chart:
     font = {"size": 12 if size <= 4 else 11 if is_small else 9}
     figure = charts.figure(
         [trace],
-        charts.name_axis(names, _PREDICTED, 20, tickfont=font),
+        charts.name_axis(names, _PREDICTED, 20, tickfont=font, autotickangles=[0, 90]),
         charts.name_axis(names, _TRUE, 20, tickfont=font, autorange="reversed"),
-        height=320 if size <= 4 else 420 if is_small else 300 + 10 * size,
+        height=340 if size <= 4 else 420 if is_small else 300 + 10 * size,
     )
     title, caption = Phrase("Confusion matrix", "混同行列"), _confusion_caption(found, size)
-    return Chart("confusion" if is_small else "confusion_all", title, figure, caption, not is_small)
+    if is_small:
+        return Chart("confusion", title, figure, caption)
+    return Chart("confusion_all", title, figure, caption, wide=True, min_width=160 + 10 * size)
 
 
 def _confusion_caption(found: Assessment, size: int) -> Phrase:
@@ -91,7 +93,9 @@ def _pairs(labels: Sequence[str], wrong: Floats) -> Table:
         [labels[true[k]], labels[predicted[k]], Bar(f"{amounts[k]:,.0f}", amounts[k] / wrong.max())]
         for k in np.argsort(-amounts, kind="stable")[:_MOST_PAIRS]
     ]
-    title = Phrase("The commonest mix-ups", "多い取り違え")
+    title = Phrase(
+        f"The commonest mix-ups (top {len(rows)})", f"多い取り違え（上位 {len(rows)} 組）"
+    )
     return Table([_TRUE, _PREDICTED, _ROWS], rows, "llr", shown=6, title=title)
 
 
@@ -180,7 +184,7 @@ def _routing_table(routing: Routing) -> Table:
             Bar(percent(routing.share[k], 0), routing.share[k]),
             percent(routing.accuracy[k]),
         ]
-        for k in np.unique(steps.clip(max=len(routing.share) - 1))
+        for k in np.unique(steps.clip(max=len(routing.share) - 1)).tolist()
     ]
     head = Phrase("Least probability, P", "確率の下限 P"), _AUTOMATIC, _ACCURACY
     return Table(head, rows, half=True)

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import math
+import re
 from functools import cache, partial
 from html import escape
 from importlib.util import find_spec
@@ -15,6 +16,7 @@ from mato.core.notices import Language, Phrase
 from mato.report.blocks import Words, say
 
 _TEMPLATES = Path(__file__).with_name("templates")
+_COMMAND = re.compile(r"(\bmato [a-z]+|(?<![\w;!-])--[a-z][a-z-]*)", re.ASCII)
 
 
 def render(template: str, lang: Language, title: Words, **parts: Any) -> str:
@@ -48,6 +50,11 @@ def _literal(text: str) -> str:
     return text.replace("\n", "<br>")
 
 
+def _prose(words: Words, lang: Language) -> str:
+    """Escaped, with commands and options set as code. Every character stays."""
+    return _COMMAND.sub(r"<code>\1</code>", escape(say(words, lang)))
+
+
 @cache
 def _environment(lang: Language) -> Any:
     import jinja2  # here, so that scoring does not pay for it
@@ -62,6 +69,7 @@ def _environment(lang: Language) -> Any:
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     environment.filters |= {
         "say": partial(say, lang=lang),
+        "prose": partial(_prose, lang=lang),
         "plain": partial(plain, lang=lang),
         "kind": lambda block: type(block).__name__,
     }

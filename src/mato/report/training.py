@@ -38,7 +38,7 @@ def training_page(summary: Training, lang: Language) -> Page:
     alerts, notices = findings.triage(summary.notices)
     sections = [
         Section(Phrase("Notices", "お知らせ"), [Notes(notices)] if notices else []),
-        findings.scores_section(found),
+        findings.scores_section(found, summary.validation),
         ranking_section(found),
         mistakes_section(found),
         routing_section(found),
@@ -66,7 +66,8 @@ def _kept_leaks(summary: Training) -> list[str]:
 def _found(summary: Training) -> Phrase:
     found = summary.assessment
     if found.beats_baseline:
-        en, ja = "The model predicts {target} better than chance.", "{target}は予測できます。"
+        en = "The model predicts {target} better than chance."
+        ja = "{target}を、当て推量より高い精度で予測できています。"
     else:
         en = "The model predicts {target} no better than knowing nothing."
         ja = "{target}を予測できるとは言えません。"
@@ -82,10 +83,9 @@ def _found(summary: Training) -> Phrase:
 def _trust(summary: Training) -> Phrase:
     found = summary.assessment
     held_out = fill(
-        "The scores come from {rows} rows that the model had not seen ({validation}).",
-        "スコアは、学習に使っていない {rows} 行で測りました（{validation}）。",
+        "The scores come from {rows} rows that the model had not seen.",
+        "スコアは、学習に使っていない {rows} 行で測りました。",
         rows=f"{found.rows:,}",
-        validation=summary.validation,
     )
     sentences = [held_out, findings.main_score(found)]
     if _kept_leaks(summary):

@@ -1,6 +1,7 @@
 """Numbers and names as people read them."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import accumulate
 from unicodedata import east_asian_width
@@ -30,7 +31,7 @@ def percent(share: float, decimals: int = 1) -> str:
     """
     while decimals < 4 and 0 < min(share, 1 - share) * 100 <= 0.5 * 10**-decimals:
         decimals += 1
-    return f"{share:.{decimals}%}"
+    return f"{share:z.{decimals}%}"
 
 
 def shorten(text: str, width: int = 26) -> str:
@@ -46,6 +47,24 @@ def shorten(text: str, width: int = 26) -> str:
     start = sum(used <= width * 0.6 for used in accumulate(widths))
     end = sum(used < width * 0.4 for used in accumulate(reversed(widths)))
     return f"{text[:start]}…{text[len(text) - end :]}"
+
+
+def shorten_apart(texts: Sequence[str], width: int) -> list[str]:
+    """Shorten each. Those that would then look alike show where they begin to differ instead.
+
+    >>> shorten_apart(["temperature_north_mean", "temperature_south_mean", "wind"], 12)
+    ['…_north_mean', '…_south_mean', 'wind']
+    """
+    alike = defaultdict(list)
+    for text in texts:
+        alike[shorten(text, width)].append(text)
+    apart = {}
+    for short, group in alike.items():
+        pairs = enumerate(zip(min(group), max(group), strict=False))
+        shared = next((i for i, (first, last) in pairs if first != last), 0) - 1
+        for text in group:
+            apart[text] = shorten(f"…{text[shared:]}", width) if shared > 0 else short
+    return [apart[text] for text in texts]
 
 
 def quoted(*names: str) -> Phrase:

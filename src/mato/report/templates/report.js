@@ -16,7 +16,7 @@ async function draw(plot) {
     displaylogo: false,
     showTips: false,
     modeBarButtons: [["zoom2d", "resetScale2d", "toImage"]],
-    toImageButtonOptions: { filename: plot.parentElement.dataset.chart, scale: 2 },
+    toImageButtonOptions: { filename: plot.closest("figure").dataset.chart, scale: 2 },
   });
   for (const svg of all("svg.main-svg", plot)) {
     svg.setAttribute("viewBox", `0 0 ${size.width} ${size.height}`);
