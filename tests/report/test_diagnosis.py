@@ -43,7 +43,7 @@ def test_across_is_each_models_miss(classes):
     misses = found.study.findings[0].predictions[:, at, 0] - found.study.exam.observed[at, 0]
     across, _ = trace(found.dartboard(), "Darts")
     assert sorted(across) == pytest.approx(sorted(misses))
-    assert trace(found.dartboard(), "Their centre")[0] == pytest.approx([misses.mean()])
+    assert trace(found.dartboard(), "Centre")[0] == pytest.approx([misses.mean()])
 
 
 @pytest.mark.parametrize("classes", [3, 9])

@@ -124,3 +124,18 @@ def test_a_skewed_target_is_learned_as_its_logarithm_and_scored_as_it_is():
     assert "log_target" in [notice["code"] for notice in facts["notices"]]
     assert facts["baseline"] == pytest.approx(table["y"].var(), rel=0.2)
     assert facts["models"][0]["total"] < 0.01 * facts["baseline"]
+
+
+def test_rare_classes_do_not_spoil_the_calibration():
+    labels = [f"k{i}" for i in range(60) for _ in range(5)]
+    texts = [f"this note is about {label}x{label} and number {i}" for i, label in enumerate(labels)]
+    table = pl.DataFrame({"note": texts, "y": labels})
+    options = {"models": "naive_bayes", "kind": {"note": "text"}, "task": "multiclass"}
+    assert diagnose(table, "y", trust="note", resamples=4, **options).total < 0.5
+
+
+@pytest.mark.parametrize("table", [synthetic(np.sin, rows=9), labelled(9)])
+def test_a_tiny_table_gives_a_page_that_says_how_little_it_shows(table):
+    found = diagnose(table, "y", resamples=4)
+    json.dumps(found.as_dict(), allow_nan=False)
+    assert "so few test rows" in found.report().html

@@ -216,3 +216,10 @@ def test_bad_input(options, message):
 def test_the_estimators_own_failure_is_not_swallowed():
     with pytest.raises(ValueError, match="n_neighbors"):
         bias_variance(KNeighborsRegressor(500), *synthetic("line", 40))
+
+
+def test_the_page_names_a_row_that_holds_most_of_the_error():
+    X_test, y_test = synthetic("line", 100, seed=1)
+    y_test[42] = 1000
+    found = bias_variance(LinearRegression(), *synthetic("line"), X_test, y_test, resamples=2)
+    assert "Rows 42, " in found.report().opening[-1].en

@@ -123,8 +123,8 @@ class Study:
         wanted: list[tuple[Reason, Floats, float]] = [
             ("typical", offset + scatter, 0.5),
             ("easy", offset + scatter, 0.15),
-            ("off-centre", offset, 0.9),
-            ("scattered", scatter, 0.9),
+            ("off-centre", offset, _telling_rank(offset)),
+            ("scattered", scatter, _telling_rank(scatter)),
         ]
         shown: dict[int, Reason] = {}
         for reason, sizes, rank in wanted[: len(offset)]:
@@ -140,3 +140,9 @@ class Study:
         order = np.argsort(((places - places[position]) ** 2).sum(axis=1), kind="stable")
         others = order[order != position]
         return others[: int(np.clip(len(order) // 10, 3, 20))] if len(others) else order
+
+
+def _telling_rank(sizes: Floats) -> float:
+    """The 90th percentile or, where a few rows hold most of the error, one nearer to those."""
+    running = np.sort(sizes).cumsum()
+    return float(np.clip(np.searchsorted(running, running[-1] / 2) / len(sizes), 0.9, 0.97))

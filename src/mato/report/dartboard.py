@@ -14,7 +14,7 @@ from mato.report.charts import Part
 from mato.report.wording import fill, joined, number, percent, quoted, shorten
 
 _RINGS = 4
-_MOST_CORNERS = 4
+_COMPASS = np.array([(0, 1), (1, 0), (-1, 0), (0, -1)], float)  # where wrong classes are named
 _TITLES: dict[Reason, Phrase] = {
     "chosen": Phrase("the row you chose", "指定した行"),
     "typical": Phrase("a typical error", "典型的な誤差"),
@@ -36,9 +36,11 @@ def how_to_read(study: Study) -> Phrase:
     labels = study.subject.labels
     opening = Phrase(
         "Each board is one test row. The bull is the true value, and each dart is the prediction "
-        "of one resample's model. An off-centre group is bias or noise; scatter is variance.",
+        "of one resample's model. An off-centre group is bias or noise; scatter is variance. A "
+        "large dot is several darts, and a diamond one that flew off the board.",
         "1枚の的が1つのテスト行です。中心が正解、1本の矢が1つの再標本で学習したモデルの予測です。"
-        "集まりの中心からのずれはバイアスかノイズ、散らばりはバリアンスを表します。",
+        "集まりの中心からのずれはバイアスかノイズ、散らばりはバリアンスを表します。"
+        "大きな点は重なった複数の矢、ひし形は的の外へ飛んだ矢です。",
     )
     if len(labels) > 2:
         axes = Phrase(
@@ -91,13 +93,12 @@ def _misses(study: Study, finding: Finding, position: int) -> Floats:
 
 
 def _reach(study: Study, position: int) -> float:
-    """One round radius for all the boards of a page. A stray dart or two may fall outside."""
+    """One round radius for all the boards of a page. A few stray darts may fall outside."""
     if study.subject.labels:
         return 1.0
-    boards = (
-        _misses(study, each, at) for each in study.findings for at in {*study.shown, position}
-    )
-    far = 1.05 * max(np.quantile(np.hypot(*darts.T), 0.9) for darts in boards) or 1.0
+    rows = {*study.shown, position}
+    lengths = np.array([np.hypot(*_misses(study, f, at).T) for f in study.findings for at in rows])
+    far = max(np.quantile(lengths, 0.95), np.median(lengths, axis=1).max()) or 1.0
     unit = 10.0 ** math.floor(math.log10(far))
     return unit * next(size for size in (1.2, 1.6, 2, 3, 4, 6, 8, 10) if size * unit >= far)
 
@@ -107,11 +108,17 @@ def _along_a_scale(study: Study, finding: Finding, position: int) -> Figure:
     is_chance = bool(study.subject.labels)
     write = percent if is_chance else number
     said = [write(value) for value in finding.predictions[:, position, 0]]
-    ticks = {"tickvals": np.linspace(-reach, reach, 5), "showgrid": False}
-    style = ticks | {"tickformat": "+.0%" if is_chance else "+,.3~r", "zeroline": False}
+    marks = reach * np.linspace(-1, 1, 5)
+    texts = [(f"{at:+.0%}" if is_chance else f"{at:+,.10g}") if at else "0" for at in marks]
+    style = {"tickvals": marks, "ticktext": texts, "showgrid": False, "zeroline": False}
     across = Phrase(
         "← too low   Miss on this row   too high →", "← 低すぎ　この行での外れ　高すぎ →"
     )
+    if is_chance:
+        label = quoted(shorten(study.subject.labels[1], 20))
+        across = joined(
+            [across, fill("(probability of {x})", "（{x}の確率）", x=label)], "\n", "\n"
+        )
     up = Phrase("Average miss on rows like it", "似た行での外れの平均")
     cross = [charts.guide([-reach, reach], [0, 0]), charts.guide([0, 0], [-reach, reach])]
     return _board(
@@ -126,16 +133,13 @@ def _corners(study: Study, finding: Finding, position: int) -> Corners:
     labels, bull = study.subject.labels, study.exam.bull[position]
     excess = (finding.predictions[:, position] - bull).clip(min=0)
     order = [k for k in np.argsort(-excess.mean(axis=0), kind="stable") if bull[k] < 1]
-    named = order if len(order) <= _MOST_CORNERS + 1 else order[:_MOST_CORNERS]
-    names: list[Words] = [shorten(labels[k], 20) for k in named]
+    named = order if len(order) <= len(_COMPASS) else order[: len(_COMPASS) - 1]
+    names: list[Words] = [shorten(labels[k], 34) for k in named]
     chances = excess[:, named]
     if others := order[len(named) :]:
         names.append(Phrase(f"{len(others)} others", f"他の {len(others)} クラス"))
         chances = np.column_stack([chances, excess[:, others].sum(axis=1)])
-    # Two are not set opposite each other, where their pulls would cancel.
-    turns = np.array([-0.125, 0.125]) if len(names) == 2 else np.arange(len(names)) / len(names)
-    angles = 2 * np.pi * turns
-    return Corners(names, np.column_stack([np.sin(angles), np.cos(angles)]), chances)
+    return Corners(names, _COMPASS[: len(names)], chances)
 
 
 def _among_classes(study: Study, finding: Finding, position: int) -> Figure:
@@ -147,13 +151,12 @@ def _among_classes(study: Study, finding: Finding, position: int) -> Figure:
     chances = finding.predictions[:, position]
     said = [f"{study.subject.labels[each.argmax()]}: {percent(each.max())}" for each in chances]
     spokes = [charts.guide([0, x], [0, y]) for x, y in corners.directions]
-    note = {"showarrow": False, "bgcolor": "rgba(255,255,255,0.75)"}
     names = [
-        note | {"x": 0.85 * x, "y": y, "text": name, "yshift": 16 if y > -0.1 else -16}
+        {"x": 1.1 * x, "y": 1.1 * y, "text": name, "textangle": 90 * x, "showarrow": False}
         for (x, y), name in zip(corners.directions, corners.names, strict=True)
     ]
     scale = [
-        {"x": 0, "y": -at, "text": percent(at, 0), "showarrow": False, "yshift": 7}
+        {"x": -at / 2**0.5, "y": -at / 2**0.5, "text": percent(at, 0), "showarrow": False}
         | {"font": {"size": 10, "color": charts.GREY}}
         for at in (0.25, 0.5, 0.75, 1)
     ]
@@ -185,7 +188,6 @@ def _darts(places: Floats, said: list[str], reach: float) -> list[Part]:
         "line": {"color": "#fff", "width": 0.8},
     }
     hover = [said[i] + f" (×{n})" * int(n > 1) for i, n in zip(first, counts, strict=True)]
-    ringed = {"line": {"color": charts.INK, "width": 1}}
     return [
         charts.points(
             [0], [0], Phrase("Truth", "正解"), charts.RED, marker={"size": 13}, hoverinfo="name"
@@ -201,9 +203,9 @@ def _darts(places: Floats, said: list[str], reach: float) -> list[Part]:
         charts.points(
             centre[:1],
             centre[1:],
-            Phrase("Their centre", "矢の中心"),
-            charts.ORANGE,
-            marker={"symbol": "x", "size": 11} | ringed,
+            Phrase("Centre", "矢の中心"),
+            charts.INK,
+            marker={"symbol": "x-thin", "size": 9, "line": {"color": charts.INK, "width": 2}},
             hoverinfo="name",
         ),
     ]
@@ -236,15 +238,17 @@ def _caption(study: Study, finding: Finding, position: int) -> Phrase:
         observed = np.append(1 - observed, observed)
         predictions = np.hstack([1 - predictions, predictions])
     own = int(observed.argmax())
+    scored = 1 if len(labels) == 2 else own
     return fill(
-        "The row is {label}. The darts give that {mean} on average (from {low} to {high}), and "
-        "{right} of {darts} rank it first.",
-        "正解は{label}です。その予測確率は平均 {mean}（{low}〜{high}）で、{darts} 本中 {right} 本が"
-        "正解を1位にしました。",
+        "The row is {label}. The darts give {scored} {mean} on average (from {low} to {high}), "
+        "and {right} of {darts} favour the right class.",
+        "正解は{label}です。{scored}の予測確率は平均 {mean}（{low}〜{high}）で、{darts} 本中 "
+        "{right} 本が正解を1位にしました。",
         label=quoted(labels[own]),
-        mean=percent(predictions[:, own].mean(), 0),
-        low=percent(predictions[:, own].min(), 0),
-        high=percent(predictions[:, own].max(), 0),
+        scored=Phrase("it", "正解") if scored == own else quoted(labels[scored]),
+        mean=f"{predictions[:, scored].mean():.0%}",
+        low=f"{predictions[:, scored].min():.0%}",
+        high=f"{predictions[:, scored].max():.0%}",
         right=str((predictions.argmax(axis=1) == own).sum()),
         darts=str(len(predictions)),
     )

@@ -118,13 +118,14 @@ def _about(study: Study, finding: Finding) -> Section:
 
 def _learning_curve(study: Study, finding: Finding, name: str) -> Chart:
     rows, training, test = ([stage[i] for stage in finding.learning] for i in range(3))
+    ticks: Part = {"tickvals": rows, "ticktext": [f"{count:,}" for count in rows]}
     style = {"mode": "lines+markers", "hovertemplate": "%{x:,}: %{y:,.4~r}"}
     figure = charts.figure(
         [
             charts.line(rows, test, Phrase("test rows", "テスト行"), charts.RED, **style),
             charts.line(rows, training, Phrase("training rows", "学習行"), charts.GREEN, **style),
         ],
-        charts.axis(Phrase("Rows learned from", "学習した行数"), type="log", tickvals=rows),
+        charts.axis(Phrase("Rows learned from", "学習した行数"), type="log", **ticks),
         charts.axis(verdicts.measure(study), rangemode="tozero"),
     )
     caption = fill(

@@ -1,11 +1,15 @@
 """A diagnosis in plain sentences, for the page and the terminal alike."""
 
+import numpy as np
+
 from mato.core.notices import Phrase
 from mato.evaluation.bias_variance import Answer, Rival, Verdict
 from mato.evaluation.diagnosis import Finding, Study
 from mato.report.wording import fill, joined, percent
 
 _FEW_TEST_ROWS = 100
+_FEW_OUTLIERS = 3
+_WORTH_A_LOOK = 0.1
 
 VERDICTS: dict[Verdict, Phrase] = {
     "underfitting": Phrase("underfitting", "学習不足"),
@@ -42,7 +46,7 @@ _REMEDIES: dict[Verdict, Phrase] = {
     ),
 }
 _NO_SKILL = Phrase(
-    "It is not clearly better than always guessing the average.",
+    "The model is not clearly better than always guessing the average.",
     "常に平均を答える場合と比べて、はっきり優れているとは言えません。",
 )
 _NO_YARDSTICK = Phrase(
@@ -89,14 +93,39 @@ def advice(finding: Finding) -> Phrase:
         verdict=VERDICTS[finding.verdict],
         evidence=evidence,
     )
-    has_yardstick = any(rival.kind == "forest" for rival in finding.rivals)
-    return joined(
-        [
-            verdict,
-            "" if finding.beats_baseline else _NO_SKILL,
-            _REMEDIES[finding.verdict] if witness or has_yardstick else _NO_YARDSTICK,
-            MORE_ROWS[finding.more_rows],
-        ]
+    skill = "" if finding.beats_baseline else _NO_SKILL
+    return joined([verdict, skill, _remedy(finding), MORE_ROWS[finding.more_rows]])
+
+
+def _remedy(finding: Finding) -> Phrase | str:
+    """Where nothing was proved, say what may have been missed."""
+    if finding.witness:
+        return _REMEDIES[finding.verdict]
+    nearest = max(finding.rivals, key=lambda rival: rival.share)
+    if nearest.share > _WORTH_A_LOOK and nearest.gain.size > nearest.gain.error:
+        return fill(
+            "Still, {rival} is worth a try: it had {share} less error, though that may be luck.",
+            "ただし{rival}は誤差が {share} 小さく、偶然の可能性はあるものの試す価値があります。",
+            rival=rival_name(nearest),
+            share=percent(nearest.share, 0),
+        )
+    if not any(rival.kind == "forest" for rival in finding.rivals):
+        return _NO_YARDSTICK
+    return "" if finding.more_rows == "yes" else _REMEDIES["balanced"]
+
+
+def _outliers(study: Study, finding: Finding) -> Phrase | str:
+    """A few rows can hold most of a squared error, and then they decide everything."""
+    errors = np.add(*study.exam.by_row(finding.predictions)) * study.exam.weights
+    worst = np.argsort(-errors)[:_FEW_OUTLIERS]
+    if study.subject.labels or len(errors) < 30 or 2 * errors[worst].sum() <= errors.sum():
+        return ""
+    return fill(
+        "Rows {rows} alone hold {share} of the {name} model's error: check them.",
+        "{name} モデルの誤差の {share} は {rows} 行目だけで生じています。値を確認してください。",
+        rows=", ".join(map(str, study.subject.numbers[worst])),
+        share=percent(errors[worst].sum() / errors.sum(), 0),
+        name=finding.name,
     )
 
 
@@ -121,4 +150,5 @@ def basis(study: Study) -> Phrase:
         "With so few test rows, only large differences can be seen.",
         "テスト行が少ないため、大きな差しか検出できません。",
     )
-    return joined([done, caveat, few if tested < _FEW_TEST_ROWS else ""])
+    outliers = (_outliers(study, finding) for finding in study.findings)
+    return joined([done, caveat, few if tested < _FEW_TEST_ROWS else "", *outliers])
