@@ -9,7 +9,7 @@ from mato.core.arrays import Floats
 from mato.core.frozen import Frozen, require
 from mato.core.notices import Language, Notice, Phrase
 
-_WEAKEST, _CLEAR = 0.25, 0.5  # silhouettes
+_WEAKEST, _CLEAR = 0.25, 0.65  # silhouettes: merely halving one even spread gives 0.63
 
 
 class Preparation(Frozen, frozen=True):
@@ -64,6 +64,7 @@ class Trait(Frozen, frozen=True):
     column: str
     statistic: Literal["mean", "median", "date", "share"]
     level: str | None
+    per: str | None  # the size that it was divided by
     unit: str
     overall: float
     values: tuple[float | None, ...]  # None where a cluster has only blanks
@@ -71,6 +72,8 @@ class Trait(Frozen, frozen=True):
 
     @property
     def name(self) -> str:
+        if self.per is not None:
+            return f"{self.column} / {self.per}"
         return self.column if self.level is None else f"{self.column} = {self.level}"
 
     def show(self, value: float | None) -> str:

@@ -10,7 +10,7 @@ from mato.core.errors import MatoError
 from mato.core.matrix import Matrix
 from mato.core.rows import Block, LocalRows, Rows
 from mato.features.levels import Tally
-from mato.features.recipe import Data, Recipe, Step
+from mato.features.recipe import Data, Recipe, Step, run
 from mato.features.space import Log, Scale, SignedLog, Squeeze, squeezed
 from mato.features.steps import BLANK, Calendar, Keys, Number, OneHot
 from mato.stats.moments import Moments, moments
@@ -19,6 +19,7 @@ from mato.table.schema import Column
 MOST_LEVELS = 50
 FARTHEST = 4.0  # deviations from the mean, for a column with a long tail
 _LONG_TAIL = 15.0  # kurtosis: a bell curve has 3; with one row in n far from the rest, about n
+_HOLDING_ROUNDS = 3
 _QUANTILE_ROWS = 20_000
 
 
@@ -90,25 +91,41 @@ def fit_recipe(
     """Blanks get the mean. Two random rows differ in a standardised number by 2, squared and on
     average, and two different levels of a category are set that far apart too."""
     dense = [column for column in columns if column.kind != "category"]
-    mean, deviation = _spread(squeezed(data, reined), [column.name for column in dense])
+    data = squeezed(data, reined)
+    held = _held(data, [squeeze.column for squeeze in reined])
+    data = {**data, **{name: run(step, data[name])[0] for name, step in held.items()}}
+    mean, deviation = _spread(data, [column.name for column in dense])
+    # A rare flag has no bulk to measure by: its deviation only shrinks along with its bounds.
+    for j, column in enumerate(dense):
+        if step := held.get(column.name):
+            deviation[j] = max(deviation[j], (step.knots[1] - step.knots[0]) / (2 * FARTHEST))
     is_number = np.array([column.kind == "number" for column in dense], bool)
     # Unscaled, a date or a category has no unit to share, so it weighs as an average number.
     unscaled = scale == "none" and is_number.any()
     unit = float(np.sqrt(np.mean(deviation[is_number] ** 2))) if unscaled else 1.0
     divisors = np.where(is_number & unscaled, 1.0, deviation / unit)
-    held, steps = {squeeze.column for squeeze in reined}, list[Step]()
-    for column, middle, reach in zip(dense, mean, FARTHEST * deviation, strict=True):
-        ends = (float(middle - reach), float(middle + reach)) if column.name in held else ()
-        is_date = column.kind == "date"
-        steps.append(
-            Calendar(column.name, ("days",)) if is_date else Number(column.name, ends, ends)
-        )
+    steps: list[Step] = [
+        Calendar(c.name, ("days",)) if c.kind == "date" else held.get(c.name, Number(c.name))
+        for c in dense
+    ]
     steps += [
         OneHot(column.name, common_levels(column.name, data[column.name]), unit)
         for column in columns
         if column.kind == "category"
     ]
     return Recipe(tuple(steps), mean, mean, divisors)
+
+
+def _held(data: Any, names: Sequence[str]) -> dict[str, Number]:
+    """Steps that keep each column within a few deviations of its mean. Outliers inflate the
+    deviation itself, so it is measured again once they are held."""
+    steps: dict[str, Number] = {}
+    for _ in range(_HOLDING_ROUNDS):
+        for name, mean, deviation in zip(names, *_spread(data, names), strict=True):
+            ends = float(mean - FARTHEST * deviation), float(mean + FARTHEST * deviation)
+            steps[name] = Number(name, ends, ends)
+        data = {name: step.apply(data[name])[0] for name, step in steps.items()}
+    return steps
 
 
 def _spread(data: Data, names: Sequence[str]) -> tuple[Floats, Floats]:

@@ -236,6 +236,7 @@ class Clusters(Explorer[Partition]):
                     {
                         "column": trait.column,
                         "level": trait.level,
+                        "per": trait.per,
                         "statistic": trait.statistic,
                         "value": trait.values[cluster],
                         "overall": trait.overall,

@@ -5,7 +5,7 @@ from mato.evaluation.exploration import Grouping, Points, Trait
 from mato.report import charts, maps
 from mato.report.blocks import Bar, Block, Cell, Chart, Chips, Noted, Section, Table, Text, Words
 from mato.report.page import Page
-from mato.report.wording import fill, joined, percent, shorten
+from mato.report.wording import fill, joined, percent, quoted, shorten
 
 _MOST_COMPARED, _MOST_TRAITS, _MOST_IN_LEGEND = 20, 30, 12
 _K = Phrase("Number of clusters, k", "クラスター数 k")
@@ -44,11 +44,8 @@ def _opening(grouping: Grouping) -> list[Words]:
         f"{rows:,} 行を {k} 個のクラスターに分けました。最大は {sizes[0]:,} 行、"
         f"最小は {sizes[-1]:,} 行です。",
     )
-    names = [shorten(n, 60) for n in dict.fromkeys(trait.column for trait in grouping.traits)]
-    parted = Phrase(
-        f"They differ most in {', '.join(f'“{name}”' for name in names[:3])}.",
-        f"違いが大きいのは{''.join(f'「{name}」' for name in names[:3])}です。",
-    )
+    names = quoted(*list(dict.fromkeys(trait.column for trait in grouping.traits))[:3])
+    parted = fill("They differ most in {names}.", "違いが大きいのは{names}です。", names=names)
     explained = fill(
         "They account for {share} of the variance.",
         "分散の {share} がクラスターの違いで説明できます。",
@@ -103,7 +100,7 @@ def _comparison(grouping: Grouping) -> list[Block]:
     head: list[Words] = [Phrase("Column", "列"), Phrase("All rows", "全体")]
     rows: list[list[Cell]] = [
         [
-            Noted(shorten(trait.name, 80), _STATISTICS[trait.statistic]),
+            _heading(trait),
             trait.show(trait.overall),
             *(_cell(trait, cluster) for cluster in clusters),
         ]
@@ -123,6 +120,14 @@ def _comparison(grouping: Grouping) -> list[Block]:
         Text(joined([guide, some if len(clusters) < grouping.k else ""]), quiet=True),
         Table([*head, *(f"#{cluster + 1}" for cluster in clusters)], rows),
     ]
+
+
+def _heading(trait: Trait) -> Noted:
+    statistic = _STATISTICS[trait.statistic]
+    if trait.per is None:
+        return Noted(shorten(trait.name, 60), statistic)
+    ratio = fill("{s}, per {size}", "{size}あたりの{s}", s=statistic, size=shorten(trait.per))
+    return Noted(shorten(trait.column, 60), ratio)
 
 
 def _cell(trait: Trait, cluster: int) -> str:

@@ -91,7 +91,7 @@ def _scree(axes: Axes) -> Chart:
     running = charts.line(places, np.cumsum(ratios), _RUNNING, charts.ORANGE, mode="lines+markers")
     figure = charts.figure(
         [trace | {"hovertemplate": hover} for trace in (bars, running)],
-        charts.axis(_COMPONENT, dtick=1 + (len(ratios) > 12), tick0=1, showgrid=False),
+        charts.axis(_COMPONENT, tickvals=places[:: 1 + (len(ratios) > 12)], showgrid=False),
         charts.share_axis(Phrase("Share of the variance", "分散に占める割合"), range=[0, 1.04]),
     )
     caption = Phrase(
@@ -116,7 +116,7 @@ def _eigenvalues(axes: Axes) -> Table:
 def _biplot(axes: Axes, points: Points | None) -> Chart:
     tips = np.vstack([axes.loadings, np.zeros_like(axes.loadings[0])])[:2].T
     if points is not None:
-        tips = tips * (np.quantile(np.hypot(*points.places.T), 0.99) or 1)
+        tips = tips * (0.85 * np.hypot(*points.places.T).max() or 1)
     chosen = _spread_out(tips)
     names = [axes.preparation.columns[j] for j in chosen]
     traces = [*([] if points is None else _coloured(points)), *_arrows(tips[chosen], names)]
@@ -147,7 +147,7 @@ def _spread_out(tips: np.ndarray) -> list[int]:
     lengths, chosen = np.hypot(*tips.T), list[int]()
     for j in np.argsort(-lengths, kind="stable").tolist():
         gaps = np.abs(tips[chosen] - tips[j]) / (lengths.max() or 1)
-        apart = ((gaps[:, 0] > 0.8) | (gaps[:, 1] > 0.09)).all()
+        apart = ((gaps[:, 0] > 1) | (gaps[:, 1] > 0.13)).all()
         if len(chosen) < _ARROWS and apart and lengths[j] >= 0.2 * lengths.max():
             chosen.append(j)
     return chosen
@@ -239,19 +239,28 @@ def _heat_map(
         "zmin": -reach,
         "zmax": reach,
         "colorscale": charts.DIVERGING,
-        "xgap": 1,
-        "ygap": 1,
         "hovertext": [[f"{shorten(a, 60)}\n{shorten(b, 60)}" for b in across] for a in down],
         "hovertemplate": "%{hovertext}<br>%{z:,.4~r}<extra></extra>",
         "colorbar": {"thickness": 10, "outlinewidth": 0, "exponentformat": "SI"},
     }
     if len(across) <= _WRITTEN_CELLS:
         style = ".2f" if 0.1 <= reach < 10 else ".3~s" if reach >= 10 else ".1e"
-        trace |= {"texttemplate": f"%{{z:{style}}}", "showscale": False}
-    small: Part = {"tickfont": {"size": 10}} if len(across) > 12 else {}
+        pale = {"zmin": -1.6 * reach, "zmax": 1.6 * reach, "textfont": {"color": charts.INK}}
+        trace |= pale | {
+            "texttemplate": f"%{{z:{style}}}",
+            "showscale": False,
+            "xgap": 1,
+            "ygap": 1,
+        }
+        top = charts.name_axis(across, width=16, ticks="", **x)
+    else:  # no room for names both ways, so the columns are numbered
+        down = [f"{shorten(name, 19)} {place}" for place, name in enumerate(down, 1)]
+        trace |= {"x0": 1, "dx": 1}
+        top = charts.axis(ticks="", showgrid=False, zeroline=False, tickformat="d")
     return charts.figure(
         [trace],
-        charts.name_axis(across, width=16, ticks="", **x, **small),
-        charts.name_axis(down, width=22, ticks="", autorange="reversed"),
-        height=150 + len(down) * (30 if len(down) <= 12 else 19),
+        top,
+        charts.name_axis(down, width=22, ticks="", autorange="reversed", ticklabelstandoff=5),
+        height=(150 if len(down) <= _WRITTEN_CELLS else 60)
+        + len(down) * (30 if len(down) <= 12 else 19),
     )

@@ -16,7 +16,7 @@ COLOURS = (*charts.PALETTE, "#7b52ab", "#8c564b")
 SYMBOLS = ("circle", "diamond", "square", "triangle-up")
 
 _ALERTS = ("mere_size", "lopsided", "ruling_column", "ruling_rows")
-_MOST_NAMES = 40
+_MOST_NAMES, _MOST_NOTES = 16, 40
 _SCALES = {
     "standard": Phrase(
         "Each number was standardised (less its mean, over its standard deviation), so that units "
@@ -39,7 +39,7 @@ def subtitle(preparation: Preparation) -> Phrase:
     source, rows, width = preparation.source, preparation.rows, len(preparation.columns)
     return Phrase(
         f"{source} · {rows:,} rows · {width:,} column{'s' * (width > 1)} used",
-        f"{source} · {rows:,} 行 · 使った列 {width:,}",
+        f"{source} · {rows:,} 行 · {width:,} 列を使用",
     )
 
 
@@ -65,7 +65,7 @@ def preparation_section(preparation: Preparation, *more: Words) -> Section:
     ]
     told = (*_ALERTS, "left_out")
     if notices := [notice for notice in preparation.notices if notice.code not in told]:
-        blocks.append(Notes(notices[:_MOST_NAMES]))
+        blocks.append(Notes(notices[:_MOST_NOTES]))
     return Section(Phrase("How the columns were prepared", "列の前処理"), blocks)
 
 

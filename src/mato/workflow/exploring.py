@@ -12,7 +12,6 @@ from mato.core.matrix import Matrix
 from mato.core.notices import Notice, tell
 from mato.core.rows import LocalRows
 from mato.evaluation.exploration import Grouping, Points
-from mato.learners.pca import fit_pca
 from mato.model.explored import Partition, Projection
 from mato.model.explorers import Clusters, PrincipalComponents
 from mato.model.listing import Listing
@@ -51,6 +50,8 @@ def pca(
         progress.report("Finding components", 1, 2)
         rows = ground.features
         kept, found = reducing.find_components(rows, keep, k)
+        if not found.total_variance:
+            raise MatoError(f"The numbers of {table.name} are too small to square. Rescale them.")
         loadings = reducing.loadings(rows, found)
         ground.notices += reducing.ruling_column(ground)
         ground.notices += reducing.mere_size(ground, loadings[0]) or reducing.ruling_rows(
@@ -96,7 +97,8 @@ def _group(ground: Ground, k: int | None) -> tuple[Grouping, Any, Points]:
     outcome = search.judge(found, rows)
     ground.notices += grouping.doubts(found, outcome) + reducing.ruling_column(ground)
     ground.notices += _by_size(ground, sample)
-    plane, drawn = fit_pca(search.rows, min(2, rows.width)), np.sort(ground.sample(reducing.POINTS))
+    plane, _ = reducing.find_components(search.rows, None, min(2, rows.width))
+    drawn = np.sort(ground.sample(reducing.POINTS))
     points = Points(on_plane(plane.record.margins(ground.X[drawn])), ground.row_names(drawn))
     first, second = on_plane(plane.ratios[None])[0].tolist()
     summary = Grouping(
@@ -119,7 +121,8 @@ def _by_size(ground: Ground, sample: Matrix) -> list[Notice]:
     if 2 * sum(is_number) < len(ground.columns):
         return []
     numbers = LocalRows(Matrix.of(sample.dense[:, is_number]))
-    return reducing.mere_size(ground, reducing.loadings(numbers, fit_pca(numbers, 1))[0])
+    first, _ = reducing.find_components(numbers, None, 1)
+    return reducing.mere_size(ground, reducing.loadings(numbers, first)[0])
 
 
 def _listing(ground: Ground, fitted: Projection | Partition) -> Listing:

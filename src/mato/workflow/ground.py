@@ -62,17 +62,13 @@ class Ground:
         names = [column.name for column in columns]
         self.values = {name: self.typed.values[name] for name in names + [c.name for c in size]}
         per = self._per(columns, size[0].name) if size else None
-        self.placed, unplaced = placeable(table, self.values, names, per)
-        self.notices += unplaced
-        self.rows: Ints = np.flatnonzero(self.placed)
-        if len(self.rows) < 2:
-            cause = "".join(f" {notice.en}" for notice in unplaced)
-            raise MatoError(f"{table.name} needs at least 2 usable rows.{cause}")
-        data = self.values if self.placed.all() else take(self.values, self.rows)
-        self.measured: Any = per.apply(data) if per else data  # in the user's own units
+        self._place(names, per)
         self.columns = self._varying(columns)
         if per:
             per = Per(per.size, tuple(name for name in per.amounts if name not in self.left_out))
+        if len(self.columns) < len(columns):  # a row may have had values in those alone
+            self._place([column.name for column in self.columns], per)
+        self.notices += self._unplaced
         self._note_columns()
         logs = self._logarithms()
         logged = squeezed(self.measured, logs)
@@ -85,6 +81,15 @@ class Ground:
     @property
     def numbers(self) -> list[str]:
         return [column.name for column in self.columns if column.kind == "number"]
+
+    def _place(self, names: list[str], per: Per | None) -> None:
+        self.placed, self._unplaced = placeable(self.table, self.values, names, per)
+        self.rows: Ints = np.flatnonzero(self.placed)
+        if len(self.rows) < 2:
+            cause = "".join(f" {notice.en}" for notice in self._unplaced)
+            raise MatoError(f"{self.table.name} needs at least 2 usable rows.{cause}")
+        data = self.values if self.placed.all() else take(self.values, self.rows)
+        self.measured: Any = per.apply(data) if per else data  # in the user's own units
 
     def _type_columns(self) -> tuple[list[Column], list[Column]]:
         """The columns to measure, and the size if there is one."""

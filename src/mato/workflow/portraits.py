@@ -22,6 +22,7 @@ class Portraits:
         self.ground, self.found = ground, found
         steps = ground.space.recipe.ordered
         self.features = [(step, place) for step in steps for place in range(step.width)]
+        self.is_level = np.arange(ground.X.width) >= ground.X.dense_width
         spread = moments(ground.features)
         # A level is measured as if it were in half the rows, lest a rare one look decisive.
         units = [
@@ -36,7 +37,9 @@ class Portraits:
         """The traits worth showing, and those among them that mark each cluster."""
         marks = [self._marks(contrasts) for contrasts in self.contrasts]
         parting = np.argsort(-(self.found.sizes @ self.contrasts**2), kind="stable")
-        wanted = {*parting[:_COMPARED].tolist(), *(j for each in marks for j in each)}
+        is_minor = self.is_level & (np.abs(self.contrasts).max(axis=0) < _NOTABLE / 2)
+        compared = parting if is_minor.all() else parting[~is_minor[parting]]
+        wanted = {*compared[:_COMPARED].tolist(), *(j for each in marks for j in each)}
         chosen = [j for j in parting.tolist() if j in wanted]
         return (
             tuple(map(self._trait, chosen)),
@@ -45,8 +48,7 @@ class Portraits:
 
     def _marks(self, contrasts: Floats) -> list[int]:
         """A cluster is known by the level that it has, not by those that it lacks."""
-        is_level = np.arange(len(contrasts)) >= self.ground.X.dense_width
-        strengths = np.where(is_level, contrasts, np.abs(contrasts))
+        strengths = np.where(self.is_level, contrasts, np.abs(contrasts))
         by_column: dict[str, int] = {}
         for j in np.argsort(-strengths, kind="stable").tolist():
             if strengths[j] < _NOTABLE or len(by_column) == _MARKS:
@@ -65,15 +67,14 @@ class Portraits:
             statistic, level, values = "share", values.spellings[code][:60], values.codes == code
         elif any(squeeze.column == name for squeeze in space.squeezes):
             statistic = "median"  # a long tail drags the mean far from any typical row
-        if space.per and name in space.per.amounts:
-            name = f"{name} / {space.per.size}"
+        per = space.per.size if space.per and name in space.per.amounts else None
         overall, *each = self._averages(values, np.median if statistic == "median" else np.mean)
         marked = zip(each, self.contrasts[:, j], strict=True)
         # Medians hide a difference when most rows share one value, such as zero.
         if statistic == "median" and any(v == overall and abs(c) >= _NOTABLE for v, c in marked):
             statistic, (overall, *each) = "mean", self._averages(values, np.mean)
         contrasts = tuple(self.contrasts[:, j].tolist())
-        return Trait(name, statistic, level, column.unit, overall, tuple(each), contrasts)
+        return Trait(name, statistic, level, per, column.unit, overall, tuple(each), contrasts)
 
     def _averages(self, values: Any, average: Callable[..., Any]) -> list[Any]:
         """Over all rows, then over each cluster, leaving out blanks."""

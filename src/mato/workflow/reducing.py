@@ -73,7 +73,7 @@ def mere_size(ground: Ground, first: Floats) -> list[Notice]:
     `first` is each number column's correlation with the first component.
     """
     names, options = ground.numbers, ground.options
-    if len(names) < 3 or options.per is not None:
+    if len(names) < 3 or len(ground.rows) < 10 or options.per is not None:
         return []
     first, rows = first * np.sign(first.sum()), spacing.number_rows(ground.measured, names)
     rising = (first > 0.5) & (spacing.lowest(rows) >= 0)

@@ -1,0 +1,138 @@
+from datetime import date, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.cluster import KMeans
+from sklearn.metrics import adjusted_rand_score, silhouette_score
+
+import mato
+from mato import MatoError
+from mato.table.reading import read
+from mato.table.values import parse
+
+
+def blobs(sizes=(150, 100, 50), seed=0):
+    truth = np.repeat(np.arange(len(sizes)), sizes)
+    angles = 2 * np.pi * truth / len(sizes)
+    noise = np.random.default_rng(seed).normal(size=(len(truth), 2))
+    return 10 * np.column_stack([np.cos(angles), np.sin(angles)]) + noise, truth
+
+
+def frame(X):
+    return pl.DataFrame(X, [f"x{j}" for j in range(X.shape[1])], orient="row")
+
+
+def codes(found):
+    return [notice.code for notice in found.notices]
+
+
+@pytest.mark.parametrize("sizes", [(280, 20), (150, 100, 50), (90, 80, 70, 60, 50)])
+def test_finds_the_groups_and_their_number(sizes):
+    X, truth = blobs(sizes)
+    found = mato.cluster(frame(X * [1, 1000]))
+    assert found.sizes == list(sizes)
+    assert (found.table["cluster"].to_numpy() == truth + 1).all()
+    assert [each["k"] for each in found.tried] == list(range(2, 11))
+
+
+def test_figures_match_scikit_learn():
+    X, _ = blobs()
+    found, Z = mato.cluster(frame(X), k=3), X / X.std(axis=0, ddof=1)
+    assert found.inertia == pytest.approx(KMeans(3, n_init=5, random_state=0).fit(Z).inertia_)
+    assert found.silhouette == pytest.approx(silhouette_score(Z, found.table["cluster"]))
+    assert not found.tried
+
+
+@pytest.mark.parametrize("k", [None, 3])
+def test_a_few_outliers_do_not_hide_the_groups(k):
+    X, truth = blobs()
+    found = mato.cluster(frame(np.vstack([X, [[5e3, 9e3], [7e3, 8e3], [6e3, 6e3]]])), k=k)
+    assert adjusted_rand_score(truth, found.table["cluster"][:-3]) > 0.99
+    assert "long_tails" in codes(found)
+
+
+def test_unscaled_outliers_are_passed_over_or_named():
+    table = frame(np.vstack([blobs()[0], [[5e3, 5e3]] * 3]))
+    chosen = mato.cluster(table, scale="none")
+    assert chosen.sizes == [150, 100, 50, 3] and "set aside" in chosen.describe()
+    assert "lopsided" in codes(mato.cluster(table, k=2, scale="none"))
+
+
+@pytest.mark.parametrize("options", [{}, {"k": 2}, {"per": "人口総数"}])
+def test_municipalities_are_not_giants_against_the_rest(data, options):
+    found = mato.cluster(data / "japanese/ssdse_2018_municipalities.csv", **options)
+    assert min(found.sizes) > 0.1 * found.rows
+
+
+def test_mixed_columns_are_described_in_their_own_terms():
+    random, young = np.random.default_rng(0), np.arange(200) < 120
+    age = np.where(young, 25, 60) + random.normal(size=200)
+    words = [" ".join(random.choice(list("abcdefgh"), 12)) for _ in young]
+    table = pl.DataFrame(
+        {
+            "age": age,
+            "plan": np.where(young, "Mobile", "Landline"),
+            "joined": [date(2022 if y else 2005, 1, 1) + timedelta(i) for i, y in enumerate(young)],
+            "remark": words,
+        }
+    )
+    found = mato.cluster(table, kind={"remark": "text"})
+    traits = {trait["column"]: trait for trait in found.clusters[1]["traits"]}
+    assert found.sizes == [120, 80] and found.left_out == {"remark": "free text"}
+    assert traits["age"]["value"] == pytest.approx(age[120:].mean())
+    assert (traits["plan"]["level"], traits["plan"]["value"]) == ("Landline", 1)
+    assert "early joined (mean 2005-06-09" in found.clusters[1]["description"]
+
+
+@pytest.mark.parametrize("scale", ["standard", "none"])
+@pytest.mark.parametrize("levels", [2, 40])
+def test_a_category_weighs_as_one_number(levels, scale):
+    x = 50 * np.random.default_rng(0).normal(size=400)
+    table = pl.DataFrame({"x": x, "kind": [f"k{row % levels}" for row in range(400)]})
+    space = mato.cluster(table, k=2, scale=scale).fitted.space
+
+    Z = space.apply(parse(read(table), space.columns).values, 400).all_dense()
+    assert np.sum((Z[0, 1:] - Z[1, 1:]) ** 2) == pytest.approx(2 * Z[:, 0].var(ddof=1))
+
+
+def test_categories_alone_and_too_few_distinct_rows():
+    table = pl.DataFrame({"colour": ["red"] * 30 + ["green"] * 20 + ["blue"] * 10})
+    assert mato.cluster(table).sizes == [30, 20, 10]
+    with pytest.raises(MatoError, match="Only 3 of the rows differ"):
+        mato.cluster(table, k=4)
+
+
+def test_many_rows_are_all_assigned_whatever_the_threads():
+    table = frame(blobs((20_000, 9000, 3000))[0])
+    one, two = (mato.cluster(table, k=3, threads=count) for count in (1, 2))
+    assert one.sizes == [20_000, 9000, 3000] and one.as_dict() == two.as_dict()
+    assert len(one.points.names) < 5000
+
+
+@pytest.mark.parametrize("k", [1, 2.5, 201, 7])
+def test_bad_counts(k):
+    with pytest.raises(MatoError, match="-k"):
+        mato.cluster(frame(blobs((3, 3))[0]), k=k)
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_any_small_table_gives_a_sound_model_or_a_clear_error(seed, tmp_path):
+    random = np.random.default_rng(seed)
+    rows = random.choice([2, 3, 8, 40])
+    X = random.choice([0, 1, -2.5, 7, 1e6, np.nan], (rows, random.integers(1, 5)))
+    table = frame(X).with_columns(kind=random.choice(["a", "b", ""], rows))
+    options = {
+        "scale": ["standard", "log", "none"][seed % 3],
+        "per": "x0" if seed % 4 == 0 else None,
+    }
+    for explore in (mato.pca, mato.cluster):
+        try:
+            found = explore(table, **options)
+        except MatoError:
+            continue
+        found.save(tmp_path / "model.mato")
+        loaded = mato.load(tmp_path / "model.mato")
+        assert loaded.predict(table).equals(found.table)
+        assert loaded.describe() == found.describe()
+        assert found.report().charts.keys() == loaded.report().charts.keys()
