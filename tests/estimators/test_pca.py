@@ -77,3 +77,9 @@ def test_names_its_output():
 def test_refuses_an_impossible_number_of_components(keep):
     with pytest.raises(ValueError, match="components"):
         PCA(keep).fit(np.eye(3))
+
+
+def test_a_cut_among_equal_eigenvalues():
+    for size in range(1, 41):
+        variances = PCA(2).fit(np.eye(40)[np.arange(400) % 40] * size).explained_variance_
+        np.testing.assert_allclose(variances, size**2 * 10 / 399)

@@ -89,6 +89,7 @@ def session() -> Iterator[None]:
             stream.reconfigure(errors="backslashreplace")
     handler, log = _Notices(), logging.getLogger("mato")
     log.addHandler(handler)
+    log.setLevel(logging.INFO)
     try:
         with ExitStack() as stack:
             if sys.stderr.isatty():
@@ -96,6 +97,7 @@ def session() -> Iterator[None]:
             yield
     finally:
         log.removeHandler(handler)
+        log.setLevel(logging.NOTSET)
 
 
 class _Bar:

@@ -127,15 +127,15 @@ def deliver(
     elif not output and sys.stdout.isatty():
         _show(listing)
     elif not output:
-        write_csv_stream(listing.frame, sys.stdout.buffer)
+        write_csv_stream(listing.frames(), sys.stdout.buffer)
     tell(listing.notices, lang)
     if output:
-        terminal.remark(f"Wrote {listing.frame.height:,} rows to {output}")
+        terminal.remark(f"Wrote {listing.facts['rows']:,} rows to {output}")
 
 
 def _show(listing: "Listing") -> None:
     """What names each row, and what mato has added."""
-    frame = listing.frame
+    frame, total = listing.frame, sum(map(len, listing.frames()))
     ids = [listing.table.lookup(column.name) for column in listing.columns if column.kind == "id"]
     label = next(filter(None, ids), listing.table.cells.columns[0])
     added = [name for name in frame.columns if name not in listing.table.cells.columns]
@@ -144,7 +144,5 @@ def _show(listing: "Listing") -> None:
     names = [name for name in frame.columns if name == label or name in added[:8]]
     count = listing.facts.get("top") or _ROWS_SHOWN
     terminal.say_table(names, frame[:count, names].iter_rows())
-    if frame.height > count:
-        terminal.remark(
-            f"{frame.height - count:,} more rows. For all rows and columns, give -o OUT."
-        )
+    if total > count:
+        terminal.remark(f"{total - count:,} more rows. For all rows and columns, give -o OUT.")

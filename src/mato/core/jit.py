@@ -1,28 +1,62 @@
 """The one way that a function becomes a Numba kernel."""
 
+import logging
 from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from hashlib import sha256
 from typing import Any, TypeVar
 
 import numba
+from numba.core.caching import IndexDataCacheFile
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def _compiled(function: Function, **options: Any) -> Function:
+class _NamedFiles(IndexDataCacheFile):
+    """Compiled code, stored under a digest of what it was compiled from and for.
+
+    Numba numbers a kernel's files 1, 2, … and lists them in an index. Two processes that compile
+    at once, as joblib's and Dask's workers do, can take the same number, and one's code is then
+    run on the other's types: a wrong result with no error.
+    """
+
+    def _name_for(self, key: Any) -> str:
+        digest = sha256(repr((key, self._source_stamp, self._version)).encode())
+        return self._data_name(int(digest.hexdigest()[:15], 16))
+
+    def save(self, key: Any, data: Any) -> None:
+        with suppress(OSError):  # a full disk costs only the next process's time
+            self._save_data(self._name_for(key), data)
+
+    def load(self, key: Any) -> Any:
+        try:
+            return self._load_data(self._name_for(key))
+        except OSError:
+            _announce()
+            return None
+
+
+@cache
+def _announce() -> None:
+    logging.getLogger("mato").info("Compiling for this machine. Later runs will start at once.")
+
+
+def compiled(function: Function, **options: Any) -> Function:
+    """Compile on first use, with these of Numba's options. The kernel releases the GIL."""
     dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
-    try:
+    with suppress(RuntimeError):  # if nowhere is writable, each process compiles for itself
         dispatcher.enable_caching()
-    except RuntimeError:
-        return dispatcher  # nowhere is writable, so each process compiles for itself
+        dispatcher._cache._cache_file.__class__ = _NamedFiles
     return dispatcher
 
 
 def kernel(function: Function) -> Function:
-    """Compile with strict floating-point order. The kernel releases the GIL.
+    """Compile with strict floating-point order.
 
     The cache watches only the kernel's own file, so keep its callees beside it.
     """
-    return _compiled(function)
+    return compiled(function)
 
 
 def vector_kernel(function: Function) -> Function:
@@ -30,4 +64,4 @@ def vector_kernel(function: Function) -> Function:
 
     Full `fastmath` is never used: it deletes NaN checks.
     """
-    return _compiled(function, fastmath={"reassoc", "contract"})
+    return compiled(function, fastmath={"reassoc", "contract"})

@@ -31,6 +31,29 @@ class Notice(Phrase, frozen=True):
         return {"code": self.code, "column": self.column, "message": self.say(lang)}
 
 
+class Tally:
+    """The notices of a table that is read in parts: the first of each kind, and how many more."""
+
+    def __init__(self, notices: Iterable[Notice] = ()) -> None:
+        self.kinds: dict[tuple[str, str | None], dict[str, Notice]] = {}
+        self.add(notices)
+
+    def add(self, notices: Iterable[Notice]) -> None:
+        for notice in notices:
+            self.kinds.setdefault((notice.code, notice.column), {})[notice.en] = notice
+
+    def told(self) -> list[Notice]:
+        return [_likewise(*alike.values()) for alike in self.kinds.values()]
+
+
+def _likewise(first: Notice, *others: Notice) -> Notice:
+    if not others:
+        return first
+    en = f" That is in one part of the data; {len(others):,} more had the like."
+    ja = f"（データの一部についてです。ほかに {len(others):,} か所で同様でした。）"
+    return Notice(first.en + en, first.ja + ja, first.code, first.column)
+
+
 _log = logging.getLogger("mato")
 
 

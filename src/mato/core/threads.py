@@ -48,8 +48,18 @@ def limit(threads: int | None) -> Iterator[None]:
     token = _limit.set(threads or _limit.get())
     try:
         yield
+    except SystemError as error:
+        raise _true_cause(error) from None
     finally:
         _limit.reset(token)
+
+
+def _true_cause(error: BaseException) -> BaseException:
+    """Ctrl-C that lands while Numba returns several arrays comes wrapped in SystemErrors."""
+    cause: BaseException | None = error
+    while isinstance(cause, SystemError):
+        cause = cause.__cause__
+    return cause if isinstance(cause, KeyboardInterrupt) else error
 
 
 def checkpoint() -> None:
@@ -78,7 +88,7 @@ def run(task: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
                 checkpoint()
                 results[index] = task(items[index])
         except BaseException as failure:
-            failures.append(failure)
+            failures.append(_true_cause(failure))
             if spare:
                 stop.set()
 

@@ -31,12 +31,14 @@ def assess(
     threshold: float | None,
     rate_was_given: bool,
     top: int | None = None,
+    rows: int | None = None,
 ) -> Assessment:
-    """`top` is the length of the list that the measures at k are for: a tenth, by default."""
-    rows, chances, positive = len(outcomes.y), outcomes.chances, outcomes.positive
+    """`top` is the length of the list that the measures at k are for: a tenth, by default.
+    `rows` is how many rows these stand for, if they are a weighted sample."""
+    rows, chances, positive = rows or len(outcomes.y), outcomes.chances, outcomes.positive
     k = min(top or max(1, rows // 10), rows)
     ours, nothing = scores.resample([outcomes, baseline], clusters, k / rows)
-    weights = outcomes.weights / outcomes.weights.mean()
+    weights = outcomes.weights * (rows / outcomes.weights.sum())
     if chances is None:
         charts = _of_numbers(outcomes.y, outcomes.predicted, weights)
     else:
@@ -53,7 +55,7 @@ def assess(
         rows=rows,
         rates=tuple(rates.tolist()),
         rate_was_given=rate_was_given,
-        scores=scores.intervals(ours, rows),
+        scores=scores.intervals(ours, outcomes, k),
         baseline={name: value for name, (value, _) in nothing.items()},
         beats_baseline=scores.differences(ours, nothing)[outcomes.loss_name].high < 0,
         **charts,
@@ -103,7 +105,7 @@ def _of_ranking(is_positive: Array, chances: Floats, weights: Floats, k: int) ->
     taken, promised = weights[order].cumsum(), (weights * chances)[order].cumsum()
     expected = np.interp(k, np.append(0, taken), np.append(0, promised))
     top = Top(
-        k, float(curve.hits_in_top(k)), float(k * curve.hits[-1] / len(order)), float(expected)
+        k, float(curve.hits_in_top(k)), float(k * curve.hits[-1] / taken[-1]), float(expected)
     )
     calibration = _bins(chances, is_positive, weights)
     return {"cuts": _cuts(is_positive, chances, weights), "top": top, "calibration": calibration}

@@ -19,7 +19,6 @@ Measure: TypeAlias = Callable[[Floats], dict[str, float]]
 
 _RESAMPLES = 200
 _MOST_ROWS = 20_000
-_SHARES = ("accuracy", "precision", "recall", "f1", "average_precision", "roc_auc")
 
 
 @dataclass(frozen=True)
@@ -138,13 +137,23 @@ def interval(value: float, errors: Floats) -> Score:
     return Score(value, value + min(float(low), 0), value + max(float(high), 0))
 
 
-def intervals(resampled: dict[str, tuple[float, Floats]], rows: int) -> dict[str, Score]:
+def intervals(
+    resampled: dict[str, tuple[float, Floats]], outcomes: Outcomes, k: int
+) -> dict[str, Score]:
     scores = {name: interval(*each) for name, each in resampled.items()}
-    for name in scores.keys() & {*_SHARES, "precision_at_k", "recall_at_k"}:
-        score = scores[name]
-        # With no mistake to resample, the rule of three still bounds the rate of mistakes.
-        low = score.low if score.value < 1 - 1e-12 else 1 - 3 / (rows + 3)
-        scores[name] = Score(min(score.value, 1.0), max(low, 0.0), min(score.high, 1.0))
+    y, positive = outcomes.y, outcomes.positive
+    actual, called = (
+        len(y) if positive is None else int(np.count_nonzero(each == positive))
+        for each in (y, outcomes.predicted)
+    )
+    trials = dict.fromkeys(("recall", "f1", "average_precision", "roc_auc", "recall_at_k"), actual)
+    trials |= {"accuracy": len(y), "precision": called, "precision_at_k": k}
+    for name in scores.keys() & trials.keys():
+        # With no mistake, or no success, to resample, the rule of three still bounds the rate.
+        value, reach = min(scores[name].value, 1.0), 3 / (trials[name] + 3)
+        low = 1 - reach if value > 1 - 1e-12 else max(scores[name].low, 0.0)
+        high = reach if value == 0 else min(scores[name].high, 1.0)
+        scores[name] = Score(value, low, high)
     return scores
 
 

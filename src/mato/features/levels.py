@@ -11,6 +11,7 @@ from mato.features.steps import BLANK, Keys, Lookup
 from mato.table.schema import Levels
 
 CROSS_FOLDS = 10
+_COMMON = 30
 _CODE_EVIDENCE = 5.0  # standard deviations
 
 
@@ -62,7 +63,8 @@ class Tally:
         """Each level's mean target less the overall mean, shrunk towards 0 if it has few rows.
 
         A row must not see its own target, so the training rows' features, which are returned
-        too, come from the rows in the other `parts`.
+        too, come from the rows in the other `parts`. Common levels are the exception: one row
+        hardly moves their mean, while a tree could read its target from how the parts differ.
         """
         shape = CROSS_FOLDS, self.size + 1
         cell = parts * shape[1] + self.codes
@@ -83,29 +85,37 @@ class Tally:
             doubt = _doubt(sums.sum(0)[:-1], weight.sum(0)[:-1], target, weights)
             table.append(means(sums.sum(0), weight.sum(0), rows.sum(0), doubt))
             others = (whole.sum(0) - whole for whole in (sums, weight, rows))
-            crossed.append(means(*others, doubt).ravel()[cell])  # type: ignore[call-arg]
+            apart = means(next(others), next(others), next(others), doubt)
+            crossed.append(
+                np.where(self.counts < _COMMON, apart, table[-1].astype("f")).ravel()[cell]
+            )
         labels = [f"(target mean {k + 1})" for k in range(len(targets))]
         return self._lookup(np.array(table), labels), np.array(crossed)
 
     def acts_as_codes(self, values: Floats, targets: Floats) -> bool:
         """Whether equal numbers share a target that their neighbours do not, as labels would.
 
-        Differences between adjacent levels' means remove any smooth trend. If only noise is
-        left, their squares average 1 in units of its variance.
+        Each level's mean is compared with its two neighbours'. That removes a smooth trend,
+        leaving only noise; among codes it removes nothing.
         """
         counts = self.counts[:-1]
         if self.size < 12 or counts.sum() < 0.5 * len(values):
             return False
-        excess = []
+        known = self.codes < self.size
+        # How much each comparison would vary, in units of the noise within a level.
+        spread = 1 / counts[1:-1] + (1 / counts[:-2] + 1 / counts[2:]) / 4
+        jagged, if_codes = 0.0, 0.0
         for target in targets:
             means = np.bincount(self.codes, target)[: self.size] / counts
-            known = self.codes < self.size
             within = ((target[known] - means[self.codes[known]]) ** 2).sum()
             noise = within / (counts.sum() - self.size) + 1e-3 * target.var() + 1e-300
             bends = means[1:-1] - (means[:-2] + means[2:]) / 2
-            variances = 1 / counts[1:-1] + (1 / counts[:-2] + 1 / counts[2:]) / 4
-            excess.append(np.mean(bends**2 / (noise * variances)) - 1)
-        return bool(np.mean(excess) > max(0.3, _CODE_EVIDENCE * np.sqrt(4 / self.size)))
+            between = max(
+                np.average((means - target.mean()) ** 2 - noise / counts, weights=counts), 0
+            )
+            jagged += (np.mean(bends**2 / spread) / noise - 1) / len(targets)
+            if_codes += np.mean(1.5 * between / spread) / noise / len(targets)
+        return bool(jagged > max(0.3, 0.3 * if_codes, _CODE_EVIDENCE * np.sqrt(4 / self.size)))
 
 
 def _doubt(sums: Floats, weight: Floats, target: Floats, weights: Floats) -> float:

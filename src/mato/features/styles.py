@@ -3,16 +3,16 @@
 | style    | numbers                      | categories                      | text             |
 |----------|------------------------------|---------------------------------|------------------|
 | plain    | standardised, blanks flagged | one-hot                         | TF-IDF           |
-| bent     | normal scores and ramps      | one-hot, and target means       | TF-IDF           |
+| bent     | normal scores and ramps      | one-hot                         | its length       |
 | even     | normal scores                | 0/1 columns, or target means    | its length       |
 | trees    | as they are                  | 0/1 columns, or target means    | commonest words  |
 | boosted  | as they are, blanks too      | as for trees                    | as for trees     |
 | readable | as they are                  | codes, split by sets            | commonest words  |
-| counts   | bands                        | one-hot                         | counts           |
+| counts   | bands                        | one-hot                         | TF-IDF           |
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from statistics import NormalDist
 from typing import Any, Literal, TypeAlias, get_args
 
@@ -34,11 +34,12 @@ Fill: TypeAlias = Literal["mean", "median"]
 Made: TypeAlias = tuple[Step, Any]  # a step, and its features of the training rows
 
 FEW_LEVELS = 8
+_MANY_CODES = 32
 _MOST_TARGETS = 10
 _MOST_WORDS = 200_000
 _WORDS_FOR_TREES = 300
-_RAMPS = 6
-_RAMP_SCALE = 0.5
+_RAMPS = 10
+_TRIM = 0.015  # this share at each end is too thin to learn a slope from
 _BESIDE_WORDS = 0.25
 
 
@@ -94,15 +95,13 @@ class Survey:
         filled = spread.merge(type(spread)(blanks, stand_in, np.zeros(len(dense))))
         scale = filled.scale
         for j, (step, values) in enumerate(dense):
-            if isinstance(step, Ramps):
-                scale[j] = _RAMP_SCALE
-            elif style != "plain" and not isinstance(step, Number) and _is_flag(values):
+            if style != "plain" and not isinstance(step, Number) and _spans_unit(values):
                 scale[j] = 1  # standardising would make a rare level count for far too much
         # Word vectors have unit length, and one penalty serves all features.
         return stand_in, filled.mean, scale / (_BESIDE_WORDS if self._has_words(style) else 1)
 
     def _has_words(self, style: Style) -> bool:
-        return self.has_text and style in ("plain", "bent")
+        return self.has_text and style == "plain"
 
     def _steps(self, column: Column, style: Style) -> Iterator[Made]:
         name = column.name
@@ -131,19 +130,21 @@ class Survey:
         values: Any = self.data[name]
         return self._once("sorted", name, lambda: np.sort(values[~np.isnan(values)]))
 
-    def _quantiles(self, name: str, count: int) -> Floats:
+    def _quantiles(self, name: str, count: int, trim: float = 0.0) -> Floats:
         """Distinct values that cut the rows into about `count` equal parts, both ends included."""
         ordered = self._sorted(name)
-        places = np.linspace(0, len(ordered) - 1, count + 1).round().astype(int)
+        places = (np.linspace(trim, 1 - trim, count + 1) * (len(ordered) - 1)).round().astype(int)
         return np.unique(ordered[places]) if len(ordered) else ordered
 
     def _number(self, name: str, style: Style) -> Iterator[Made]:
-        if self.acts_as_codes(name) and style != "readable":
+        # Trees and kernels can tell a few codes apart by their values alone.
+        fewest = 0 if style in ("plain", "bent") else _MANY_CODES
+        if style != "readable" and self.acts_as_codes(name) and self._tally(name).size > fewest:
             yield from self._levels(name, style)
         if style not in ("bent", "even"):
             yield self._made(Number(name))
             return
-        knots = self._quantiles(name, 32)
+        knots = self._quantiles(name, 32, _TRIM)
         yield self._made(self._normal_scores(name, knots) if len(knots) > 2 else Number(name))
         if style == "bent" and len(knots) > 2:
             yield from self._ramps(name)
@@ -158,7 +159,7 @@ class Survey:
         return Number(name, tuple(knots.tolist()), tuple(((normal + standard) / 2).tolist()))
 
     def _ramps(self, name: str) -> Iterator[Made]:
-        if len(knots := self._quantiles(name, _RAMPS)) > 1:
+        if len(knots := self._quantiles(name, _RAMPS, _TRIM)) > 1:
             yield self._made(Ramps(name, tuple(knots.tolist())))
 
     def _bands(self, name: str) -> Bands:
@@ -209,17 +210,14 @@ class Survey:
             yield self._made(tally.indicators())
         elif style == "readable":
             yield self._made(tally.ordinal())
+        elif style in ("plain", "bent"):
+            yield self._made(
+                OneHot(name, tally.keys, _BESIDE_WORDS * 2 if self._has_words(style) else 1)
+            )
         else:
-            if style in ("plain", "bent"):
-                height = 2 * _BESIDE_WORDS if self.has_text else 1.0
-                yield self._made(OneHot(name, tally.keys, height))
-            if style != "plain" and (style != "bent" or tally.size > 50):
-                yield self._once(
-                    "means",
-                    name,
-                    lambda: tally.target_means(self._targets, self.weights, self.parts),
-                )
-                yield self._made(tally.frequency())
+            means = partial(tally.target_means, self._targets, self.weights, self.parts)
+            yield self._once("means", name, means)
+            yield self._made(tally.frequency())
 
     def _text(self, name: str, style: Style) -> Iterator[Made]:
         def words(weighting: Any, most: int) -> Made:
@@ -227,14 +225,14 @@ class Survey:
             return self._made(Words.fit(name, texts.tokens, weighting=weighting, max_features=most))
 
         if style == "counts":
-            yield words("counts", _MOST_WORDS)
+            yield self._once("tfidf", name, lambda: words("tfidf", _MOST_WORDS))
             return
         yield self._made(Length(name))
         if self._has_words(style):
             yield self._once("tfidf", name, lambda: words("tfidf", _MOST_WORDS))
-        elif style != "even":
+        elif style not in ("even", "bent"):
             yield self._once("common", name, lambda: words("binary", _WORDS_FOR_TREES))
 
 
-def _is_flag(values: Array) -> bool:
-    return bool(values.min() == 0 and values.max() == 1)
+def _spans_unit(values: Array) -> bool:
+    return bool(np.fmin.reduce(values) == 0 and np.fmax.reduce(values) == 1)

@@ -17,8 +17,9 @@ def leading(square: Floats, count: int) -> tuple[Floats, Floats]:
         return by_lanczos(square.dot, side, count)
     if side > 10 * count:
         values, vectors = linalg.eigh(square, subset_by_index=(side - count, side - 1))
-    else:
-        values, vectors = np.linalg.eigh(square)
+        if len(values) == count:  # LAPACK returns fewer if the cut falls among equal eigenvalues
+            return _falling(values, vectors, count)
+    values, vectors = np.linalg.eigh(square)
     return _falling(values, vectors, count)
 
 

@@ -1,84 +1,105 @@
-"""Match rows of two tables by an identifier. Every row that does not match is counted."""
+"""Match rows to another table's by an identifier. Every row that does not match is counted."""
 
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from mato.core.arrays import Flags, Ints
+from mato.core.arrays import Array, Flags, Ints
 from mato.core.errors import MatoError
 from mato.core.notices import Notice
-from mato.table.levels import as_levels
-from mato.table.options import DEFAULTS
+from mato.table.cells import as_strings
 from mato.table.reading import read
-from mato.table.schema import Column
-from mato.table.spelling import level_key, quote
+from mato.table.spelling import quote
 from mato.table.table import Table
 
 
-class Match(NamedTuple):
-    """Each row's identifier as a number that both tables share; −1 for a blank."""
+@dataclass
+class Strays:
+    """How many rows had some fault, and a few of their identifiers."""
 
-    other: Table
-    on: str
-    ours: Ints
-    theirs: Ints
-    spellings: list[str]
+    count: int = 0
+    examples: list[str] = field(default_factory=list)
 
-    def examples(self, ids: Ints) -> str:
-        return quote([self.spellings[each] for each in np.unique(ids[ids >= 0])[:4]] or [""], 3)
+    def add(self, ids: pl.Series, rows: Flags) -> "Strays":
+        self.count += int(rows.sum())
+        more = ids.filter(rows).head(50).fill_null("").to_list()
+        self.examples = list(dict.fromkeys(self.examples + more))[:4]
+        return self
 
-    @property
-    def ours_found(self) -> Flags:
-        return (self.ours >= 0) & np.isin(self.ours, self.theirs)
-
-    def strangers(self) -> list[Notice]:
-        """Of the other table's rows that match none of ours."""
-        lost = self.theirs[(self.theirs < 0) | ~np.isin(self.theirs, self.ours)]
-        if not len(lost):
-            return []
-        name, examples = self.other.name, self.examples(lost)
-        notice = Notice(
-            f"{len(lost):,} rows of {name} match no {self.on!r} here ({examples}).",
-            f"{name} の {len(lost):,} 行は、どの「{self.on}」とも一致しません（{examples}）。",
-            "unmatched_id",
-            self.on,
+    def notice(self, en: str, ja: str, code: str, column: str) -> list[Notice]:
+        """`en` and `ja` go on from "N rows"."""
+        rows, shown = f"{self.count:,} row{'s' * (self.count != 1)}", quote(self.examples, 3)
+        said = Notice(
+            f"{rows} {en}: {shown}.", f"{ja}（{self.count:,} 行: {shown}）。", code, column
         )
-        return [notice]
+        return [said] if self.count else []
 
 
-def match(table: Table, other: Any, on: str | None, option: str, expect: str = "") -> Match:
-    if on is None:
-        raise MatoError(f"{option} needs --on, the identifier that both tables have.")
-    other = read(other, DEFAULTS, expect=[on, expect] if expect else [on])
-    ours, theirs = (as_levels(each, Column(on, "id")) for each in (table, other))
-    # A spreadsheet turns 0012 into 12. That is forgiven, unless it would merge two identifiers.
-    keys = [[level_key(key) for key in side.keys] for side in (ours, theirs)]
-    if any(len(set(side)) < len(side) for side in keys):
-        keys = [ours.keys, theirs.keys]
-    spelling_of = dict(zip(keys[1] + keys[0], theirs.spellings + ours.spellings, strict=True))
-    number_of = {key: number for number, key in enumerate(spelling_of)}
-    numbered = [
-        np.array([*map(number_of.__getitem__, side), -1])[levels.codes]
-        for side, levels in zip(keys, (ours, theirs), strict=True)
-    ]
-    return Match(other, table.find(on), numbered[0], numbered[1], list(spelling_of.values()))
+def identifiers(table: Table, on: str) -> pl.Series:
+    ids = as_strings(table.cells[table.find(on)]).str.normalize("NFKC").str.strip_chars()
+    return ids.replace("", None)
 
 
-def repeats(ids: Ints) -> Flags:
-    """The rows whose identifier an earlier row has."""
-    return ~pl.Series(ids).is_first_distinct().to_numpy() & (ids >= 0)
+def _loosely(ids: pl.Series) -> pl.Series:
+    """A spreadsheet turns 0012 into 12, and pandas 12 into 12.0."""
+    return ids.str.to_lowercase().str.replace(r"^'?0*([0-9]+)(\.0+)?$", "$1")
 
 
-def repeated_notice(found: Match, ids: Ints, source: str, en: str, ja: str) -> list[Notice]:
-    again = ids[repeats(ids)]
-    if not len(again):
-        return []
-    examples = found.examples(again)
-    notice = Notice(
-        f"{len(again):,} rows of {source} repeat a {found.on!r} ({examples}). {en}",
-        f"{source} の {len(again):,} 行は「{found.on}」が重複しています（{examples}）。{ja}",
-        "repeated_id",
-        found.on,
-    )
-    return [notice]
+class Index:
+    """The identifiers of another table, for looking up one batch of rows after another."""
+
+    def __init__(self, data: Any, on: str | None, option: str, expect: Sequence[str] = ()) -> None:
+        if on is None:
+            raise MatoError(f"{option} needs --on, the identifier that both tables have.")
+        self.table, self.on = read(data, expect=[on, *expect]), on
+        self.ids = identifiers(self.table, on)
+        self.distinct = self.ids.drop_nulls().unique(maintain_order=True)
+        self.own = _positions(self.ids, self.distinct)  # each row's, among the distinct ones
+        self.met = np.zeros(len(self.distinct) + 1, bool)  # the last stands for no match
+
+    def find(self, ids: pl.Series) -> Ints:
+        """Each identifier's position, or −1. Loose spellings match only if that merges none."""
+        found, loose = _positions(ids, self.distinct), _loosely(self.distinct)
+        if (found < 0).any() and loose.n_unique() == len(loose):
+            ours = _loosely(ids)
+            if ours.n_unique() == ids.n_unique():
+                found = _positions(ours, loose)
+        return found
+
+    def meet(self, found: Ints) -> Flags:
+        """Note the identifiers met, and say which rows repeat one that was met before."""
+        again = (self.met[found] | ~_is_first(found)) & (found >= 0)
+        self.met[found[found >= 0]] = True
+        return again
+
+    def notices(self) -> list[Notice]:
+        name, on = self.table.name, self.on
+        strangers = Strays().add(self.ids, ~self.met[self.own])
+        repeats = Strays().add(self.ids, ~_is_first(self.own) & (self.own >= 0))
+        return [
+            *self.table.notices,
+            *strangers.notice(
+                f"of {name} matched no {on!r} here",
+                f"{name} に、一致する「{on}」のない行があります",
+                "unmatched_id",
+                on,
+            ),
+            *repeats.notice(
+                f"of {name} repeated a {on!r}, which counts once",
+                f"{name} の「{on}」に重複があり、1 回だけ数えます",
+                "repeated_id",
+                on,
+            ),
+        ]
+
+
+def _positions(ids: pl.Series, among: pl.Series) -> Ints:
+    numbers = pl.int_range(len(among), eager=True)
+    return ids.replace_strict(among, numbers, default=-1, return_dtype=pl.Int64).to_numpy()
+
+
+def _is_first(values: Array) -> Flags:
+    return pl.Series(values).is_first_distinct().to_numpy()

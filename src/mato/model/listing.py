@@ -1,7 +1,9 @@
 """Rows on their way out: the user's cells as typed, with mato's columns beside them."""
 
 import json
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -24,17 +26,28 @@ _NOTHING = pl.DataFrame()
 class Listing:
     frame: pl.DataFrame
     table: Table
-    rows: Ints  # the table's row behind each of the frame's
+    rows: Ints  # for a table in memory, its row behind each of the frame's
     columns: tuple[Column, ...]  # the kinds known for the table's columns
     notices: list[Notice]
     head: Head | None = None
     inputs: tuple[Path, ...] = ()  # other files that were read
     facts: dict[str, Any] = field(default_factory=dict)
+    # A large file's later batches. They can be taken once, and `notices` is then complete.
+    later: Iterable[pl.DataFrame] = ()
+
+    def frames(self) -> Iterator[pl.DataFrame]:
+        self.facts["rows"] = 0
+        for frame in chain([self.frame], self.later):
+            self.facts["rows"] += frame.height
+            yield frame
+
+    def whole(self) -> pl.DataFrame:
+        return pl.concat(self.frames(), how="vertical_relaxed")
 
     def native(self) -> Any:
         """As the kind of table that went in, with labels of the type that training had."""
-        frame, head = self.frame, self.head
-        if head and head.label_type != "text":
+        frame, head = self.whole(), self.head
+        if head and head.labels and head.label_type != "text":
             typed = {label: head.typed_label(label) for label in head.labels}
             frame = frame.with_columns(pl.col("prediction").replace_strict(typed, default=None))
         return self.table.like_input(frame, self.rows)
@@ -43,12 +56,12 @@ class Listing:
         columns = [
             replace(c, name=name) for c in self.columns if (name := self.table.lookup(c.name))
         ]
-        write(self.frame, path, inputs=[*self.table.paths, *self.inputs], columns=columns)
+        inputs = [*self.table.paths, *self.inputs]
+        write(self.frames(), path, inputs=inputs, columns=columns, options=self.table.options)
 
     def as_dict(self, lang: Language, with_rows: bool) -> dict[str, Any]:
-        notices = [notice.as_dict(lang) for notice in self.notices]
-        rows = {"table": json.loads(self.frame.write_json())} if with_rows else {}
-        return {"rows": self.frame.height, **self.facts, "notices": notices, **rows}
+        rows = {"table": json.loads(self.whole().write_json())} if with_rows else {}
+        return {**self.facts, "notices": [each.as_dict(lang) for each in self.notices], **rows}
 
 
 def prediction_columns(

@@ -1,6 +1,6 @@
 """The trained model, as Python programs meet it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -19,9 +19,10 @@ from mato.model.fitted import Fitted
 from mato.model.listing import Listing
 from mato.model.options import EvaluateOptions, PredictOptions, RankOptions, split_options
 from mato.model.readable import describe_members
-from mato.model.scoring import Scoring
+from mato.model.scoring import Scoring, predict
 from mato.report.page import Page
 from mato.table.options import ReadOptions
+from mato.table.pieces import batches
 from mato.table.reading import read
 from mato.table.table import Table
 
@@ -29,6 +30,7 @@ from mato.table.table import Table
 class Model:
     """Made by `mato.train` or `mato.load`. Its methods take the options of the commands of the
     same names. `data` is a path or a table, and a table comes back as the kind that went in.
+    With `output`, it goes to that file instead, in batches.
     """
 
     def __init__(
@@ -94,14 +96,13 @@ class Model:
     def predicted(self, data: Any, **options: Any) -> Listing:
         """As `predict`, but with the notices in the result instead of the log."""
         reading, settings = split_options(options, PredictOptions)
-        scoring = Scoring(self.fitted, self._read(data, reading))
-        lang = self.language(settings.lang)
-        return scoring.predictions(settings.reasons, settings.min_probability, lang)
+        return predict(
+            self.fitted, self._read(data, reading), settings, self.language(settings.lang)
+        )
 
     def ranked(self, data: Any, **options: Any) -> Listing:
         """As `rank`, but with the notices in the result instead of the log."""
         reading, settings = split_options(options, RankOptions)
-        ranking.ranked_class(self.fitted.head, settings.label)  # before any long reading
         return ranking.rank(
             self.fitted, self._read(data, reading), settings, self.language(settings.lang)
         )
@@ -110,7 +111,9 @@ class Model:
         """Scores on new labelled rows."""
         reading, settings = split_options(options, EvaluateOptions)
         rival, lang = settings.against, self.language(settings.lang)
-        rival = rival if rival is None or isinstance(rival, Model) else load(rival)
+        rival = load(rival) if isinstance(rival, str | Path) else rival
+        if rival is not None and not isinstance(rival, Model):
+            raise MatoError("--against takes a model from `mato train`, not from pca or cluster.")
         named = (
             (rival.path.name if rival.path else "the other model", rival.fitted) if rival else None
         )
@@ -123,8 +126,8 @@ class Model:
 
         The margin is the log odds of the ranked class, or the number (or its log, if learned).
         """
-        table, head = self._read(data, ReadOptions(**reading)), self.fitted.head
-        rows, scoring = np.arange(len(table)), Scoring(self.fitted, table)
+        table, head = read(data, ReadOptions(**reading), self._needed), self.fitted.head
+        rows, scoring = np.arange(len(table)), Scoring(self.fitted).batch(table)
         chosen = np.full(len(rows), ranking.ranked_class(head, label), np.int32)
         parts = [scoring.explain(rows[b], chosen[b]) for b in self.fitted.blend.batches(len(rows))]
         base, values = np.concatenate([p.base for p in parts]), np.vstack([p.parts for p in parts])
@@ -190,14 +193,19 @@ class Model:
     def _files(self) -> tuple[Path, ...]:
         return (*self.sources, *([self.path] if self.path else []))
 
-    def _read(self, data: Any, reading: ReadOptions) -> Table:
-        return read(data, reading, expect=[column.name for column in self.fitted.columns])
+    @property
+    def _needed(self) -> list[str]:
+        return [column.name for column in self.fitted.columns]
+
+    def _read(self, data: Any, reading: ReadOptions) -> Iterator[Table]:
+        return batches(data, reading, self._needed)
 
     def _deliver(self, listing: Listing, output: str | Path | None, options: dict[str, Any]) -> Any:
-        tell(listing.notices, self.language(options.get("lang")))
         if output is not None:
             replace(listing, inputs=(*listing.inputs, *self._files)).write(output)
-        return listing.native()
+        table = listing.native() if output is None else None
+        tell(listing.notices, self.language(options.get("lang")))
+        return table
 
 
 def load(path: str | Path) -> Any:

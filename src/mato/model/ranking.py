@@ -1,6 +1,6 @@
 """Whom to approach first, among those who are eligible."""
 
-from pathlib import Path
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -9,9 +9,9 @@ import polars as pl
 from mato.core.arrays import Flags, Floats, Ints
 from mato.core.errors import MatoError
 from mato.core.notices import Language, Notice
-from mato.model import joining
 from mato.model.fitted import Fitted
 from mato.model.head import Head
+from mato.model.joining import Index, Strays, identifiers
 from mato.model.listing import Listing, beside
 from mato.model.options import RankOptions
 from mato.model.scoring import Scoring
@@ -31,66 +31,99 @@ def ranked_class(head: Head, label: Any) -> int:
     return head.positive or 0
 
 
-def rank(fitted: Fitted, table: Table, options: RankOptions, lang: Language) -> Listing:
+def rank(fitted: Fitted, tables: Iterator[Table], options: RankOptions, lang: Language) -> Listing:
+    """Only the best rows so far are held, and only those that get among them need reasons."""
     head, chosen = fitted.head, ranked_class(fitted.head, options.label)
-    scoring = Scoring(fitted, table)
-    eligible, notices, inputs = _eligible(fitted, table, options)
-    scores = (
-        head.chances(scoring.margins)[:, chosen] if head.labels else head.numbers(scoring.margins)
-    )
-    rows = _best(scores, np.flatnonzero(eligible), options.top)
-    places = pl.DataFrame({"rank": np.arange(1, len(rows) + 1), "score": scores[rows]})
-    reasons = scoring.reasons(rows, np.full(len(rows), chosen, np.int32), lang)
-    frame, renamed = beside(table.take(rows), places, reasons)
-    facts: dict[str, Any] = {"task": head.task, "top": options.top, "eligible": int(eligible.sum())}
+    scoring, sieve = Scoring(fitted), _Sieve(fitted, options)
+    held: list[pl.DataFrame] = []
+    bar, eligible_rows, eligible_score = -np.inf, 0, 0.0
+    for table in tables:
+        batch, eligible = scoring.batch(table), sieve.eligible(table)
+        scores = (
+            head.chances(batch.margins)[:, chosen] if head.labels else head.numbers(batch.margins)
+        )
+        eligible_rows += int(eligible.sum())
+        eligible_score += scores[eligible].sum()
+        rows = _best(scores, np.flatnonzero(eligible & (scores > bar)), options.top)
+        places = pl.DataFrame({"rank": rows, "score": scores[rows]})
+        reasons = batch.reasons(rows, np.full(len(rows), chosen, np.int32), lang)
+        frame, renamed = beside(table.take(rows), places, reasons)
+        held.append(frame)
+        if options.top:
+            held = [_ordered(held).head(options.top)]
+            bar = held[0]["score"][-1] if held[0].height == options.top else bar
+    frame = _ordered(held)
+    rows, scores = frame["rank"].to_numpy(), frame["score"].to_numpy()
+    notices = scoring.notices() + renamed + sieve.notices(scoring.rows)
+    facts: dict[str, Any] = {"task": head.task, "top": options.top, "eligible": eligible_rows}
     if head.labels and len(rows):
-        facts |= {"positive": head.labels[chosen], "expected_hits": float(scores[rows].sum())}
-        notices.append(_expectation(head, chosen, scores[rows], scores[eligible].mean()))
-    notices = scoring.notices() + renamed + notices
+        facts |= {"positive": head.labels[chosen], "expected_hits": float(scores.sum())}
+        notices.append(_expectation(head, chosen, scores, eligible_score / eligible_rows))
+    frame = frame.with_columns(rank=np.arange(1, len(rows) + 1))
+    inputs = sieve.excluded.table.paths if sieve.excluded else ()
     return Listing(frame, table, rows, fitted.known_columns, notices, None, inputs, facts)
 
 
-def _best(scores: Floats, rows: Ints, top: int | None) -> Ints:
+def _ordered(frames: list[pl.DataFrame]) -> pl.DataFrame:
     """The highest scores first. Ties keep the file's order."""
-    if top is not None and top < len(rows):
-        rows = rows[scores[rows] >= np.partition(scores[rows], -top)[-top]]
+    joined = pl.concat(frames, how="vertical_relaxed")
+    return joined.sort("score", descending=True, maintain_order=True)
+
+
+def _best(scores: Floats, rows: Ints, top: int | None) -> Ints:
+    if top is None or top >= len(rows):
+        return rows
+    rows = rows[scores[rows] >= np.partition(scores[rows], -top)[-top]]
     return rows[np.argsort(-scores[rows], kind="stable")[:top]]
 
 
-def _eligible(
-    fitted: Fitted, table: Table, options: RankOptions
-) -> tuple[Flags, list[Notice], tuple[Path, ...]]:
-    eligible, notices = np.ones(len(table), bool), []
-    if options.where is not None:
-        eligible, undecided = rows_where(table, options.where, fitted.known_columns)
-        count = len(table) - int(eligible.sum())
-        en, ja = (f" ({undecided:,} for a blank)", f"（うち {undecided:,} 行は空欄のため）")
-        notices.append(
-            Notice(
-                f"--where leaves out {count:,} of {len(table):,} rows{en * bool(undecided)}.",
-                f"--where により {len(table):,} 行中 "
-                f"{count:,} 行を除きました{ja * bool(undecided)}。",
-                "filtered",
+class _Sieve:
+    """Applies --where and --exclude, and counts what they leave out."""
+
+    def __init__(self, fitted: Fitted, options: RankOptions) -> None:
+        self.where, self.columns = options.where, fitted.known_columns
+        self.excluded = (
+            None if options.exclude is None else Index(options.exclude, options.on, "--exclude")
+        )
+        self.filtered = self.undecided = 0
+        self.removed, self.repeats = Strays(), Strays()
+
+    def eligible(self, table: Table) -> Flags:
+        eligible = np.ones(len(table), bool)
+        if self.where is not None:
+            eligible, undecided = rows_where(table, self.where, self.columns)
+            self.filtered += len(table) - int(eligible.sum())
+            self.undecided += undecided
+        if self.excluded is None:
+            return eligible
+        ids = identifiers(table, self.excluded.on)
+        found = self.excluded.find(ids)
+        self.excluded.meet(found)
+        self.removed.add(ids, eligible & (found >= 0))
+        self.repeats.add(ids, (~ids.is_first_distinct() & ids.is_not_null()).to_numpy())
+        return eligible & (found < 0)
+
+    def notices(self, rows: int) -> list[Notice]:
+        notices = []
+        if self.where is not None:
+            blank = bool(self.undecided)
+            en = f" ({self.undecided:,} for a blank)" * blank
+            ja = f"（うち {self.undecided:,} 行は空欄のため）" * blank
+            en = f"--where leaves out {self.filtered:,} of {rows:,} rows{en}."
+            ja = f"--where により {rows:,} 行中 {self.filtered:,} 行を除きました{ja}。"
+            notices.append(Notice(en, ja, "filtered"))
+        if self.excluded is not None:
+            on = self.excluded.on
+            notices += self.removed.notice(
+                "left out by --exclude", "--exclude により除きました", "excluded", on
             )
-        )
-    if options.exclude is None:
-        return eligible, notices, ()
-    found = joining.match(table, options.exclude, options.on, "--exclude")
-    count = int((eligible & found.ours_found).sum())
-    notices.append(
-        Notice(
-            f"--exclude leaves out {count:,} rows.",
-            f"--exclude により {count:,} 行を除きました。",
-            "excluded",
-            found.on,
-        )
-    )
-    notices += found.other.notices + found.strangers()
-    notices += joining.repeated_notice(found, found.theirs, found.other.name, "", "")
-    notices += joining.repeated_notice(
-        found, found.ours, table.name, "Each is ranked.", "それぞれ順位をつけます。"
-    )
-    return eligible & ~found.ours_found, notices, found.other.paths
+            notices += self.excluded.notices() + self.repeats.notice(
+                f"repeated a {on!r}, and each is ranked",
+                f"「{on}」に重複があり、それぞれに順位をつけます",
+                "repeated_id",
+                on,
+            )
+        return notices
 
 
 def _expectation(head: Head, chosen: int, scores: Floats, at_random: float) -> Notice:

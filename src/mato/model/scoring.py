@@ -1,19 +1,22 @@
 """Score a table's rows, and notice what has changed since training."""
 
+from collections.abc import Iterator
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 import polars as pl
 
 from mato.core.arrays import Floats, Ints, Ints32
 from mato.core.errors import MatoError
-from mato.core.notices import Language, Notice
+from mato.core.notices import Language, Notice, Tally
 from mato.evaluation.drift import Watch
 from mato.evaluation.identity import row_hashes
-from mato.features.recipe import take
+from mato.features.recipe import Data, take
 from mato.model import reasons
 from mato.model.fitted import Fitted
 from mato.model.listing import Listing, beside, prediction_columns
+from mato.model.options import PredictOptions
 from mato.table.table import Table
 from mato.table.values import parse
 
@@ -29,37 +32,51 @@ TRAINING_ROWS = Notice(
 
 
 class Scoring:
-    def __init__(self, fitted: Fitted, table: Table) -> None:
-        self.fitted, self.table = fitted, table
-        self.typed = parse(table, fitted.columns)
+    """Scores one table, or its batches in turn, and gathers what it notices on the way."""
+
+    def __init__(self, fitted: Fitted) -> None:
+        self.fitted, self.rows = fitted, 0
+        self.tally = Tally()
+        self.watches = [Watch(profile) for profile in fitted.profiles]
+
+    def batch(self, table: Table) -> "Batch":
+        typed = parse(table, self.fitted.columns)
+        self.tally.add([*table.notices, *typed.notices])
+        if not self.rows:
+            first = {name: values[:_ROWS_TO_RECOGNISE] for name, values in typed.values.items()}
+            self.tally.add([TRAINING_ROWS] * self.fitted.fingerprint.recognises(row_hashes(first)))
+        for watch in self.watches:
+            watch.add(typed.values[watch.profile.column])
+        self.rows += len(table)
+        return Batch(self.fitted, table, typed.values)
+
+    def notices(self) -> list[Notice]:
+        return self.tally.told() + [each for watch in self.watches for each in watch.notices()]
+
+
+class Batch:
+    def __init__(self, fitted: Fitted, table: Table, data: Data) -> None:
+        self.fitted, self.table, self.data = fitted, table, data
         self.names = [column.name for column in fitted.columns]
 
     @cached_property
     def margins(self) -> Floats:
-        return self.fitted.blend.margins(self.typed.values, len(self.table))
-
-    def notices(self) -> list[Notice]:
-        found = [*self.table.notices, *self.typed.notices]
-        first = {name: self.typed.values[name][:_ROWS_TO_RECOGNISE] for name in self.names}
-        if self.fitted.fingerprint.recognises(row_hashes(first)):
-            found.append(TRAINING_ROWS)
-        for profile in self.fitted.profiles:
-            watch = Watch(profile)
-            watch.add(self.typed.values[profile.column])
-            found += watch.notices()
-        return found
+        with np.errstate(all="ignore"):
+            margins = self.fitted.blend.margins(self.data, len(self.table))
+        if not np.isfinite(margins).all():
+            place = self.table.place(int(np.isfinite(margins).all(axis=1).argmin()))
+            raise MatoError(f"{place} holds a number too large for this model to score.")
+        return margins
 
     def explain(self, rows: Ints, classes: Ints32) -> reasons.Explanation:
         """The margin in favour of `classes[row]`, or of a larger number."""
-        head, data = self.fitted.head, take(self.typed.values, rows)
+        head, data = self.fitted.head, take(self.data, rows)
         output = classes if head.outputs > 1 else np.zeros(len(rows), np.int32)
         found = reasons.explain(self.fitted.blend, self.names, data, output)
         return found.times(np.where(classes == 0, -1.0, 1.0)) if head.task == "binary" else found
 
     def reasons(self, rows: Ints, classes: Ints32, lang: Language) -> pl.DataFrame:
-        cells = self.table.cells.select(
-            [pl.nth(self.table.cells.get_column_index(self.table.find(n))) for n in self.names]
-        )
+        cells = pl.DataFrame([self.table.cells[self.table.find(name)] for name in self.names])
 
         def tell(batch: slice) -> list[list[str | None]]:
             return reasons.in_words(
@@ -71,24 +88,38 @@ class Scoring:
         schema = {f"reason_{n + 1}": pl.String for n in range(reasons.REASONS)}
         return pl.DataFrame(said, schema, orient="row")
 
-    def predictions(
-        self, with_reasons: bool, min_probability: float | None, lang: Language
-    ) -> Listing:
+    def predictions(self, options: PredictOptions, lang: Language) -> pl.DataFrame:
         head, everyone = self.fitted.head, np.arange(len(self.table))
-        if min_probability is not None and not (head.labels and 0 <= min_probability <= 1):
-            raise MatoError("--min-probability takes a number from 0 to 1, and a model of classes.")
         added = prediction_columns(head, self.margins)
         classes = np.zeros(len(everyone), np.int32)
-        if head.labels and (with_reasons or min_probability is not None):
+        if head.labels and (options.reasons or options.min_probability is not None):
             chances = head.chances(self.margins)
             classes = head.decide(chances).astype(np.int32)
-            if min_probability is not None:
-                added = added.with_columns(review=chances[everyone, classes] < min_probability)
-        if with_reasons:
+            if options.min_probability is not None:
+                added = added.with_columns(
+                    review=chances[everyone, classes] < options.min_probability
+                )
+        if options.reasons:
             # Of two classes, reasons always speak of the positive one, as the ranked list's do.
             about = classes if head.positive is None else np.full_like(classes, head.positive)
             added = added.hstack(self.reasons(everyone, about, lang))
-        frame, renamed = beside(self.table, after=added)
-        facts = {"task": head.task, "positive": self.fitted.summary.assessment.positive}
-        known, notices = self.fitted.known_columns, self.notices() + renamed
-        return Listing(frame, self.table, everyone, known, notices, head, facts=facts)
+        return added
+
+
+def predict(
+    fitted: Fitted, tables: Iterator[Table], options: PredictOptions, lang: Language
+) -> Listing:
+    head, least = fitted.head, options.min_probability
+    if least is not None and not (head.labels and 0 <= least <= 1):
+        raise MatoError("--min-probability takes a number from 0 to 1, and a model of classes.")
+    scoring, first, notices = Scoring(fitted), next(tables), list[Notice]()
+
+    def frames() -> Iterator[pl.DataFrame]:
+        for table in chain([first], tables):
+            frame, renamed = beside(table, after=scoring.batch(table).predictions(options, lang))
+            yield frame
+        notices.extend(scoring.notices() + renamed)
+
+    later, facts = frames(), {"task": head.task, "positive": fitted.summary.assessment.positive}
+    rows, known = np.arange(len(first)), fitted.known_columns
+    return Listing(next(later), first, rows, known, notices, head, facts=facts, later=later)

@@ -7,8 +7,8 @@ import numpy as np
 from mato.core.arrays import Array, Flags, Floats
 from mato.core.errors import MatoError
 from mato.core.notices import Notice
-from mato.model import joining
 from mato.model.head import Head
+from mato.model.joining import Index, Strays, identifiers
 from mato.table.levels import as_levels
 from mato.table.schema import Column
 from mato.table.spelling import counted, quote
@@ -60,10 +60,6 @@ def read_truth(head: Head, table: Table) -> Truth:
         if (strange := ~known & ~blank).any():
             labels = [levels.spellings[code] for code in np.unique(levels.codes[strange])]
             notices.append(_strange_labels(head, table, labels, int(strange.sum()), y[known]))
-    if not known.any():
-        raise MatoError(
-            f"{table.name} has no value for {name!r} in any row, so there is nothing to check."
-        )
     return Truth(
         y, known, notices + ([left_out(table, name, blank, "no_label")] if blank.any() else [])
     )
@@ -87,39 +83,44 @@ def _strange_labels(
     )
 
 
-def join_truth(head: Head, table: Table, outcomes: Any, on: str | None) -> tuple[Truth, Table]:
-    """Each identifier counts once. One whose outcomes disagree has none."""
-    found = joining.match(table, outcomes, on, "--outcomes", head.target.name)
-    told = read_truth(head, found.other)
-    usable = told.known & (found.theirs >= 0)
-    ids, answers = found.theirs[usable], told.y[usable]
-    y = np.zeros(len(found.spellings) + 1, told.y.dtype)  # the last is for a blank identifier
-    y[ids] = answers
-    known = np.isin(np.arange(len(y)), np.setdiff1d(ids, ids[y[ids] != answers]))[found.ours]
-    if not known.any():
-        raise MatoError(
-            f"No {found.on!r} of {table.name} ({found.examples(found.ours)}) has an outcome in "
-            f"{found.other.name} ({found.examples(found.theirs)})."
+class LateTruth:
+    """Outcomes that arrived apart. An identifier counts once, unless its outcomes disagree."""
+
+    def __init__(self, head: Head, outcomes: Any, on: str | None) -> None:
+        self.index = index = Index(outcomes, on, "--outcomes", [head.target.name])
+        self.told = told = read_truth(head, index.table)
+        usable = told.known & (index.own >= 0)
+        ids, answers = index.own[usable], told.y[usable]
+        self.y = np.zeros(len(index.met), told.y.dtype)
+        self.y[ids] = answers
+        self.known = np.isin(np.arange(len(self.y)), np.setdiff1d(ids, ids[self.y[ids] != answers]))
+        self.unanswered, self.repeats = Strays(), Strays()
+
+    def of(self, table: Table) -> Truth:
+        ids = identifiers(table, self.index.on)
+        found = self.index.find(ids)
+        known, again = self.known[found], self.index.meet(found)
+        self.unanswered.add(ids, ~known)
+        self.repeats.add(ids, again & known)
+        return Truth(self.y[found], known & ~again, [])
+
+    def notices(self) -> list[Notice]:
+        on = self.index.on
+        unanswered = self.unanswered.notice(
+            "left out, having no outcome, or outcomes that disagree",
+            "結果がないか、食い違う行を除きました",
+            "no_outcome",
+            on,
         )
-    notices = found.other.notices + told.notices + found.strangers()
-    notices += joining.repeated_notice(
-        found,
-        found.theirs,
-        found.other.name,
-        "Each counts once, or not at all if its outcomes disagree.",
-        "1 回だけ数え、結果が食い違うものは除きます。",
-    )
-    notices += joining.repeated_notice(
-        found, found.ours, table.name, "Only the first counts.", "最初の行だけを数えます。"
-    )
-    if not known.all():
-        count, examples = int((~known).sum()), found.examples(found.ours[~known])
-        notices.append(
-            Notice(
-                f"Left out: {counted(count, 'row')} of {table.name} with no outcome ({examples}).",
-                f"{table.name} の {count:,} 行は結果がないため除きました（{examples}）。",
-                "no_outcome",
-                found.on,
-            )
+        repeats = self.repeats.notice(
+            f"left out, repeating an earlier row's {on!r}",
+            f"「{on}」が重複する行は、最初の行だけを数えます",
+            "repeated_id",
+            on,
         )
-    return Truth(y[found.ours], known & ~joining.repeats(found.ours), notices), found.other
+        return self.index.notices() + self.told.notices + unanswered + repeats
+
+    def mismatch(self) -> str:
+        ours, theirs = quote(self.unanswered.examples, 3), quote(self.index.distinct[:4], 3)
+        on, name = self.index.on, self.index.table.name
+        return f"No {on!r} here ({ours}) has an outcome in {name} ({theirs})."

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mato.core.arrays import Array, Floats, Floats32, Ints, Ints32
-from mato.core.jit import Function, _compiled
+from mato.core.jit import Function, compiled
 
 # A node's test is its feature shifted left by FLAG_BITS, plus these flags. A leaf's is 0.
 SPLITS = 1
@@ -21,11 +21,11 @@ unsigned = np.uint64  # spares an index Numba's test for negative numbers
 
 def _uncounted(function: Function) -> Function:
     """A kernel that allocates nothing, so that threads do not fight over reference counts."""
-    return _compiled(function, _nrt=False)
+    return compiled(function, _nrt=False)
 
 
 def _inlined(function: Function) -> Function:
-    return _compiled(function, _nrt=False, forceinline=True, no_cpython_wrapper=True)
+    return compiled(function, _nrt=False, forceinline=True, no_cpython_wrapper=True)
 
 
 def new_lanes() -> Array:

@@ -70,7 +70,7 @@ def _derivatives(
     # With two classes the margin belongs to class 1, and class 0's is fixed at 0.
     error, chances = error[:, -outputs:] * weights[:, None], chances[:, -outputs:]
     weighted = chances * weights[:, None]
-    flat = margins.reshape(members, -1)
+    flat = margins.reshape(members, rows * outputs)
     average = np.einsum("mik,ik->mi", margins, chances)
     by_weights = (flat * weighted.ravel()) @ flat.T - (average * weights) @ average.T
     across = np.einsum("mik,ik->mk", margins, weighted) - average @ weighted
@@ -86,8 +86,10 @@ def _fit_numbers(
     level = np.average(y, weights=weights)
     centred, target = margins[:, :, 0] - means[:, None], y - level
     error = expected @ centred - target
-    # In units of the noise, squared error is a log likelihood, as the log loss is.
+    # In units of the noise, squared error is a log likelihood, as the log loss is. Where a few
+    # rows hold most of the error, they are less evidence than that, by the kurtosis.
     noise = np.average(error**2, weights=weights) + 1e-12 * np.average(target**2, weights=weights)
+    noise *= max(1, np.mean((weights * error**2 / (noise * weights.mean() or 1)) ** 2) / 3)
     scaled = centred * (weights / (noise or 1))
     hessian = scaled @ centred.T + np.diag(stiffness)
     found = _bounded_minimum(hessian, scaled @ error, expected, len(expected))

@@ -1,5 +1,6 @@
 """Pick rows by a SQL expression, in which numbers are numbers and dates are dates."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,6 +16,7 @@ from mato.table.table import Table
 from mato.table.values import parse
 
 _MILLISECONDS_A_DAY = 86_400_000
+_BARE_DATE = re.compile(r"(\bDATE\s*)?'(\d{4})[-/](\d\d?)[-/](\d\d?)'", re.IGNORECASE)
 
 
 def rows_where(table: Table, expression: str, known: Sequence[Column]) -> tuple[Flags, int]:
@@ -23,6 +25,8 @@ def rows_where(table: Table, expression: str, known: Sequence[Column]) -> tuple[
         condition = pl.sql_expr(expression)
         names = dict.fromkeys(condition.meta.root_names())
         frame = pl.DataFrame([_typed(table, name, known).alias(name) for name in names])
+        if any(dtype.is_temporal() for dtype in frame.dtypes):
+            condition = pl.sql_expr(_BARE_DATE.sub(_as_date, expression))
         answer = frame.select(condition).to_series()
     except pl.exceptions.PolarsError as error:
         raise MatoError(
@@ -34,6 +38,11 @@ def rows_where(table: Table, expression: str, known: Sequence[Column]) -> tuple[
             f"--where {expression} must be true or false for each row, as age >= 30 is."
         )
     return answer.fill_null(False).to_numpy(), answer.null_count()
+
+
+def _as_date(found: re.Match[str]) -> str:
+    """Polars compares a date with DATE '2021-04-01', but not with '2021-04-01' or '2021/4/1'."""
+    return f"DATE '{found[2]}-{found[3]:0>2}-{found[4]:0>2}'"
 
 
 def _typed(table: Table, name: str, known: Sequence[Column]) -> pl.Series:

@@ -31,17 +31,31 @@ def read(data: Any, options: ReadOptions = DEFAULTS, expect: Sequence[str] = ())
     `expect` holds column names that the caller will look for; they help to find the header.
     """
     expect = [str(name) for name in expect]
-    given = data if isinstance(data, list | tuple) else [data]
     if isinstance(data, Table):
         table, options = data, data.options if options == DEFAULTS else options
-    elif given and all(isinstance(item, str | os.PathLike) for item in given):
-        paths = [path for item in given for path in _expand(item)]
+    elif paths := paths_of(data):
         table = _stack([_read_file(path, options, expect) for path in paths])
     else:
         table = frames.from_frame(data)
+    require_rows(table)
+    return replace(table, options=options)
+
+
+def require_rows(table: Table) -> None:
     if not len(table):
         raise MatoError(f"{table.name} has no rows{' under its header' * bool(table.cells.width)}.")
-    return replace(table, options=options)
+
+
+def paths_of(data: Any) -> list[Path | None]:
+    """The files that `data` names; none, if it is a table."""
+    given = data if isinstance(data, list | tuple) else [data]
+    if not all(isinstance(item, str | os.PathLike) for item in given):
+        return []
+    return [path for item in given for path in _expand(item)]
+
+
+def looks_like_json(start: bytes) -> bool:
+    return bool(_JSON.match(start))
 
 
 def _expand(item: str | os.PathLike[str]) -> list[Path | None]:
@@ -65,17 +79,26 @@ def _read_file(path: Path | None, options: ReadOptions, expect: Sequence[str]) -
     content = sys.stdin.buffer.read() if path is None else source.load(path)
     # Where Polars can find these same bytes. A pipe cannot be read twice.
     on_disk = path.absolute() if path and not isinstance(content, bytes) else None
+    table = read_content(content, on_disk, name, options, expect)
+    return replace(table, paths=() if path is None else (path,))
+
+
+def read_content(
+    content: source.Content,
+    on_disk: Path | None,
+    name: str,
+    options: ReadOptions,
+    expect: Sequence[str],
+) -> Table:
     if content[:2] == b"\x1f\x8b":
         content, on_disk = source.gunzip(content, name), None
     if content[:4] == b"PAR1" and (content[-4:] == b"PAR1" or name.endswith(".parquet")):
-        table = frames.from_parquet(on_disk or bytes(content), name)
-    elif content[:4] in _WORKBOOKS:
+        return frames.from_parquet(on_disk or bytes(content), name)
+    if content[:4] in _WORKBOOKS:
         from mato.table.sheets import from_workbook
 
-        table = from_workbook(bytes(content), name, options, expect)
-    else:
-        table = _read_text(content, on_disk, name, options, expect)
-    return replace(table, paths=() if path is None else (path,))
+        return from_workbook(bytes(content), name, options, expect)
+    return _read_text(content, on_disk, name, options, expect)
 
 
 def _read_text(
@@ -100,7 +123,7 @@ def _read_text(
             f"{name} is not a table in a form that mato reads: CSV, TSV, Excel, Parquet, JSON or "
             "JSON Lines. If it is text, give its --encoding."
         )
-    if options.separator is None and (_JSON.match(start) or re.search(r"\.(nd)?jsonl?$", name)):
+    if options.separator is None and (looks_like_json(start) or re.search(r"\.(nd)?jsonl?$", name)):
         table = frames.from_json(source.decode(content, "utf-8", name), name)
     else:
         table = from_delimited(content, path, name, options, expect)
@@ -112,7 +135,7 @@ def _stack(tables: list[Table]) -> Table:
     first = tables[0]
     if len(tables) == 1:
         return first
-    parts = [_aligned(table, first) for table in tables]
+    parts = [aligned(table, first) for table in tables]
     mixed = [name for name in first.cells.columns if len({part[name].dtype for part in parts}) > 1]
     cells = pl.concat(
         [part.with_columns(as_strings(part[name]) for name in mixed) for part in parts]
@@ -133,7 +156,7 @@ def _stack(tables: list[Table]) -> Table:
     )
 
 
-def _aligned(table: Table, first: Table) -> pl.DataFrame:
+def aligned(table: Table, first: Table) -> pl.DataFrame:
     found = {name: table.lookup(name) for name in first.cells.columns}
     absent = [name for name, own in found.items() if own is None]
     extra = sorted(set(table.cells.columns) - set(found.values()))

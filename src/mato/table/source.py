@@ -30,18 +30,22 @@ def load(path: Path) -> Content:
 
 
 def gunzip(content: Content, name: str) -> bytes:
-    unpacked = io.BytesIO()
     try:
         with gzip.open(io.BytesIO(content)) as file:
-            while block := file.read(16 * BLOCK):
-                unpacked.write(block)
-                if unpacked.tell() > MAX_GZIP_BYTES:
-                    raise MatoError(
-                        f"{name} unpacks to more than the limit of {MAX_GZIP_BYTES >> 30} GB. "
-                        "Unpack it first."
-                    )
+            return rest(file, name)
     except (OSError, EOFError, zlib.error) as error:
         raise MatoError(f"{name} is a damaged or incomplete gzip file: {error}.") from None
+
+
+def rest(stream: io.BufferedIOBase, name: str) -> bytes:
+    unpacked = io.BytesIO()
+    while block := stream.read(16 * BLOCK):
+        unpacked.write(block)
+        if unpacked.tell() > MAX_GZIP_BYTES:
+            raise MatoError(
+                f"{name} unpacks to more than the limit of {MAX_GZIP_BYTES >> 30} GB. "
+                "Unpack it first."
+            )
     return unpacked.getvalue()
 
 

@@ -4,6 +4,7 @@ import codecs
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
 import polars as pl
@@ -11,6 +12,7 @@ import polars as pl
 from mato.core.errors import MatoError
 from mato.table.atomic import atomic, check_destination
 from mato.table.cells import as_strings
+from mato.table.limits import SHEET_ROWS
 from mato.table.numbers import read_number
 from mato.table.options import DEFAULTS, ReadOptions
 from mato.table.schema import Column
@@ -51,9 +53,9 @@ def write(
             if ending == ".xlsx":
                 from mato.table.workbook import write_workbook
 
-                write_workbook(pl.concat(_batches(frame)), file, columns, options)
+                write_workbook(_one_sheet(frame), file, columns, options)
             elif ending == ".parquet":
-                pl.concat(_batches(frame)).write_parquet(file)
+                _write_parquet(frame, file, temporary.parent)
             elif ending == ".jsonl":
                 for batch in _batches(frame):
                     opaque = [as_strings(c) for c in batch if c.dtype in (pl.Binary, pl.Object)]
@@ -74,9 +76,30 @@ def write_csv_stream(frame: pl.DataFrame | Iterable[pl.DataFrame], stream: Binar
 
 
 def _batches(frame: pl.DataFrame | Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-    if isinstance(frame, pl.DataFrame):
-        return chain([frame[:_BATCH_ROWS]], frame[_BATCH_ROWS:].iter_slices(_BATCH_ROWS))
-    return iter(frame)
+    for each in [frame] if isinstance(frame, pl.DataFrame) else frame:
+        yield from chain([each[:_BATCH_ROWS]], each[_BATCH_ROWS:].iter_slices(_BATCH_ROWS))
+
+
+def _one_sheet(frame: pl.DataFrame | Iterable[pl.DataFrame]) -> pl.DataFrame:
+    """All the batches, or just enough of them to be refused as too many rows."""
+    held: list[pl.DataFrame] = []
+    for batch in _batches(frame):
+        held.append(batch)
+        if sum(map(len, held)) > SHEET_ROWS:
+            break
+    return pl.concat(held, how="vertical_relaxed")
+
+
+def _write_parquet(
+    frame: pl.DataFrame | Iterable[pl.DataFrame], file: BinaryIO, folder: Path
+) -> None:
+    """Polars cannot append to a Parquet file, so batches wait on disk for one streamed write."""
+    with TemporaryDirectory(prefix=".mato-", dir=folder) as scratch:
+        parts = []
+        for number, batch in enumerate(_batches(frame)):
+            batch.write_ipc(part := Path(scratch, str(number)), compression="lz4")
+            parts.append(pl.scan_ipc(part, glob=False))
+        pl.concat(parts, how="vertical_relaxed").sink_parquet(file)
 
 
 def _csv(frame: pl.DataFrame | Iterable[pl.DataFrame], separator: str) -> Iterator[bytes]:

@@ -89,6 +89,8 @@ class Pool:
             even, none = np.full(count, 1 / count), np.zeros(outputs)
             return Verdict([Mix(np.ones(1), none)] * count, Mix(even, none), even, 0)
         margins, y, weights = self.margins[:, positions], self.y[positions], self.weights[positions]
+        if self.problem.head.link != "identity":
+            y, weights = _in_true_units(margins, y, weights)
         singles = [
             fit_mix(each[None], y, weights, np.ones(1), np.full(1, _SCALE_STIFFNESS))
             for each in margins
@@ -118,21 +120,11 @@ class Pool:
             return float(np.average(surprise, weights=weights))
         return float(np.sqrt(np.average((head.numbers(margins[at]) - y) ** 2, weights=weights)))
 
-    def _unbiased(self, mix: Mix, margins: Floats, positions: Ints) -> Mix:
-        """exp of a mean log falls short of the mean, so a log target needs a larger bias."""
-        if self.problem.head.link == "identity" or not len(positions):
-            return mix
-        weights, predicted = self.weights[positions], np.exp(mix.apply(margins[:, positions])[:, 0])
-        ratio = (weights @ np.exp(self.y[positions])) / (weights @ predicted)
-        return Mix(mix.weights, mix.bias + np.log(ratio))
-
     def _mixes(self, positions: Ints) -> tuple[Verdict, list[Mix]]:
         """Each candidate alone, then the blend, all as weights on every candidate."""
         verdict, only = self.judge(positions), np.eye(len(self.names))
         mixes = [Mix(only[i] * mix.weights, mix.bias) for i, mix in enumerate(verdict.singles)]
-        return verdict, [
-            self._unbiased(mix, self.margins, positions) for mix in [*mixes, verdict.blend]
-        ]
+        return verdict, [*mixes, verdict.blend]
 
     def settle(self) -> Outcome:
         """Blend if that validates better than the best candidate alone."""
@@ -159,14 +151,26 @@ class Pool:
         return Outcome(self.names, losses, final[winner], shares, margins, baseline)
 
     def losers(self) -> dict[str, float]:
-        """The candidates that the blend of these folds has no use for, and their losses."""
+        """The candidates that are clearly worse than the best, and that the blend has no use for,
+        each with its loss as a multiple of the best one's."""
         verdict, mixes = self._mixes(np.arange(len(self.rows)))
-        idle = [i for i, share in enumerate(verdict.shares) if share < _USEFUL_SHARE]
-        return {
-            self.names[i]: self.loss(mixes[i].apply(self.margins))
-            for i in idle
-            if i != verdict.best
-        }
+        losses = [row_losses(mix.apply(self.margins), self.y) for mix in mixes[:-1]]
+        best = self.loss(mixes[verdict.best].apply(self.margins))
+        found = {}
+        for index, name in enumerate(self.names):
+            excess = (losses[index] - losses[verdict.best]) * self.weights
+            is_worse = excess.mean() > 1.5 * excess.std() / np.sqrt(len(excess))
+            if is_worse and verdict.shares[index] < _USEFUL_SHARE:
+                found[name] = self.loss(mixes[index].apply(self.margins)) / (best or 1)
+        return found
+
+
+def _in_true_units(margins: Floats, y: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Targets and weights under which squared error in logs is, to first order, squared error
+    in the true units: eᶻ − eʸ ≈ eᵐ·(z − (m + eʸ⁻ᵐ − 1)) near the members' median m."""
+    near = np.median(margins[:, :, 0], axis=0).clip(y.min(), y.max())
+    sizes = weights * np.exp(2 * (near - near.max()))
+    return near + np.expm1(y - near), sizes * (weights.sum() / sizes.sum())
 
 
 def _blend(margins: Floats, y: Array, weights: Floats, scales: Floats, kept: Array) -> Mix:

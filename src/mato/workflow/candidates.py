@@ -43,6 +43,11 @@ class Candidate:
     predicts: ClassVar[tuple[str, ...]] = ("classes",)
     gives_log_odds: ClassVar[bool] = False
 
+    @property
+    def family(self) -> str:
+        """The model's own name, for a variant of it."""
+        return self.name if self.name in MODELS else self.name.rpartition("_")[0]
+
     def ladder(self, sample: Sample) -> Sequence[float]:
         """The settings to try, the simplest model first."""
         return [1.0]
@@ -162,7 +167,7 @@ class NaiveBayes(Candidate):
     accepts: ClassVar = {"alpha": Amount}
 
     def ladder(self, sample: Sample) -> Sequence[float]:
-        return [1.0, 0.3, 0.1, 0.03] if len(sample.y) < 200_000 else [1.0]
+        return [1.0, 0.3, 0.1, 0.03, 0.01] if len(sample.y) < 200_000 else [0.1]
 
     def fit(self, sample: Sample, setting: float) -> Learned:
         return Learned(fit_naive_bayes(sample.rows, sample.classes, alpha=setting), setting)
@@ -177,10 +182,10 @@ class LinearMargin(Candidate):
     }
 
     def ladder(self, sample: Sample) -> Sequence[float]:
-        return [0.5] if _has_words(sample) else (3.0 ** np.arange(8) / len(sample.y)).tolist()
+        return [1.0] if _has_words(sample) else (3.0 ** np.arange(8) / len(sample.y)).tolist()
 
     def fit(self, sample: Sample, setting: float) -> Learned:
-        plan = LinearSVCSettings(C=setting, tol=2e-2, **self.others)
+        plan = LinearSVCSettings(C=setting, tol=5e-2, **self.others)
         return Learned(fit_linear_svc(*sample.arguments, plan, sample.seed).record, setting)
 
 
@@ -195,11 +200,11 @@ class KernelMargin(Candidate):
     }
 
     def ladder(self, sample: Sample) -> Sequence[float]:
-        return [1.0, 8.0]
+        return [1.0, 10.0]
 
     def fit(self, sample: Sample, setting: float) -> Learned:
         # A model that may bend more may also look more closely.
-        gamma = setting**0.4 / (sample.X.dense.var(axis=0).sum() or 1)
+        gamma = 0.8 * setting**0.5 / (sample.X.dense.var(axis=0).sum() or 1)
         plan: dict[str, Any] = {"tol": 2e-2, "gamma": "scale" if "C" in self.params else gamma}
         plan |= self.others
         return Learned(fit_svc(*sample.arguments, SVCSettings(C=setting, **plan)).record, setting)
@@ -230,10 +235,12 @@ class Forest(Candidate):
     predicts = ("classes", "numbers")
 
     def ladder(self, sample: Sample) -> Sequence[float]:
-        return [max(1 if sample.classes > 2 else 3, len(sample.y) // 10_000)]
+        return [max({0: 2, 2: 6}.get(sample.classes, 1), len(sample.y) // 10_000)]
 
     def fit(self, sample: Sample, setting: float) -> Learned:
-        plan = {"max_features": "sqrt" if sample.classes else 0.33} | self.others
+        plan = {
+            "max_features": "sqrt" if sample.classes > 2 or sample.X.width > 100 else 0.35
+        } | self.others
         trees = int(plan.pop("n_estimators", 200 if len(sample.y) < 5000 else 100))
         settings = ForestSettings(min_samples_leaf=setting, **plan)  # type: ignore[arg-type]
         return Learned(
@@ -274,8 +281,8 @@ class Boosting(Candidate):
 MODELS: dict[str, tuple[type[Candidate], Style]] = {
     "perceptron": (Descent, "plain"),
     "adaline": (Descent, "plain"),
-    "logistic": (Logistic, "bent"),
-    "linear": (LeastSquares, "bent"),
+    "logistic": (Logistic, "plain"),
+    "linear": (LeastSquares, "plain"),
     "linear_svc": (LinearMargin, "plain"),
     "svc": (KernelMargin, "even"),
     "naive_bayes": (NaiveBayes, "counts"),

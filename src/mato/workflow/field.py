@@ -20,9 +20,9 @@ def choose(
     problem: Problem, effort: Effort, models: Sequence[str], params: Mapping[str, Any]
 ) -> list[Candidate]:
     names = list(dict.fromkeys(models)) or _suited(problem, effort)
-    field = [_candidate(name, problem, effort, alone=len(names) == 1) for name in names]
-    if not models and "xgboost" in names:
-        field += _more_boosters(field[names.index("xgboost")], problem, effort)
+    field = [_candidate(name, problem, effort) for name in names]
+    if not models and not problem.pca:
+        field = [each for first in field for each in (first, *_variants(first, problem, effort))]
     if problem.pca:
         field = [replace(each, style="plain") for each in field]
     for name, value in params.items():
@@ -65,13 +65,12 @@ def _suited(problem: Problem, effort: Effort) -> list[str]:
     return [name for name in MODELS if wanted[name] and not _fault(name, problem)]
 
 
-def _candidate(name: str, problem: Problem, effort: Effort, alone: bool) -> Candidate:
+def _candidate(name: str, problem: Problem, effort: Effort) -> Candidate:
     if fault := _fault(name, problem):
         raise MatoError(fault)
     kind, style = MODELS[name]
     only_text = all(column.kind == "text" for column in problem.columns)
-    if (style == "bent" and alone) or (style == "even" and only_text):
-        style = "plain"  # alone, a linear model is for reading: one weight for each column
+    style = "plain" if style == "even" and only_text else style
     return kind(name, style, _booster(problem, effort) if name == "xgboost" else {})
 
 
@@ -79,26 +78,29 @@ def _booster(problem: Problem, effort: Effort) -> dict[str, Any]:
     """More work for each round is paid for with fewer, longer steps."""
     rows = len(problem.y)
     work = rows * (problem.classes if problem.classes > 2 else 1)
-    rate = 0.05 if work < 20_000 else 0.08 if work < 100_000 else 0.2
+    rate = 0.06 if work < 20_000 else 0.1 if work < 100_000 else 0.2
     rate *= {"quick": 2.5, "standard": 1, "thorough": 0.5}[effort]
     return {
         "learning_rate": min(rate, 0.4),
-        "max_depth": 4 if rows < 10_000 else 6,
+        "max_depth": 3 if rows < 2000 else 4 if rows < 6000 else 7 if problem.classes else 8,
         "subsample": 0.8,
         "colsample_bynode": 0.5 if len(problem.columns) > 3 else 1,
-        "min_child_weight": 1,
-        "reg_lambda": 3,
+        "min_child_weight": 0,
+        "reg_lambda": 15 if problem.classes or rows >= 6000 else 4,
     }
 
 
-def _more_boosters(first: Candidate, problem: Problem, effort: Effort) -> list[Candidate]:
-    if effort != "thorough":
+def _variants(first: Candidate, problem: Problem, effort: Effort) -> list[Candidate]:
+    """Relatives of a model that are tried beside it, unless the user has named the models."""
+    has_table = any(column.kind != "text" for column in problem.columns)
+    if first.name in ("logistic", "linear") and has_table and problem.classes <= 10:
+        return [replace(first, name=f"{first.name}_curved", style="bent")]
+    if first.name != "xgboost" or effort != "thorough":
         return []
     depth = first.params["max_depth"]
-    depths = {"xgboost_shallow": depth // 2, "xgboost_deep": depth + 3}
+    depths = {"xgboost_shallow": max(2, depth // 2), "xgboost_deep": depth + 3}
     return [
-        replace(first, name=name, params={**first.params, "max_depth": d})
-        for name, d in depths.items()
+        replace(first, name=n, params={**first.params, "max_depth": d}) for n, d in depths.items()
     ]
 
 
@@ -106,9 +108,7 @@ def _with_param(field: list[Candidate], given: str, value: Any) -> list[Candidat
     """`NAME` goes to every model that has it, and `MODEL.NAME` to one."""
     model, _, name = given.rpartition(".")
     name = _SYNONYMS.get(name, name)
-    meant = [each for each in field if not model or each.name.startswith(model)]
-    if model and model != "xgboost":
-        meant = [each for each in meant if each.name == model]
+    meant = [each for each in field if model in ("", each.family, each.name)]
     takers = [each for each in meant if name in each.accepts]
     if not takers:
         known = sorted({known for each in meant for known in each.accepts})

@@ -151,9 +151,11 @@ class Validation:
     def _trial(self, job: tuple[Candidate, Lesson, Fold]) -> Trial:
         candidate, lesson, fold = job
         recipe, learned, rows = lesson.teach(candidate)
+        learned = learned._replace(record=across_classes(learned.record))
         X = recipe.apply(take(self.problem.data, fold.valid), len(fold.valid))
+        margins = learned.record.margins(X)
         self.advance()
-        return Trial(recipe, learned, rows, learned.record.margins(X))
+        return Trial(recipe, learned, rows, margins)
 
     def refit(self, candidates: Sequence[Candidate]) -> tuple[Lesson, list[tuple[Recipe, Learned]]]:
         """On all rows, with the settings and the fill that the folds chose."""
@@ -184,19 +186,19 @@ class Validation:
         return lesson, fitted[::-1]
 
 
+def across_classes(record: Predictor) -> Predictor:
+    """The same probabilities from a linear record whose weights say what favours each class
+    over the average one. Naive Bayes's own are all negative."""
+    if not isinstance(record, Linear) or record.outputs == 1:
+        return record
+    weights = record.weights - record.weights.mean(axis=1, keepdims=True)
+    return Linear(weights, record.intercept - record.intercept.mean(), record.centre)
+
+
 def for_reading(record: Predictor, sample: Sample) -> Predictor:
-    """The same probabilities from a linear record whose parts mean more: each is measured from
-    the average row and, among many classes, from the average class."""
+    """The same again, with each feature's part measured from the average row."""
     if not isinstance(record, Linear) or not record.weights.size:
         return record
     centre = moments(sample.rows).mean
-    weights, intercept = (
-        record.weights,
-        record.intercept + (centre - record.centre) @ record.weights,
-    )
-    if record.outputs > 1:
-        weights, intercept = (
-            weights - weights.mean(axis=1, keepdims=True),
-            intercept - intercept.mean(),
-        )
-    return Linear(weights, intercept, centre)
+    intercept = record.intercept + (centre - record.centre) @ record.weights
+    return across_classes(Linear(record.weights, intercept, centre))

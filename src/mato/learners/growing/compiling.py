@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mato.core.jit import Function, _compiled
+from mato.core.jit import Function, compiled
 from mato.predictors import walk
 
 unsigned = np.uint64  # spares an index Numba's test for negative numbers
@@ -23,7 +23,7 @@ def entry(function: Function, **options: Any) -> Function:
     Numba's cache watches only a kernel's own file, so its name carries a digest of them all.
     """
     function.__qualname__ += f"_{_SOURCES:08x}"
-    return _compiled(function, _nrt=False, no_cfunc_wrapper=True, **options)
+    return compiled(function, _nrt=False, no_cfunc_wrapper=True, **options)
 
 
 def routine(function: Function) -> Function:

@@ -1,0 +1,227 @@
+"""Read large files a piece at a time, so that memory does not grow with their size."""
+
+import gzip
+import io
+import sys
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from mato.core import threads
+from mato.core.errors import MatoError
+from mato.table import frames, reading, source
+from mato.table.options import DEFAULTS, ReadOptions
+from mato.table.table import Table
+
+PIECE_BYTES = 1 << 24
+PIECE_CELLS = 1 << 21
+_OPENING_BYTES = 1 << 16
+_LONGEST_ROW = 1 << 20
+
+
+@dataclass(frozen=True)
+class Piece:
+    """A whole file. Pieces are plain values, so another process can read them."""
+
+    path: Path | None  # None is standard input
+    name: str
+    options: ReadOptions
+    expect: Sequence[str]
+
+    def read(self) -> Table:
+        paths = () if self.path is None else (self.path,)
+        return replace(self._read(), name=self.name, options=self.options, paths=paths)
+
+    def _read(self) -> Table:
+        return reading._read_file(self.path, self.options, self.expect)
+
+    def parse(self, content: bytes) -> Table:
+        return reading.read_content(content, None, self.name, self.options, self.expect)
+
+    def by_reference(self) -> "Piece":
+        """Without any bytes that can be read from the file again."""
+        return self
+
+
+@dataclass(frozen=True)
+class _Held(Piece):
+    content: bytes
+
+    def _read(self) -> Table:
+        return self.parse(self.content)
+
+
+@dataclass(frozen=True)
+class _ParquetRows(Piece):
+    rows: slice
+
+    def _read(self) -> Table:
+        """Polars decodes only the row groups that hold these rows."""
+        rows = self.rows
+        frame = _from_parquet(self, lambda scan: scan[rows.start : rows.stop].collect())
+        return replace(frames.from_frame(frame), row_numbers=np.arange(rows.start, rows.stop) + 1)
+
+
+class _Frame(NamedTuple):
+    """Each piece is read beneath the file's opening rows, so that all find the same header, and
+    above one ordinary row, so that only the last is searched for totals and notes."""
+
+    opening: bytes = b""
+    rows_above: int = 0
+    closing: bytes = b""
+    closing_cells: tuple[Any, ...] = ()
+
+
+@dataclass(frozen=True)
+class _Lines(Piece):
+    frame: _Frame
+    lines: bytes | None
+    place: slice | None  # of the lines, in a file that is not compressed
+    skipped: int  # rows between the opening and the lines
+
+    def _read(self) -> Table:
+        frame, lines = self.frame, self.lines
+        if lines is None:
+            assert self.path and self.place
+            lines = source.load(self.path)[self.place]
+        table = self.parse(frame.opening + lines + frame.closing)
+        is_closed = len(table) > 0 and table.cells.row(-1) == frame.closing_cells
+        table = table.take(slice(frame.rows_above, len(table) - is_closed))
+        return replace(table, row_numbers=np.asarray(table.row_numbers) + self.skipped)
+
+    def by_reference(self) -> Piece:
+        return replace(self, lines=None) if self.place else self
+
+
+def batches(
+    data: Any, options: ReadOptions = DEFAULTS, expect: Sequence[str] = ()
+) -> Iterator[Table]:
+    """As `read`, but large files come as several tables, all with the first one's columns."""
+    paths = reading.paths_of(data)
+    if not paths or (
+        None not in paths and sum(p.stat().st_size for p in paths if p) < PIECE_BYTES / 8
+    ):
+        yield reading.read(data, options, expect)
+        return
+    first = None
+    for path in paths:
+        for piece in cut(Piece(path, str(path or "standard input"), options, expect)):
+            if len(table := piece.read()):
+                table = replace(table, paths=tuple(filter(None, paths)))
+                first = first or table.take(slice(1))
+                yield replace(table, cells=reading.aligned(table, first))
+    if first is None:
+        reading.require_rows(table)
+
+
+def cut(file: Piece) -> Iterator[Piece]:
+    """Workbooks, JSON arrays and UTF-16 cannot be cut, and come whole."""
+    try:
+        with nullcontext(sys.stdin.buffer) if file.path is None else file.path.open("rb") as raw:
+            stream: Any = raw if hasattr(raw, "peek") else io.BufferedReader(raw)
+            is_packed = stream.peek(2)[:2] == b"\x1f\x8b"
+            if stream.peek(4)[:4] == b"PAR1" and file.path and file.path.is_file():
+                yield from _cut_parquet(file, file.path.stat().st_size)
+            else:
+                can_seek = not is_packed and file.path is not None and file.path.is_file()
+                yield from _cut_text(
+                    file, gzip.GzipFile(fileobj=stream) if is_packed else stream, can_seek
+                )
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise MatoError(f"{file.name} is a damaged or incomplete gzip file: {error}.") from None
+    except OSError as error:
+        raise MatoError(f"Cannot read {file.name}: {error.strerror}.") from None
+
+
+def _cut_parquet(file: Piece, size: int) -> Iterator[Piece]:
+    rows, width = _from_parquet(
+        file, lambda scan: (scan.select(pl.len()).collect().item(), len(scan.collect_schema()))
+    )
+    for span in threads.spans(rows, min(PIECE_CELLS // max(1, width), rows * PIECE_BYTES // size)):
+        yield _ParquetRows(**vars(file), rows=span)
+
+
+def _from_parquet(file: Piece, collect: Callable[[pl.LazyFrame], Any]) -> Any:
+    try:
+        return collect(pl.scan_parquet(str(file.path), glob=False))
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        raise MatoError(f"{file.name} is not a whole Parquet file: {error}") from None
+
+
+def _cut_text(file: Piece, stream: Any, can_seek: bool) -> Iterator[Piece]:
+    held = stream.read(2 * PIECE_BYTES)
+    framed = None
+    # Quotes may hold line ends, except in JSON Lines or where they are mere marks.
+    for by_line in (False, True)[reading.looks_like_json(held[:4096]) :]:
+        opening = held[: _row_end(held, min(_OPENING_BYTES, PIECE_BYTES // 2), by_line)]
+        if len(held) == 2 * PIECE_BYTES and (framed := _frame(file, opening, by_line)):
+            break
+    if framed is None:
+        yield (
+            file if can_seek else _Held(**vars(file), content=held + source.rest(stream, file.name))
+        )
+        return
+    (file, frame), opening_rows = framed, len(_row_ends(opening, by_line))
+    start = skipped = 0
+    while held:
+        is_last = len(held) < 2 * PIECE_BYTES
+        lines = held[: len(held) if is_last else _row_end(held, PIECE_BYTES, by_line)]
+        if file.options.encoding is None and not lines.isascii():
+            encoding = source.find_encoding(lines, file.name)
+            file = replace(file, options=replace(file.options, encoding=encoding))
+        own = frame if start else frame._replace(opening=b"", rows_above=0)
+        yield _Lines(
+            **vars(file),
+            frame=own._replace(closing=b"", closing_cells=()) if is_last else own,
+            lines=lines,
+            place=slice(start, start + len(lines)) if can_seek else None,
+            skipped=skipped - opening_rows if start else 0,
+        )
+        start, skipped = start + len(lines), skipped + len(_row_ends(lines, by_line))
+        held = held[len(lines) :] + stream.read(len(lines))
+
+
+def _frame(file: Piece, opening: bytes, by_line: bool) -> tuple[Piece, _Frame] | None:
+    """None unless a line feed byte always ends a line, and each row has lines of its own."""
+    if (
+        b"\0" in opening[:4096]
+        or not opening.endswith(b"\n")
+        or "2022" in str(file.options.encoding)
+    ):
+        return None
+    if reading.looks_like_json(opening) and not opening.partition(b"\n")[0].rstrip().endswith(b"}"):
+        return None
+    last_rows = map(slice, (ends := _row_ends(opening, by_line)[-20:]), ends[1:])
+    closing = max((opening[row] for row in last_rows), key=len, default=b"")
+    once, twice = file.parse(opening + closing), file.parse(opening + 2 * closing)
+    if len(twice) != len(once) + 1 or once.cells.row(-1) != twice.cells.row(-1):
+        return None
+    if once.cells.width > 1:
+        file = replace(file, options=replace(file.options, separator=once.separator))
+    return file, _Frame(opening, len(once) - 1, closing, once.cells.row(-1))
+
+
+def _row_end(content: bytes, least: int, by_line: bool) -> int:
+    """Just past the first line end from `least` on that no quotes enclose."""
+    quotes = counted = 0
+    while (end := content.find(b"\n", max(least, counted)) + 1) > 0:
+        quotes, counted = quotes + content.count(b'"', counted, end), end
+        if by_line or quotes % 2 == 0:
+            return end
+        if end - least > _LONGEST_ROW:  # no cell is so long: the quote was a mark, as in 5" disk
+            break
+    return content.find(b"\n", least) + 1 or len(content)
+
+
+def _row_ends(lines: bytes, by_line: bool) -> Any:
+    data = np.frombuffer(lines, np.uint8)
+    ends = np.flatnonzero(data == ord("\n"))
+    if by_line or b'"' not in lines:
+        return ends + 1
+    return ends[np.searchsorted(np.flatnonzero(data == ord('"')), ends) % 2 == 0] + 1

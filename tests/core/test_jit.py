@@ -1,0 +1,42 @@
+import os
+import subprocess
+import sys
+
+KERNEL = """
+import logging, sys
+import numpy as np
+from mato.core.jit import kernel
+
+@kernel
+def total(values):
+    return values[0] + values[1]
+
+logging.basicConfig(level=logging.INFO)
+for dtype in sys.argv[1:]:
+    assert total(np.array([1, 2], dtype)) == 3
+"""
+
+
+def start(script, *dtypes, **environment):
+    words = [sys.executable, script, *dtypes]
+    return subprocess.Popen(words, stderr=subprocess.PIPE, text=True, env=os.environ | environment)
+
+
+def compiles(process):
+    said = process.communicate()[1]
+    assert process.returncode == 0, said
+    return "Compiling" in said
+
+
+def test_processes_that_compile_at_once_each_keep_their_own_code(tmp_path):
+    (script := tmp_path / "kernels.py").write_text(KERNEL)
+    dtypes = ["float32", "float64", "int16"]
+    assert all(map(compiles, [start(script, dtype) for dtype in dtypes]))
+    assert not compiles(start(script, *dtypes))
+
+
+def test_kernels_run_where_nothing_can_be_cached(tmp_path):
+    (script := tmp_path / "kernels.py").write_text(KERNEL)
+    (blocked := tmp_path / "__pycache__").touch()  # a file, so not even root can write in it
+    compiles(start(script, "float64", XDG_CACHE_HOME=str(blocked), HOME=str(blocked)))
+    assert not list(tmp_path.rglob("*.nbc"))

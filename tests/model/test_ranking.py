@@ -1,0 +1,95 @@
+"""Who is eligible, and how late outcomes are joined."""
+
+from datetime import date
+
+import polars as pl
+import pytest
+
+import mato
+
+
+@pytest.fixture
+def new(customers, tmp_path):
+    customers(200, seed=2, first=1001).write_csv(tmp_path / "new.csv")
+    return tmp_path / "new.csv"
+
+
+@pytest.mark.parametrize(
+    ("where", "expected"),
+    [
+        ("age >= 9 AND monthly_fee < 10000 AND age < 50", pl.col("age") < 50),
+        ("plan IN ('basic', 'premium')", pl.col("plan") != "standard"),
+        ("signed_up >= '2024/1/1'", pl.col("signed_up") >= date(2024, 1, 1)),
+        ("signed_up < DATE '2024-01-01'", pl.col("signed_up") < date(2024, 1, 1)),
+        ("region IS NULL", pl.col("region").is_null()),
+        ("customer_id = '01007'", pl.col("customer_id") == "01007"),
+    ],
+)
+def test_where_compares_typed_values_and_comes_before_top(churn, customers, new, where, expected):
+    eligible = customers(200, seed=2, first=1001).filter(expected)
+    assert churn.rank(new, top=7, where=where)["customer_id"].equals(
+        churn.rank(eligible, top=7)["customer_id"]
+    )
+
+
+@pytest.mark.parametrize(
+    ("where", "message"),
+    [("agee > 1", "Did you mean 'age'"), ("age >", "Write SQL"), ("age", "true or false")],
+)
+def test_a_bad_condition_is_explained(churn, new, where, message):
+    with pytest.raises(mato.MatoError, match=message):
+        churn.rank(new, where=where)
+
+
+def test_exclusions_survive_lost_zeros_and_strays_are_counted(churn, new, told):
+    first = churn.rank(new, top=10)["customer_id"]
+    excluded = pl.DataFrame({"customer_id": [*first[:3].cast(int), int(first[0]), 77777]})
+    ranked = churn.rank(new, top=7, exclude=excluded, on="customer_id")
+    assert ranked["customer_id"].equals(first[3:])
+    counts = {
+        code: notice.en.split()[0] for code, notice in told().items() if code != "expected_hits"
+    }
+    assert counts == {"excluded": "3", "unmatched_id": "1", "repeated_id": "1"}
+    assert f"about {ranked['score'].sum():.0f} hits" in told()["expected_hits"].en
+
+
+def test_identifiers_that_differ_only_by_zeros_stay_apart(churn, customers):
+    table = customers(2, seed=2).with_columns(customer_id=pl.Series(["012", "12"]))
+    ranked = churn.rank(table, exclude=pl.DataFrame({"customer_id": ["12"]}), on="customer_id")
+    assert ranked["customer_id"].to_list() == ["012"]
+
+
+def test_outcomes_are_never_dropped_in_silence_nor_multiplied(churn, customers, told):
+    table = customers(100, seed=2)
+    answers = table.select("customer_id", "churned")
+    contrary = answers[5].with_columns(
+        churned=pl.col("churned").replace({"yes": "no", "no": "yes"})
+    )
+    stranger = pl.DataFrame({"customer_id": "99999", "churned": "yes"})
+    outcomes = pl.concat([answers[:90], answers[:3], contrary, stranger]).reverse()
+    called = pl.concat([table, table[:2]]).drop("churned")
+    found = churn.evaluate(called, outcomes=outcomes, on="customer_id")
+    direct = churn.evaluate(pl.concat([table[:5], table[6:90]]))
+    assert found.as_dict()["scores"] == direct.as_dict()["scores"]
+    counts = sorted((notice.code, int(notice.en.split()[0])) for notice in found.notices)
+    assert counts == [
+        ("no_outcome", 11),
+        ("repeated_id", 2),
+        ("repeated_id", 4),
+        ("unmatched_id", 1),
+    ]
+
+
+def test_labels_spelt_otherwise_stop_an_evaluation(churn, customers):
+    table = customers(100, seed=2).with_columns(pl.col("churned").replace({"yes": "left"}))
+    with pytest.raises(mato.MatoError, match=r"do not match.*'left'"):
+        churn.evaluate(table)
+
+
+def test_adult_labels_match_despite_their_full_stops(data):
+    model = mato.train(
+        data / "tables/adult_train.csv", "column_15", models="logistic", effort="quick"
+    )
+    found = model.evaluate(data / "tables/adult_test.csv")
+    assert (found.as_dict()["rows"], model.positive) == (16281, ">50K")
+    assert found.scores["accuracy"].value > 0.84
