@@ -10,7 +10,8 @@ import typer
 import mato
 from mato.cli import terminal
 from mato.cli.options import FITTING, READING, AsJson, Files, Group, Output, Report, command
-from mato.cli.train import check_destinations, stem
+from mato.cli.train import CLUSTER, check_destinations, stem
+from mato.core.errors import MatoError
 
 Save = Annotated[
     str | None, typer.Option("--save", metavar="MODEL", help="Save a model for `mato predict`.")
@@ -26,7 +27,7 @@ REDUCING: Group = {
 }
 
 
-@command(REDUCING, EXPLORING, FITTING, READING)
+@command(REDUCING, EXPLORING, FITTING, CLUSTER, READING)
 def pca(
     files: Files,
     k: Annotated[int | None, typer.Option("-k", metavar="N", help="Keep N components.")] = None,
@@ -38,10 +39,11 @@ def pca(
 ) -> None:
     """Sum up the number columns in a few principal components."""
     page = report or f"{stem(files[0])}.pca.html"
+    _check_rows_are_here(output, options)
     _explore(lambda: mato.pca(files, k=k, **options), files, output, page, save, as_json)
 
 
-@command(EXPLORING, FITTING, READING)
+@command(EXPLORING, FITTING, CLUSTER, READING)
 def cluster(
     files: Files,
     k: Annotated[
@@ -55,10 +57,19 @@ def cluster(
 ) -> None:
     """Find groups of similar rows, and describe each."""
     page = report or f"{stem(files[0])}.cluster.html"
+    _check_rows_are_here(output, options)
     _explore(lambda: mato.cluster(files, k, **options), files, output, page, save, as_json)
 
 
 COMMANDS = [pca, cluster]
+
+
+def _check_rows_are_here(output: str | None, options: dict[str, Any]) -> None:
+    if output and "scheduler" in options:
+        raise MatoError(
+            "With --scheduler the rows stay on the workers, so there is no -o. Give --save MODEL, "
+            "and then run `mato predict`."
+        )
 
 
 def _explore(
@@ -84,9 +95,10 @@ def _explore(
     found.report(paths["report"])
     if as_json:
         terminal.say_json(found.as_dict() | {"files": paths})
-    elif output or sys.stdout.isatty():
+    elif output or found.listing is None or sys.stdout.isatty():
         terminal.say(found.describe())
     else:
         write_csv_stream(found.listing.frame, sys.stdout.buffer)
-    hint = "" if output or not sys.stdout.isatty() else ". For each row's result, give -o OUT."
+    is_listed = output or found.listing is None or not sys.stdout.isatty()
+    hint = "" if is_listed else ". For each row's result, give -o OUT."
     terminal.remark(f"Wrote {', '.join(paths.values())}{hint}")

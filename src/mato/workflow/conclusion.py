@@ -42,7 +42,7 @@ def pool_of(problem: Problem, trials: Mapping[str, Sequence[Trial]], folds: int)
 
 
 class Conclusion:
-    """The blend of the candidates that were not `dropped`, each of which was fitted `fits` times."""
+    """The blend of the candidates that were not `dropped`, each fitted `fits` times."""
 
     def __init__(
         self,

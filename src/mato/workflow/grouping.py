@@ -27,6 +27,11 @@ def sample_size(rows: Rows) -> int:
     return int(np.clip(1_000_000 * rows.count // rows.cells, 500, 10_000))
 
 
+def spread_of(rows: Rows) -> float:
+    """The sum of the rows' squared distances from their mean."""
+    return float(moments(rows).squares.sum())
+
+
 class Search:
     """k-means on a sample, whose rows come in a random order."""
 
@@ -38,10 +43,10 @@ class Search:
     def fit(self, k: int) -> Clustering:
         return fit_kmeans(self.rows, k, self.seed, runs=_RUNS)
 
-    def judge(self, found: Clustering, rows: Rows) -> Attempt:
+    def judge(self, found: Clustering, spread: float) -> Attempt:
         score = silhouette(self.distances, found.record.nearest(self.judged))
-        explained = 1 - found.inertia / (float(moments(rows).squares.sum()) or 1)
-        largest = float(found.sizes.max() / rows.count)
+        explained = 1 - found.inertia / (spread or 1)
+        largest = float(found.sizes.max() / found.sizes.sum())
         return Attempt(len(found.sizes), score, explained, largest, largest > _LOPSIDED)
 
     def choose(self) -> tuple[Clustering, tuple[Attempt, ...]]:
@@ -54,7 +59,7 @@ class Search:
             found = self.fit(k)
             if tried and not found.sizes.all():
                 break  # there are no more distinct rows
-            tried.append((found, self.judge(found, self.rows)))
+            tried.append((found, self.judge(found, spread_of(self.rows))))
         best, _ = max(tried, key=lambda each: (not each[1].lopsided, each[1].silhouette))
         return best, tuple(attempt for _, attempt in tried)
 

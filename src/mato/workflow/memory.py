@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from mato.core.errors import MatoError
-from mato.table.reading import _expand
+from mato.table.reading import paths_of
 
 _BYTES_SAMPLED = 1 << 20
 # A fit holds at least the cells, their parsed values and one matrix of features: 8 bytes each.
@@ -19,10 +19,9 @@ _OWN_CGROUPS = Path("/proc/self/cgroup")
 
 def check_fits(data: Any) -> None:
     """Refuse files that cannot fit. The estimate is low, so that none that would is refused."""
-    given = data if isinstance(data, list | tuple) else [data]
-    if not all(isinstance(item, str | os.PathLike) for item in given) or not (most := limit()):
+    paths = [path for path in paths_of(data) if path and path.is_file()]
+    if not paths or not (most := limit()):
         return
-    paths = [path for item in given for path in _expand(item) if path and path.is_file()]
     if (needed := sum(map(needed_for, paths))) > most:
         raise MatoError(
             f"This data needs at least {_size(needed)} of memory, and there is {_size(most)}. "

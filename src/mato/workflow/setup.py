@@ -199,8 +199,9 @@ class Setup:
 def _tokenised(values: Values) -> Values | Texts:
     if not isinstance(values, pl.Series):
         return values
-    return Texts.of(values, grams_for(values.str.len_chars().sum()))
+    return Texts.of(values, grams_for(values))
 
 
-def grams_for(characters: float) -> Grams:
-    return RICH if characters < _RICH_CHARACTERS else LEAN
+def grams_for(texts: pl.Series, share: float = 1.0) -> Grams:
+    """For a column of which these texts are this share."""
+    return RICH if int(texts.str.len_chars().sum()) / share < _RICH_CHARACTERS else LEAN

@@ -57,3 +57,18 @@ def parts(tmp_path):
         return str(tmp_path / f"part-*.{ending}")
 
     return write
+
+
+@pytest.fixture
+def small_pieces(cluster):
+    """The workers cut files every 20 kB."""
+
+    def cut_every(size):
+        from mato.table import pieces
+
+        before, pieces.PIECE_BYTES = pieces.PIECE_BYTES, size
+        return before
+
+    usual = min(cluster.client.run(cut_every, 20_000).values())
+    yield
+    cluster.client.run(cut_every, usual)

@@ -12,7 +12,7 @@ from mato.learners.newton import fit_logistic
 from mato.table.reading import read
 from mato.table.values import parse
 from mato.workflow import candidates
-from mato.workflow.distributed import pieces, pilot, trees
+from mato.workflow.distributed import pilot, trees
 
 TABLE = ["age", "spend", "town", "plan"]
 KINDS = {"note": "text"}
@@ -108,8 +108,8 @@ def test_the_whole_field_gives_an_ordinary_model(client, people, parts, tmp_path
     loaded = mato.load(tmp_path / "there.mato")
     loaded.report(tmp_path / "there.html")
     assert {"forest", "xgboost"} <= {entry.model for entry in loaded.leaderboard}
-    assert "cannot_scale" in codes(loaded)
-    assert next(iter(loaded.as_dict()["importance"])) in ("age", "town")
+    assert ("cannot_scale" in codes(loaded)) == (target == "gone")  # the SVCs are for classes
+    assert next(iter(loaded.as_dict()["importance"])) in ("age", "town", "note")
     found = loaded.evaluate(new).scores[loss].value
     assert (
         found
@@ -152,14 +152,13 @@ def test_rows_that_are_equal_by_chance_are_parted(client, parts):
     assert model.scores["accuracy"].value > 0.85
 
 
-def test_every_source_gives_the_same_model(client, people, parts, tmp_path, monkeypatch):
+def test_every_source_gives_the_same_model(client, people, parts, tmp_path, small_pieces):
     dd = pytest.importorskip("dask.dataframe")
     frame = people.select(*TABLE, "value")
     options = {"models": "linear", "param": {"alpha": 1.0}, "client": client}
     expected = mato.train(parts(frame), "value", **options)
     frame.write_parquet(tmp_path / "one.parquet", row_group_size=500)
     frame.write_csv(tmp_path / "one.csv")
-    monkeypatch.setattr(pieces, "PIECE_BYTES", 30_000)
     sources = [parts(frame, "csv"), tmp_path / "one.parquet", tmp_path / "one.csv"]
     for source in [*sources, dd.from_pandas(frame.to_pandas(), npartitions=3)]:
         model = mato.train(source, "value", **options)
@@ -228,3 +227,14 @@ def test_command(client, people, parts, tmp_path, capsys):
     assert [notice["code"] for notice in printed["notices"]] == ["cannot_scale"]
     assert mato.load(output).labels == ("no", "yes")
     assert "On a cluster" in (tmp_path / "gone.mato.html").read_text()
+
+
+def test_parts_with_no_usable_row(client, people, parts, tmp_path):
+    files = parts(people)
+    people[:0].write_parquet(tmp_path / "part-97.parquet")
+    people[:30].with_columns(trust=0.0).write_parquet(tmp_path / "part-98.parquet")
+    people[:30].with_columns(gone=None).write_parquet(tmp_path / "part-99.parquet")
+    options = {"columns": [*TABLE, "note"], "kind": KINDS, "models": "naive_bayes"}
+    model = mato.train(files, "gone", weight="trust", client=client, **options)
+    assert model.as_dict()["rows"] == 3000
+    assert {"no_label", "no_weight"} <= set(codes(model))

@@ -66,6 +66,7 @@ class Census(NamedTuple):
 
 
 def _sums(values: Any, folds: Ints, amounts: list[Floats]) -> pl.DataFrame:
+    codes: Array
     if isinstance(values, Levels):
         keys, codes = pl.Series([BLANK, *values.keys], dtype=pl.String), values.codes + 1
     else:
@@ -132,7 +133,7 @@ class MergedTally(Tally):
         table[:, folds[at], few.codes] = crossed
         return step, table
 
-    def target_means(self, targets: Floats, weights: Floats, parts: Ints) -> tuple[Lookup, Floats]:
+    def target_means(self, targets: Floats, weights: Floats, parts: Ints) -> tuple[Lookup, Array]:
         step, _ = self.means
         return step, step.table[:, self.codes]
 

@@ -31,10 +31,10 @@ class Cluster:
 
     def submit(self, task: Callable[..., Any], *arguments: Any) -> Future:
         """The leading arguments may be futures or lists of them. The rest go as they are."""
-        from distributed import Future
+        import distributed
 
         firsts = (each[0] if type(each) is list and each else each for each in arguments)
-        held = sum(isinstance(first, Future) for first in firsts)
+        held = sum(isinstance(first, distributed.Future) for first in firsts)
         shared = pickle.dumps(arguments[held:], protocol=5)
         return self.client.submit(_Task(task), *arguments[:held], shared=shared, pure=False)
 
@@ -121,13 +121,14 @@ def connect(scheduler: str | None, client: Any = None) -> Iterator[Cluster]:
     try:
         import distributed
         from distributed.client import FutureCancelledError
+        from distributed.comm.core import CommClosedError
     except ImportError:
         raise MatoError("--scheduler needs Dask: pip install 'mato[dask]'.") from None
     if scheduler is not None and client is not None:
         raise MatoError("Give either scheduler or client, not both.")
     if scheduler is None and client is None:
         try:
-            client = distributed.default_client()
+            client = distributed.default_client()  # type: ignore[no-untyped-call]
         except ValueError:
             scheduler = "local"
     with ExitStack() as started:
@@ -143,7 +144,7 @@ def connect(scheduler: str | None, client: Any = None) -> Iterator[Cluster]:
                 "Workers kept dying on the same task, most likely for want of memory. Nothing "
                 "was written. Give each more memory or fewer threads, and run again."
             ) from error
-        except (FutureCancelledError, distributed.comm.CommClosedError) as error:
+        except (FutureCancelledError, CommClosedError) as error:
             raise MatoError("The scheduler was lost. Nothing was written; run again.") from error
 
 
@@ -158,7 +159,7 @@ def local_client(workers: int | None = None, memory_limit: int | None = None) ->
     from distributed.system import MEMORY_LIMIT
 
     workers = workers or min(2, threads.count())
-    no_pages = {f"distributed.{node}.http.routes": [] for node in ("scheduler", "worker")}
+    no_pages: Any = {f"distributed.{node}.http.routes": [] for node in ("scheduler", "worker")}
     # Dask sets these in this process, for its workers to inherit, and leaves them set.
     before = {n: os.environ.get(n) for n in dask.config.get("distributed.nanny.pre-spawn-environ")}
     try:

@@ -95,7 +95,7 @@ class Teacher:
             recipe, rows = self.preparation.prepare(style, self.fill, self.options.pca)
             if not rows.width:
                 raise MatoError("No level or word comes in two rows, so there is nothing to learn.")
-            classes = len(self.preparation.aims.head.labels)  # type: ignore[union-attr]
+            classes = len(self.preparation.aims.head.labels)
             self._prepared[style] = recipe, ClusterSample.of(rows, classes, self.options.seed)
         return self._prepared[style]
 
@@ -104,7 +104,8 @@ class Teacher:
         setting = candidate.fixed(sample)
         if setting is not None or candidate.family == "xgboost":
             return self._fit(candidate, sample, setting, tune)
-        return candidate.search(sample, _Tuning(sample.rows.cluster, tune))  # type: ignore[arg-type]
+        held: Any = _Tuning(sample.rows.cluster, tune)
+        return candidate.search(sample, held)
 
     def refit(self, candidate: Candidate, trial: Trial) -> tuple[Recipe, Learned]:
         recipe, sample = self.prepare(candidate.style)

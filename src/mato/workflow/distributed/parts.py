@@ -193,7 +193,7 @@ class Reader:
                 labels[y.keys[code], y.spellings[code]] = int(rows[code])
                 amounts[y.keys[code]] = weight[code]
         elif len(y):
-            numbers = (y.min(), y.max(), part.weights @ y)
+            numbers = (y.min(), y.max(), float(part.weights @ y))
         profiles = tuple(
             structs.replace(
                 profile,

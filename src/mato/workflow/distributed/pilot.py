@@ -134,7 +134,7 @@ def reader_for(
     columns: Sequence[Column], values: dict[str, Values], share: float, seed: int
 ) -> Reader:
     texts = {name: each for name, each in values.items() if isinstance(each, pl.Series)}
-    grams = {name: grams_for(each.str.len_chars().sum() / share) for name, each in texts.items()}
+    grams = {name: grams_for(each, share) for name, each in texts.items()}
     profiles = (Profile.of(name, each) for name, each in values.items())
     unseen = [structs.replace(profile, seen=profile.seen[:0]) for profile in profiles]
     return Reader(tuple(columns), grams, unseen, seed)

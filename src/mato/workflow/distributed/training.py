@@ -33,7 +33,7 @@ from mato.workflow.options import TrainOptions
 from mato.workflow.problem import Problem
 from mato.workflow.sample import Sample
 from mato.workflow.scale import on_best_scale
-from mato.workflow.validation import Lesson, Trial
+from mato.workflow.validation import Lesson, Trial, across_classes
 
 
 def check_options(options: TrainOptions) -> None:
@@ -74,7 +74,8 @@ def train_on(
         refitted[each.name] = teacher.refit(each, trials[each.name][0])
     origin = job.origin(conclusion, teacher.preparation.codes, fill, notices + teacher.notices)
     in_order = [refitted[each.name] for each in conclusion.members]
-    fitted = conclusion.fitted(in_order, *cluster.result(insight), origin)
+    importance, words = cluster.result(insight)
+    fitted = conclusion.fitted(in_order, importance, words, origin)
     return Model(fitted, job.pieces.paths, _no_listing)
 
 
@@ -123,6 +124,7 @@ class Job:
             recipe, sample = teacher.prepare(candidate.style)
             tune = self.cluster.submit(_tuning_rows, self.pilot, recipe)
             learned, rows = teacher.teach(candidate, sample, tune), sample.rows.count
+            learned = learned._replace(record=across_classes(learned.record))
             del sample  # so that the workers hold one style at a time
             margins = self.cluster.run(_margins, self.pilot, recipe, learned.record)
             trials[candidate.name] = [Trial(recipe, learned, rows, each) for each in margins]

@@ -4,6 +4,7 @@ import asyncio
 from concurrent.futures import wait
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
+from uuid import uuid4
 
 import numpy as np
 from msgspec import structs
@@ -17,7 +18,7 @@ from mato.learners import boosting
 from mato.learners.booster import convert
 from mato.predictors.trees import Trees
 from mato.workflow.candidates import Boosting, Candidate, Learned
-from mato.workflow.distributed.cluster import Cluster, Future
+from mato.workflow.distributed.cluster import PATIENCE, Cluster, Future
 from mato.workflow.distributed.rows import ClusterRows
 from mato.workflow.sample import Sample
 
@@ -25,6 +26,8 @@ GROVES = 10
 GROVE_CELLS = 1 << 22
 _TREES = 100
 _BYTES_A_BOOSTED_CELL = 80  # of a worker's limit: there are several copies, and other work
+
+_abandoned: set[str] = set()  # on a worker: the boosts that their client has given up
 
 
 class Grower(NamedTuple):
@@ -145,6 +148,14 @@ class _Together(Boosting):
             shards.append(cluster.map(_shard, [self.tune] * count, every, shared=(units,)))
         arrays = [_as_arrays(cluster, each, workers) for each in shards]
 
+        name = uuid4().hex
+
+        class Quitter(xgboost.callback.TrainingCallback):
+            """Dask cannot stop a task that has begun."""
+
+            def after_iteration(self, *_: Any, **__: Any) -> bool:
+                return _is_abandoned(name)
+
         async def train() -> Any:
             client, tables = cluster.client, list[Any]()
             for X, y, weights in arrays:
@@ -159,10 +170,13 @@ class _Together(Boosting):
                 evals=[(table, "tune") for table in tables[1:]],
                 early_stopping_rounds=plan["patience"] if stops else None,
                 verbose_eval=False,
+                callbacks=[Quitter()],
+                # Or a worker whose partner died before they met would never be free again.
+                coll_cfg=xgboost.collective.Config(tracker_timeout=PATIENCE, timeout=10 * PATIENCE),
             )
 
         try:
-            booster = _watched(cluster, train(), workers)["booster"]
+            booster = _watched(cluster, train(), workers, name)["booster"]
         except xgboost.core.XGBoostError as error:
             raise MatoError(
                 f"XGBoost failed on the cluster, so nothing was written: {error}".splitlines()[0]
@@ -204,7 +218,7 @@ def _as_arrays(cluster: Cluster, shards: list[Future], workers: list[str]) -> li
     return arrays
 
 
-def _watched(cluster: Cluster, training: Any, workers: list[str]) -> Any:
+def _watched(cluster: Cluster, training: Any, workers: list[str], name: str) -> Any:
     """XGBoost cannot go on without one of its workers, and would wait for it for ever."""
 
     async def with_client() -> Any:
@@ -224,5 +238,17 @@ def _watched(cluster: Cluster, training: Any, workers: list[str]) -> Any:
                 )
             if is_done:
                 return running.result()
-    finally:
+    except BaseException:  # Ctrl-C too
         running.cancel()
+        cluster.client.run(_abandon, name, on_error="ignore")
+        raise
+
+
+def _abandon(name: str) -> None:
+    _abandoned.add(name)
+
+
+def _is_abandoned(name: str) -> bool:
+    if name in _abandoned:
+        raise MatoError("The client has given up.")  # a mere stop would leave the others waiting
+    return False

@@ -1,0 +1,206 @@
+"""`pca` and `cluster` on a cluster: the pilot shapes the space, and all rows scale and fill it."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from copy import copy
+from typing import Any, NamedTuple
+
+import numpy as np
+from msgspec import structs
+
+from mato.core.errors import MatoError
+from mato.core.notices import Notice
+from mato.core.rows import Block, LocalRows, Partial, add
+from mato.evaluation.drift import Profile
+from mato.features import spacing
+from mato.features.recipe import Data, Recipe, take
+from mato.features.space import Scale, Space, has_values, squeezed
+from mato.features.steps import Number
+from mato.learners import kmeans
+from mato.stats.moments import Moments, moments
+from mato.table.options import ReadOptions
+from mato.table.schema import Kind, Levels
+from mato.workflow.distributed import pilot
+from mato.workflow.distributed.cluster import Cluster
+from mato.workflow.distributed.parts import Part, Reader, parse_all
+from mato.workflow.distributed.pieces import cut
+from mato.workflow.distributed.rows import ClusterRows, HeldBlock
+from mato.workflow.ground import ExploreOptions, Ground
+
+_TOLD_OF_ALL_ROWS = ("unparsed", "infinite", "no_size", "blank_rows")
+
+
+class ClusterSite:
+    """What `exploring.Site` is, for rows that lie on a cluster."""
+
+    def __init__(
+        self,
+        cluster: Cluster,
+        data: Any,
+        reading: ReadOptions,
+        options: ExploreOptions,
+        kinds: tuple[Kind, ...],
+        rein_tails: bool,
+    ) -> None:
+        pieces = cut(cluster, data, reading, [] if options.per is None else [options.per])
+        self.cluster, self.name, self.paths = cluster, pieces.name, pieces.paths
+        items, starts, share, drawn = pilot.draw(cluster, pieces, None, options.seed)
+        ground = cluster.submit(_ground, drawn, options, kinds, rein_tails)
+        space, reader = cluster.run(_plan, ground, share)
+        parts, account = parse_all(cluster, reader, items, starts)
+        totals = cluster.reduce(_Totals.of, parts, space, merge=_Totals.merge)
+        space = structs.replace(space, recipe=totals.recipe(space, options.scale))
+        counts = np.array(totals.counts)
+        parts = [part for part, count in zip(parts, counts, strict=True) if count]
+        starts = (counts.cumsum() - counts)[counts > 0].tolist()
+        self.rows = _UnlabelledRows(cluster, cluster.map(_block, parts, starts, shared=(space,)))
+        notices = account.told() + _unplaced(account.rows - self.rows.count)
+        notices += pilot.sampling_notices(share, account.rows)
+        whole = _Whole(space, self.rows.count, account.profiles, notices)
+        self.ground = cluster.submit(_standing_for, ground, whole)
+
+    def ask(self, task: Callable[..., Any], *arguments: Any) -> Any:
+        return self.cluster.run(_asked, self.ground, task, *arguments)
+
+    def listing(self, fitted: Any) -> None:
+        return None
+
+
+class _UnlabelledRows(ClusterRows):
+    """k-means ends by listing each row's cluster, which must not gather on the client."""
+
+    def reduce(
+        self,
+        summarise: Callable[..., Partial],
+        *arguments: Any,
+        merge: Callable[[Partial, Partial], Partial] = add,
+    ) -> Partial:
+        unlisted: Any = _inertia if summarise is kmeans._outcome else summarise
+        return super().reduce(unlisted, *arguments, merge=merge)
+
+
+def _inertia(block: Block, *arguments: Any) -> tuple[float, list[Any]]:
+    return kmeans._outcome(block, *arguments)[0], [np.empty(0, np.int32)]
+
+
+def _ground(drawn: pilot.Drawn, *how: Any) -> Ground:
+    return Ground(drawn.table, *how)
+
+
+def _plan(ground: Ground, share: float) -> tuple[Space, Reader]:
+    columns = ground.space.columns
+    values = {column.name: ground.values[column.name] for column in columns}
+    return ground.space, pilot.reader_for(columns, values, share, ground.options.seed)
+
+
+def _placed(part: Part, space: Space) -> tuple[Data, int]:
+    placed = has_values(part.data, space.names)
+    placed &= space.per.has_size(part.data) if space.per else True
+    return part.data if placed.all() else take(part.data, placed), int(placed.sum())
+
+
+def _block(part: Part, start: int, space: Space) -> Block:
+    data, count = _placed(part, space)
+    return HeldBlock.of(space.apply(data, count), np.zeros(count), np.ones(count), start)
+
+
+def _held(space: Space) -> dict[str, Number]:
+    """The steps that keep long tails within the bounds that the pilot has set."""
+    steps = space.recipe.steps
+    return {step.column: step for step in steps if isinstance(step, Number) and step.knots}
+
+
+class _Totals(NamedTuple):
+    counts: list[int]  # of each part's usable rows
+    spread: Moments  # of the numbers and dates, once divided and squeezed
+    levels: dict[str, Counter[str]]
+
+    @classmethod
+    def of(cls, part: Part, space: Space) -> "_Totals":
+        placed, count = _placed(part, space)
+        data: Any = squeezed(space.ratios(placed), space.squeezes)
+        data |= {name: step.apply(data[name])[0] for name, step in _held(space).items()}
+        dense = [name for name in space.names if not isinstance(data[name], Levels)]
+        spread = Moments(*np.zeros((3, len(dense))))
+        if dense and count:
+            spread = moments(spacing.number_rows(data, dense))
+        levels = {name: _counted(data[name]) for name in space.names if name not in dense}
+        return cls([count], spread, levels)
+
+    def merge(self, other: "_Totals") -> "_Totals":
+        levels = {name: own + other.levels[name] for name, own in self.levels.items()}
+        return _Totals(self.counts + other.counts, self.spread.merge(other.spread), levels)
+
+    def recipe(self, space: Space, scale: Scale) -> Recipe:
+        """Fitted as in memory, to a few rows that have these means, deviations and levels."""
+        spread, held = self.spread, _held(space)
+        if not np.isfinite(spread.squares).all():
+            raise MatoError("Some numbers are too large to square. Give --scale log.")
+        deviations = np.sqrt(spread.squares / np.maximum(spread.weight - 1, 1))
+        data: dict[str, Any] = {name: _ranked(counts) for name, counts in self.levels.items()}
+        for name, mean, deviation in zip(space.names, spread.mean, deviations, strict=False):
+            least = np.ptp(held[name].knots) / (2 * spacing.FARTHEST) if name in held else 0
+            data[name] = mean + np.array([-1, 1]) * max(deviation, least) / np.sqrt(2)
+        recipe = spacing.fit_recipe([c for c in space.columns if c.name in data], data, scale)
+        return structs.replace(recipe, steps=tuple(held.get(s.column, s) for s in recipe.steps))
+
+
+def _counted(values: Levels) -> Counter[str]:
+    counts = np.bincount(values.codes + 1, minlength=len(values.keys) + 1)[1:]
+    return Counter(dict(zip(values.keys, counts.tolist(), strict=True)))
+
+
+def _ranked(counts: Counter[str]) -> Levels:
+    """The commonest of the levels that come twice, in rows whose counts keep their order."""
+    keys = sorted((key for key in counts if counts[key] > 1), key=lambda key: (-counts[key], key))
+    keys = keys[: spacing.MOST_LEVELS]
+    codes = np.arange(len(keys), dtype=np.int32)
+    return Levels(np.repeat(codes, len(keys) + 1 - codes), keys, keys)
+
+
+def _unplaced(count: int) -> list[Notice]:
+    en = f"Left out: {count:,} rows with no size, or with every column used blank."
+    ja = f"規模がないか、使う列がすべて空欄の {count:,} 行を除きました。"
+    return [Notice(en, ja, "blank_rows")] if count else []
+
+
+class _Whole(NamedTuple):
+    space: Space
+    rows: int
+    profiles: Sequence[Profile]
+    notices: list[Notice]
+
+
+class _PilotGround(Ground):
+    """The pilot's rows in the space of all rows, giving the totals of all rows."""
+
+    whole: _Whole
+
+    def preparation(self) -> Any:
+        return structs.replace(super().preparation(), rows=self.whole.rows)
+
+    def stored(self) -> Any:
+        space, carried, _, lang = super().stored()
+        return space, carried, self.whole.profiles, lang
+
+
+def _standing_for(ground: Ground, whole: _Whole) -> Ground:
+    own = _PilotGround.__new__(_PilotGround)
+    vars(own).update(vars(ground), whole=whole, space=whole.space, measured=dict(ground.measured))
+    own.X = whole.space.apply(take(ground.values, ground.rows), len(ground.rows))
+    own.features = LocalRows(own.X)
+    own.notices = [n for n in ground.notices if n.code not in _TOLD_OF_ALL_ROWS] + whole.notices
+    for step in whole.space.recipe.steps:
+        if isinstance(values := own.measured[step.column], Levels):  # it may lack a rare level
+            more = sorted(set(step.keys.texts) - set(values.keys))  # type: ignore[union-attr]
+            own.measured[step.column] = Levels(
+                values.codes, values.keys + more, values.spellings + more
+            )
+    return own
+
+
+def _asked(ground: Ground, task: Callable[..., Any], *arguments: Any) -> Any:
+    """On a copy, since a task adds notices and Dask may run it twice."""
+    ground = copy(ground)
+    ground.notices = list(ground.notices)
+    return task(ground, *arguments)
