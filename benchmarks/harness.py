@@ -1,11 +1,20 @@
-"""Time mato beside its peers in one run, with quality next to time."""
+"""Time mato beside its peers in one run, with quality and memory next to time."""
 
 import argparse
+import json
+import re
 import time
 import warnings
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from importlib import import_module
+from pathlib import Path
 from typing import Any
+
+import numpy as np
+
+import mato
 
 
 @dataclass
@@ -16,68 +25,119 @@ class Cell:
     runs: dict[str, Callable[[], Any]]
     target: float | None = None  # the fastest peer's time over ours
     quality: Callable[[Any], float] | None = None  # of what a call returns; lower is better
+    prepare: Callable[[], Any] | None = None  # called once, before any clock starts
+
+
+@dataclass
+class Run:
+    who: str
+    seconds: float
+    megabytes: float | None  # the rise in the process's peak memory, where Linux tells it
+    quality: float | None
 
 
 @dataclass
 class Timing:
     name: str
-    seconds: float
-    peer: str
-    peer_seconds: float
+    ours: Run
+    peer: Run
     target: float | None
-    quality: float | None
-    peer_quality: float | None
 
     @property
     def ratio(self) -> float:
-        return self.peer_seconds / self.seconds
+        return self.peer.seconds / self.ours.seconds
 
     def row(self) -> str:
-        target = "" if self.target is None else f"{self.target:g}×"
-        if self.target is not None and self.ratio < self.target:
-            target += " missed"
-        quality = "" if self.quality is None else f"{self.quality:.5g} / {self.peer_quality:.5g}"
-        times = f"{_short(self.seconds)} | {self.peer} {_short(self.peer_seconds)}"
-        return f"| {self.name} | {times} | {self.ratio:.1f}× | {target} | {quality} |"
+        ours, peer = self.ours, self.peer
+        target = (
+            ""
+            if self.target is None
+            else f"{self.target:.2g}×" + " missed" * (self.ratio < self.target)
+        )
+        quality = "" if ours.quality is None else f"{ours.quality:.5g} / {peer.quality:.5g}"
+        memory = "" if ours.megabytes is None else f"{ours.megabytes:,.0f} / {peer.megabytes:,.0f}"
+        times = f"{short(ours.seconds)} | {peer.who} {short(peer.seconds)}"
+        ratio = f"{self.ratio:.{1 + (self.ratio < 1)}f}×"
+        return f"| {self.name} | {times} | {ratio} | {target} | {quality} | {memory} |"
 
 
-HEADER = "| Job | mato | Fastest peer | Ratio | Target | Loss: mato / peer |\n" + "|---" * 6 + "|"
+HEADER = (
+    "| Job | mato | Fastest peer | Ratio | Target | Loss: mato / peer | MB: mato / peer |\n"
+    + "|---" * 7
+    + "|"
+)
 
 
-def _short(seconds: float) -> str:
+def short(seconds: float) -> str:
     return f"{seconds:.3g} s" if seconds >= 1 else f"{seconds * 1e3:.3g} ms"
 
 
-def best_time(call: Callable[[], Any], budget: float, least: int) -> tuple[float, Any]:
-    """The best of as many calls as fit in the budget."""
+def both_kinds(name: str, module: str) -> dict[str, Any]:
+    """An estimator's class in mato, in scikit-learn and, if it has one, in sklearnex."""
+    kinds = {
+        "mato": getattr(mato, name),
+        "scikit-learn": getattr(import_module(f"sklearn.{module}"), name),
+    }
+    with suppress(ImportError, AttributeError):
+        kinds["sklearnex"] = getattr(import_module(f"sklearnex.{module}"), name)
+    return kinds
+
+
+def in_form(X: np.ndarray, form: str) -> Any:
+    names = [f"x{j}" for j in range(X.shape[1])]
+    if form == "pandas":
+        return import_module("pandas").DataFrame(X, columns=names)
+    if form == "polars":
+        columns = (column.tolist() if X.dtype == object else column.copy() for column in X.T)
+        return import_module("polars").DataFrame(dict(zip(names, columns, strict=True)))
+    if form == "sparse":
+        return import_module("scipy.sparse").csr_matrix(X)
+    return X.astype(np.float32) if form == "float32" else X
+
+
+def _peak(reset: bool = False) -> float | None:
+    with suppress(OSError):
+        if reset:
+            Path("/proc/self/clear_refs").write_text("5")
+        return int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1e3
+    return None
+
+
+def run(who: str, cell: Cell, budget: float = 0.6) -> Run:
+    """The best of as many calls as fit in the budget. A first call may compile or load code,
+    so it never stands alone unless it is long."""
     time.sleep(0.15)  # lets the previous library's idle threads stop spinning
     times: list[float] = []
-    while len(times) < least or (sum(times) < budget and len(times) < 500):
+    rise = None
+    patience = 60 if who == "mato" else 3
+    while not times or sum(times) < (patience if len(times) < 2 else budget * (len(times) < 500)):
         result = None  # frees the last result before the clock starts
+        before = _peak(reset=True) if len(times) < 2 else None
         start = time.perf_counter()
-        result = call()
+        result = cell.runs[who]()
         times.append(time.perf_counter() - start)
-    return min(times), result
+        rise = rise if before is None else max(0, _peak() - before)
+    return Run(who, min(times), rise, cell.quality(result) if cell.quality else None)
 
 
-def measure(cell: Cell, budget: float = 0.7) -> Timing:
-    seconds, quality = {}, {}
-    for name, call in cell.runs.items():
-        with warnings.catch_warnings(action="ignore"):
-            # Our first call may compile or load kernels, so it never stands alone.
-            seconds[name], result = best_time(call, budget, least=2 if name == "mato" else 1)
-            quality[name] = cell.quality(result) if cell.quality else None
-    peer = min((name for name in seconds if name != "mato"), key=seconds.__getitem__)
-    return Timing(
-        cell.name, seconds["mato"], peer, seconds[peer], cell.target, quality["mato"], quality[peer]
-    )
+def measure(cell: Cell) -> Timing:
+    with warnings.catch_warnings(action="ignore"):
+        if cell.prepare:
+            cell.prepare()
+        runs = {who: run(who, cell) for who in cell.runs}
+    ours = runs.pop("mato")
+    return Timing(cell.name, ours, min(runs.values(), key=lambda each: each.seconds), cell.target)
 
 
 def main(cells: Callable[[], Iterable[Cell]]) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("only", nargs="*", help="run the cells whose names hold one of these")
-    only = parser.parse_args().only
+    parser.add_argument("--save", type=Path, help="also write the timings to this JSON file")
+    arguments, timings = parser.parse_args(), []
     print(HEADER)
     for cell in cells():
-        if not only or any(word in cell.name for word in only):
-            print(measure(cell).row(), flush=True)
+        if not arguments.only or any(word in cell.name for word in arguments.only):
+            timings.append(measure(cell))
+            print(timings[-1].row(), flush=True)
+    if arguments.save:
+        arguments.save.write_text(json.dumps(list(map(asdict, timings))))

@@ -1,26 +1,18 @@
 """SVC and LinearSVC beside scikit-learn and scikit-learn-intelex, on synthetic data."""
 
 from collections.abc import Iterator
-from contextlib import suppress
-from functools import cache, lru_cache, partial
+from functools import lru_cache, partial
 from typing import Any
 
 import harness
 import numpy as np
 from harness import Cell
 from scipy import sparse
-from sklearn import svm
 from sklearn.datasets import make_classification
 from sklearn.preprocessing import normalize
 
-import mato
-
-KERNEL_MACHINES = {"mato": mato.SVC, "scikit-learn": svm.SVC}
-with suppress(ImportError):
-    from sklearnex.svm import SVC as IntelSVC
-
-    KERNEL_MACHINES["sklearnex"] = IntelSVC
-LINEAR_MACHINES = {"mato": mato.LinearSVC, "scikit-learn": svm.LinearSVC}
+KERNEL_MACHINES = harness.both_kinds("SVC", "svm")
+LINEAR_MACHINES = harness.both_kinds("LinearSVC", "svm")
 
 # (rows, features, classes)
 KERNEL_SHAPES = [
@@ -72,8 +64,8 @@ def kernel_cells(shape: tuple[int, int, int]) -> Iterator[Cell]:
     rows, width, classes = shape
     data = partial(table, rows + 1000, width, classes)
     name = f"{rows:,} × {width}, {classes} classes"
-    # scikit-learn would take minutes here, and is not the fastest peer.
-    skipped = "scikit-learn" if rows > 20_000 and "sklearnex" in KERNEL_MACHINES else None
+    # scikit-learn is slow here, and not the fastest peer.
+    skipped = "scikit-learn" if rows * width > 400_000 and "sklearnex" in KERNEL_MACHINES else None
     peers = [peer for peer in KERNEL_MACHINES if peer != skipped]
     fitted: dict[str, Any] = {}
 
@@ -85,18 +77,17 @@ def kernel_cells(shape: tuple[int, int, int]) -> Iterator[Cell]:
     def error(model: Any) -> float:
         return 1 - model.score(*(part[rows:] for part in data()))
 
-    @cache
     def fit_all() -> None:
-        """mato's first call is never the one that counts, so it fits whatever is missing."""
         for peer in set(peers) - set(fitted):
             fit(peer)
 
     def score(peer: str) -> Any:
-        fit_all()
         return fitted[peer].predict(data()[0][: min(rows, SCORED_ROWS)])
 
-    yield Cell(f"RBF SVC fit, {name}", {peer: partial(fit, peer) for peer in peers}, 2, error)
-    yield Cell(f"RBF SVC score, {name}", {peer: partial(score, peer) for peer in peers}, 2)
+    yield Cell(f"RBF SVC fit, {name}", {peer: partial(fit, peer) for peer in peers}, 2, error, data)
+    yield Cell(
+        f"RBF SVC score, {name}", {peer: partial(score, peer) for peer in peers}, 2, None, fit_all
+    )
 
 
 def linear_cell(make: Any, shape: tuple[int, int, int], loss: str = "squared_hinge") -> Cell:
@@ -114,7 +105,7 @@ def linear_cell(make: Any, shape: tuple[int, int, int], loss: str = "squared_hin
     layout = "sparse" if make is documents else "dense"
     name = f"LinearSVC {loss}, {layout} {rows:,} × {width:,}, {classes} classes"
     runs = {peer: partial(fit, machine) for peer, machine in LINEAR_MACHINES.items()}
-    return Cell(name, runs, 5, objective)
+    return Cell(name, runs, 5, objective, partial(make, *shape))
 
 
 def cells() -> Iterator[Cell]:

@@ -7,9 +7,6 @@ from functools import cache, lru_cache, partial
 import harness
 import numpy as np
 from harness import Cell
-from sklearn import ensemble, tree
-
-import mato
 
 TASKS = {"2 classes": 2, "26 classes": 26, "regression": 0}
 # Rows, columns, and trees for each task. Large forests are cut short, or peers would take hours.
@@ -37,21 +34,13 @@ def problem(rows: int, width: int, classes: int, seed: int = 0) -> tuple[np.ndar
 
 def forests(classes: int, trees: int) -> dict:
     name = "RandomForestClassifier" if classes else "RandomForestRegressor"
-    libraries = {"mato": mato, "scikit-learn": ensemble}
-    try:
-        import sklearnex.ensemble
-
-        libraries["sklearnex"] = sklearnex.ensemble
-    except ImportError:
-        print("sklearnex is not installed, so it is left out", file=sys.stderr)
     options = {"n_estimators": trees, "random_state": 0, "n_jobs": -1}
-    return {peer: getattr(library, name)(**options) for peer, library in libraries.items()}
+    return {peer: kind(**options) for peer, kind in harness.both_kinds(name, "ensemble").items()}
 
 
 def single_trees(classes: int) -> dict:
     name = "DecisionTreeClassifier" if classes else "DecisionTreeRegressor"
-    libraries = {"mato": mato, "scikit-learn": tree}
-    return {peer: getattr(library, name)(random_state=0) for peer, library in libraries.items()}
+    return {peer: kind(random_state=0) for peer, kind in harness.both_kinds(name, "tree").items()}
 
 
 def cells_for(task: str, rows: int, width: int, trees: int) -> Iterator[Cell]:
@@ -80,24 +69,14 @@ def cells_for(task: str, rows: int, width: int, trees: int) -> Iterator[Cell]:
 
         return {peer: partial(score, peer) for peer in models}
 
-    yield Cell(f"Tree, {name}", fitting(single_trees(classes)), 5, loss)
-    yield Cell(f"Forest of {trees}, {name}", fitting(models), 3, loss)
+    rows_made = partial(problem, rows, width, classes)
+    yield Cell(f"Tree, {name}", fitting(single_trees(classes)), 5, loss, rows_made)
+    yield Cell(f"Forest of {trees}, {name}", fitting(models), 3, loss, rows_made)
     for label, count, target in (f"{HELD_OUT:,} rows", HELD_OUT, 3), ("one row", 1, 2):
-        yield WarmCell(f"Score {label}, forest of {trees}, {name}", scoring(count), target)
-
-
-class WarmCell(Cell):
-    """Makes each call once before it is timed, so that a forest is never fitted on the clock."""
-
-    @property
-    def runs(self) -> dict:
-        for call in self._runs.values():
-            call()
-        return self._runs
-
-    @runs.setter
-    def runs(self, runs: dict) -> None:
-        self._runs = runs
+        job = f"Forest of {trees}, score {label}, {name}"
+        yield Cell(
+            job, scoring(count), target, prepare=lambda: [call() for call in scoring(1).values()]
+        )
 
 
 def cells() -> Iterator[Cell]:

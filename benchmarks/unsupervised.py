@@ -1,22 +1,17 @@
 """PCA and k-means on tall, wide and sparse synthetic rows."""
 
 from functools import partial
-from importlib import import_module
-from importlib.util import find_spec
 
 import harness
 import numpy as np
 from scipy import sparse
 
-import mato
-
 
 def contenders(module, name, X):
-    kinds = {"mato": getattr(mato, name)}
-    for peer, package in [("scikit-learn", "sklearn"), ("sklearnex", "sklearnex")]:
-        if find_spec(package) and (package == "sklearn" or not sparse.issparse(X)):
-            kinds[peer] = getattr(import_module(f"{package}.{module}"), name)
-    return kinds
+    kinds = harness.both_kinds(name, module)
+    return {
+        who: kind for who, kind in kinds.items() if who != "sklearnex" or not sparse.issparse(X)
+    }
 
 
 def fits(kinds, X, **settings):

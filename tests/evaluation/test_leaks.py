@@ -64,3 +64,17 @@ def test_public_files(data):
     )
     for name, target in (("mushroom", "type"), ("penguins", "species")):
         assert outcome(data / f"tables/{name}.csv", target)[0] == []
+
+
+def test_near_copies_are_named_and_kept():
+    slipped = np.where(np.arange(400) % 100 == 0, 1 - Y, Y)
+    blanks = pl.Series(np.where(slipped, PRICE, np.nan), nan_to_null=True)
+    for suspect in (pl.Series(np.array(["stayed", "left"])[slipped]), blanks):
+        assert outcome(BASE.with_columns(suspect=suspect)) == (["suspect"], ["x", "suspect"])
+
+
+def test_a_rounded_copy_and_a_note_that_only_leavers_have_are_left_out():
+    table = pl.DataFrame({"x": RNG.normal(size=400), "rounded": PRICE.round(1), "y": PRICE})
+    assert outcome(table) == (["rounded"], ["x"])
+    notes = [f"left because of reason {n}" if left else "still active" for n, left in enumerate(Y)]
+    assert outcome(BASE.with_columns(note=pl.Series(notes))) == (["note"], ["x"])

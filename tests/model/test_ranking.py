@@ -93,3 +93,32 @@ def test_adult_labels_match_despite_their_full_stops(data):
     found = model.evaluate(data / "tables/adult_test.csv")
     assert (found.as_dict()["rows"], model.positive) == (16281, ">50K")
     assert found.scores["accuracy"].value > 0.84
+
+
+def test_where_finds_a_level_however_it_is_spelt(churn, customers):
+    cells = {"ok": ["Yes", "yes ", "ＹＥＳ", "No"] * 10, "flag": ["TRUE", "FALSE"] * 20}
+    table = customers(40, seed=2).with_columns(
+        **{name: pl.Series(values) for name, values in cells.items()},
+        at=pl.Series([f"2024-01-02 {hour % 20}:30" for hour in range(40)]),
+    )
+    counts = {"ok = 'Yes'": 30, "ok <> 'yes'": 10, "flag = true": 20, "at > '2024-01-02 15:00'": 10}
+    assert {where: churn.rank(table, where=where).height for where in counts} == counts
+
+
+def test_each_identifier_matches_by_itself_and_an_empty_list_excludes_nobody(churn, new, tmp_path):
+    listed = pl.DataFrame({"customer_id": ["1001", "1002", "01002", "1003"]})
+    assert churn.rank(new, exclude=listed, on="customer_id").height == 197
+    (tmp_path / "none.csv").write_text("customer_id\n")
+    assert churn.rank(new, exclude=tmp_path / "none.csv", on="customer_id").height == 200
+
+
+def test_outcomes_of_only_the_people_called_are_judged_against_everyone(churn, customers, told):
+    table = customers(2000, seed=2)
+    full, called = churn.evaluate(table, top=200).as_dict()["top"], churn.rank(table, top=200)
+    late = churn.evaluate(table.drop("churned"), top=200, outcomes=called, on="customer_id")
+    for found in (late.as_dict(), churn.evaluate(called, top=200).as_dict()):
+        assert found["top"]["hits"] == pytest.approx(full["hits"])
+        for name in ("random_hits", "estimated_hits"):
+            assert found["top"][name] == pytest.approx(full[name], rel=0.2)
+        assert "lift_at_k" not in found["scores"]
+    assert "selected_outcomes" in told()

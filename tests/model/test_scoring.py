@@ -121,3 +121,25 @@ def test_a_saved_model_scores_alike_in_a_new_process_without_the_training_librar
     )
     subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True)
     assert pl.read_parquet(tmp_path / "out.parquet").equals(churn.predict(tmp_path / "new.csv"))
+
+
+def test_a_log_target_does_not_run_away_and_far_cells_are_told(told):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=300)
+    table = pl.DataFrame({"x": x, "y": np.exp(x + rng.normal(0, 0.3, 300))})
+    found = mato.train(table, "y", models="linear").predict(pl.DataFrame({"x": [9999.0]}))
+    assert found["prediction"][0] == pytest.approx(3 * table["y"].max())
+    assert told()["out_of_range"].column == "x"
+
+
+def test_later_files_in_other_dress_are_read_right_or_refused(tmp_path):
+    rng = np.random.default_rng(0)
+    table = pl.DataFrame({"share": rng.random(100).round(2), "fee": rng.integers(2000, 4000, 100)})
+    model = mato.train(
+        table.with_columns(y=pl.col("share") * 900 + pl.col("fee")), "y", models="linear"
+    )
+    (path := tmp_path / "new.csv").write_text("share,fee\n12%,3000\n0.12,3000\n")
+    np.testing.assert_allclose(model.predict(path)["prediction"], 3108, rtol=1e-3)
+    path.write_text("share;fee\n1;2.980\n")
+    with pytest.raises(mato.MatoError, match="--decimal"):
+        model.predict(path)

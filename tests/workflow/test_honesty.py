@@ -151,3 +151,33 @@ def test_a_base_rate_corrects_a_balanced_sample():
     assert model.as_dict()["base_rate"] == pytest.approx(0.1)
     resampled = model.evaluate(draw(20_000, 0.5), base_rate=0.1).scores["precision"]
     assert resampled.value == pytest.approx(true.value, abs=0.04)
+
+
+def no_skill(table, **options):
+    return not mato.train(table, "y", **options).as_dict()["beats_baseline"]
+
+
+def test_an_oversampled_class_and_a_doubled_file_show_no_skill():
+    rng = np.random.default_rng(0)
+    noise = pl.DataFrame(
+        {"a": rng.normal(size=200), "b": rng.normal(size=200), "y": np.arange(200) < 8}
+    )
+    assert no_skill(pl.concat([noise] + [noise[:8]] * 23), models="forest")
+    coarse = pl.DataFrame(rng.integers(0, 5, (500, 4)), list("abcd"))
+    coarse = coarse.with_columns(who=pl.int_range(500), y=rng.integers(0, 2, 500))
+    assert no_skill(pl.concat([coarse] * 2), models="forest", drop="who")
+
+
+def test_a_repeated_identifier_becomes_the_group():
+    rng = np.random.default_rng(0)
+    who = np.repeat(np.arange(200), 3)
+    table = pl.DataFrame({"customer_id": [f"C{n:04}" for n in who], "x": rng.normal(size=600)})
+    table = table.with_columns(y=rng.integers(0, 2, 200)[who])
+    assert no_skill(table, models="logistic")
+    assert not no_skill(table, models="logistic", trust="customer_id")
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_handful_of_random_rows_shows_no_skill(seed):
+    x = np.random.default_rng(seed).normal(size=8)
+    assert no_skill(pl.DataFrame({"x": x, "y": [0, 1] * 4}), models="logistic")

@@ -66,7 +66,6 @@ def test_thorough_puts_every_model_on_the_leaderboard(customers):
         (["いいえ", "はい"], "はい"),
         (["なし", "あり"], "あり"),
         (["無", "有"], "有"),
-        (["非解約", "解約"], "解約"),
         (["購入なし", "購入あり"], "購入あり"),
         (["N", "Y"], "Y"),
     ],
@@ -79,6 +78,10 @@ def test_the_evident_yes_is_positive_even_when_it_is_the_commoner(labels, positi
 def test_else_the_rarer_label_is_positive_or_rank_asks():
     assert mato.train(simple(["good"] * 4 + ["bad"]), "y", models="logistic").positive == "bad"
     assert mato.train(simple(["1"] * 4 + ["2"]), "y", models="logistic").positive == "2"
+    assert (
+        mato.train(simple(["paid"] * 4 + ["unpaid"]), "y", models="logistic").positive == "unpaid"
+    )
+    assert mato.train(simple(["非解約", "解約"], 200), "y", models="logistic").positive == "解約"
     even = simple(["F", "M"], rows=200)
     model = mato.train(even, "y", models="logistic")
     with pytest.raises(mato.MatoError, match="--class"):

@@ -15,8 +15,10 @@ from mato.stats.ranking import Ranking
 _MOST_CUTS = 400
 
 NO_SKILL = Notice(
-    "Nothing beat the baseline: these columns predict the target no better than knowing nothing.",
-    "ベースラインを上回るモデルはありませんでした。これらの列からは目的の列を予測できません。",
+    "Nothing beat the baseline by more than luck could: either these columns do not predict the "
+    "target, or there are too few rows to show it.",
+    "偶然の範囲を超えてベースラインを上回るモデルはありませんでした。"
+    "これらの列からは予測できないか、それを示すには行が足りません。",
     "no_skill",
 )
 
@@ -38,6 +40,7 @@ def assess(
     rows, chances, positive = rows or len(outcomes.y), outcomes.chances, outcomes.positive
     k = min(top or max(1, rows // 10), rows)
     ours, nothing = scores.resample([outcomes, baseline], clusters, k / rows)
+    gain = scores.differences(ours, nothing)[outcomes.loss_name]
     weights = outcomes.weights * (rows / outcomes.weights.sum())
     if chances is None:
         charts = _of_numbers(outcomes.y, outcomes.predicted, weights)
@@ -57,9 +60,19 @@ def assess(
         rate_was_given=rate_was_given,
         scores=scores.intervals(ours, outcomes, k),
         baseline={name: value for name, (value, _) in nothing.items()},
-        beats_baseline=scores.differences(ours, nothing)[outcomes.loss_name].high < 0,
+        beats_baseline=gain.high < 0 and ours[outcomes.loss_name][0] < _constant_loss(outcomes),
         **charts,
     )
+
+
+def _constant_loss(outcomes: Outcomes) -> float:
+    """Of the best constant in hindsight. On a handful of rows, each fold's baseline is worse."""
+    y, weights = outcomes.y, outcomes.weights
+    if outcomes.chances is None:
+        spread = np.average((y - np.average(y, weights=weights)) ** 2, weights=weights)
+        return float(np.sqrt(spread)) or np.inf
+    shares = np.bincount(y, weights) / weights.sum()
+    return float(-np.average(np.log(shares[y]), weights=weights)) or np.inf
 
 
 def _bin_of(predicted: Floats) -> Array:
@@ -79,11 +92,12 @@ def _bins(predicted: Floats, observed: Array, weights: Floats) -> Bins:
 def _of_numbers(y: Floats, predicted: Floats, weights: Floats) -> dict[str, Any]:
     residuals, bins = y - predicted, _bin_of(predicted)
     inner = residuals.clip(*np.quantile(residuals, [0.002, 0.998]))
-    weight, edges = np.histogram(inner - inner.mean(), bins=40, weights=weights)
+    least, span = inner.min(), np.ptp(inner) or 1.0
+    weight, edges = np.histogram((inner - least) / span, 40, (0, 1), weights=weights)
     spread = [np.quantile(residuals[bins == b], [0.1, 0.5, 0.9]) for b in range(bins.max() + 1)]
     return {
         "calibration": _bins(predicted, y, weights),
-        "residuals": Residuals(edges + inner.mean(), weight, np.array(spread).T),
+        "residuals": Residuals(least + span * edges, weight, np.array(spread).T),
     }
 
 

@@ -24,10 +24,11 @@ class Profile(Frozen, frozen=True):
     common: tuple[str, ...]  # a category's commonest levels, each a bin; the rest share one
     counts: tuple[int, ...]
     seen: Ints  # a hash of every level, since one met only once might name a person
+    reach: tuple[float, float] | None = None  # a number's range, widened by itself on each side
 
     @classmethod
     def of(cls, column: str, values: Values) -> Self:
-        edges, common, seen = (), (), level_hashes(values)
+        edges, common, seen, reach = (), (), level_hashes(values), None
         if isinstance(values, Levels):
             counts = np.bincount(values.codes + 1, minlength=len(values.keys) + 1)[1:]
             top = np.argsort(-counts, kind="stable")[: 2 * _BINS]
@@ -35,14 +36,17 @@ class Profile(Frozen, frozen=True):
         elif len(present := (numbers := _numbers(values))[~np.isnan(numbers)]):
             cuts = np.quantile(present, np.arange(1, _BINS) / _BINS, method="lower")
             edges = tuple(np.unique(cuts).tolist())
+            if isinstance(values, np.ndarray):
+                low, high = present.min().clip(-1e300), present.max().clip(max=1e300)
+                reach = float(2 * low - high), float(2 * high - low)
         counted = cls(column, edges, common, (), seen).count(values)
-        return cls(column, edges, common, tuple(counted.tolist()), seen)
+        return cls(column, edges, common, tuple(counted.tolist()), seen, reach)
 
     def merge(self, other: "Profile") -> "Profile":
         """Of two sets of rows, counted into the same bins."""
         counts = tuple(np.add(self.counts, other.counts).tolist())
         seen = np.union1d(self.seen, other.seen)
-        return Profile(self.column, self.edges, self.common, counts, seen)
+        return Profile(self.column, self.edges, self.common, counts, seen, self.reach)
 
     @property
     def bins(self) -> int:
@@ -88,11 +92,13 @@ class Watch:
     def __init__(self, profile: Profile) -> None:
         self.profile = profile
         self.counts = np.zeros(profile.bins, np.int64)
-        self.unseen_rows = 0
+        self.unseen_rows = self.far_rows = 0
         self.unseen: list[str] = []
 
     def add(self, values: Values) -> None:
         self.counts += self.profile.count(values)
+        if isinstance(values, np.ndarray) and (reach := self.profile.reach):
+            self.far_rows += int(np.count_nonzero((values < reach[0]) | (values > reach[1])))
         if isinstance(values, Levels):
             counts = np.bincount(values.codes + 1, minlength=len(values.keys) + 1)[1:]
             known = np.isin(hash_texts(values.keys).astype(np.int64), self.profile.seen)
@@ -113,7 +119,17 @@ class Watch:
                 "unseen_level",
                 name,
             )
-        if shift := self._shift():
+        shift = self._shift()
+        if self.far_rows and not shift:
+            yield Notice(
+                f"{name!r}: {self.far_rows:,} rows lie far outside what training saw. "
+                "Check those cells; their scores are guesses.",
+                f"「{name}」: {self.far_rows:,} 行が学習時の範囲から大きく外れています。"
+                "値を確かめてください。これらの予測はあてになりません。",
+                "out_of_range",
+                name,
+            )
+        if shift:
             yield Notice(
                 f"{name!r} is spread differently than in training (stability index {shift:.2f}). "
                 "Check its units and meaning, or train again on recent rows.",

@@ -38,18 +38,19 @@ def row_hashes(data: Mapping[str, Values]) -> Array:
     return hashes
 
 
-def copies(data: Mapping[str, Values], hashes: Array) -> Ints:
+def copies(data: Mapping[str, Values], hashes: Array, names: Array | None = None) -> Ints:
     """A number for each row, shared by rows that are copies of one another.
 
     With only a few coarse columns, different people have equal rows by chance. New rows will
-    repeat those too, so they are not copies: a model may fairly learn from them.
+    repeat those too, so they are not copies: a model may fairly learn from them. `names`
+    is a hash of the cells that are not learned from; where it tells people apart, it decides.
     """
     _, pattern, counts = np.unique(hashes, return_inverse=True, return_counts=True)
     repeated = np.flatnonzero(counts[pattern] > 1)
     if not len(repeated):
         return pattern
     rows = len(hashes)
-    log_by_chance = np.full(len(repeated), np.log(rows))
+    log_by_chance, all_coarse = np.full(len(repeated), np.log(rows)), True
     for values in data.values():
         cells = values.hash().to_numpy() if isinstance(values, pl.Series) else _cell_hashes(values)
         distinct, times = np.unique(cells, return_counts=True)
@@ -59,9 +60,15 @@ def copies(data: Mapping[str, Values], hashes: Array) -> Ints:
             isinstance(values, np.ndarray) and np.nansum(values % 1) > 0
         )
         log_by_chance += np.log(share) * (2 if fine else 1)
+        all_coarse &= len(distinct) <= 20
     count = counts[pattern[repeated]]
-    by_chance = repeated[(log_by_chance > np.log(count / 10)) | (count > max(10, rows / 20))]
-    pattern[by_chance] = len(counts) + np.arange(len(by_chance))
+    # Coarse columns that go together make a few rows far commoner than independence would.
+    commonplace = all_coarse & (count > max(10, rows / 20))
+    by_chance = repeated[(log_by_chance > np.log(count / 10)) | commonplace]
+    apart = np.arange(len(by_chance))
+    if names is not None and len(np.unique(names)) > max(20, rows / 20):
+        apart = np.unique(hashes[by_chance] + names[by_chance], return_inverse=True)[1]
+    pattern[by_chance] = len(counts) + apart
     return pattern
 
 
@@ -80,14 +87,15 @@ class Fingerprint(Frozen, frozen=True):
         )
 
     def recognises(self, hashes: Array) -> bool:
-        """Whether these are the training rows, or mostly some of them."""
+        """Whether these are the training rows, or clearly more of them than chance explains."""
         short = _short(hashes)
         judged = short[short <= self.sketch[-1]] if len(self.sketch) == _SKETCH else short
         if _whole(hashes) == self.whole:
             return True
         if len(judged) < 10 or self.repeat_rate > 0.8:
             return False
-        return bool(np.isin(judged, self.sketch).mean() > (1 + self.repeat_rate) / 2)
+        beyond = max(0.15, 2 * np.sqrt(self.repeat_rate / len(judged)))
+        return bool(np.isin(judged, self.sketch).mean() > min(self.repeat_rate + beyond, 0.9))
 
     def check(self) -> None:
         require(self.sketch.ndim == 1, "the training rows' fingerprint is malformed")

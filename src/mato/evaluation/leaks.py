@@ -16,12 +16,14 @@ from mato.table.schema import Levels, Values
 _FEWEST_ROWS = 20
 _MOST_ROWS = 100_000
 _SLIP = 0.01  # of the errors that always guessing the commonest class makes
+_NEAR_SLIP = 0.05  # a column of just the target's shape is named even with this many
 
 COPY = Phrase("is a copy or recoding of the target", "目的の列の写し、または言い換えです")
 BLANKS = Phrase(
     "is blank exactly when the target has one value", "空欄かどうかが目的の列と一致します"
 )
 SORTED = Phrase("is an identifier sorted by the target", "目的の列の順に振られた識別子です")
+NEARLY = Phrase("all but mirrors the target", "目的の列とほぼ一致します")
 DECIDES = Phrase("settles the target by itself", "これだけで目的の列が決まります")
 
 
@@ -55,6 +57,29 @@ def sorted_identifier(column: str) -> Notice:
     )
 
 
+def repeated_identifier(column: str) -> Notice:
+    return Notice(
+        f"{column!r} looks like an identifier, and its rows share their target, so a model could "
+        "score well by memory alone. It is used as --group, and not learned from. To learn from "
+        f"it, pass --trust {column!r}.",
+        f"「{column}」は識別子のようで、同じ値の行は目的の列もほぼ同じです。丸暗記を防ぐため "
+        f"--group として扱い、学習には使いません。使うには --trust {column!r} を指定します。",
+        "grouped",
+        column,
+    )
+
+
+def holds_target(codes: Array, y: Array) -> bool:
+    """Whether there are many small sets of equal codes, within which the target hardly varies."""
+    codes, y = codes[codes >= 0], y[codes >= 0].astype(np.float64)
+    sizes = np.bincount(codes)
+    groups = np.count_nonzero(sizes)
+    if not _FEWEST_ROWS <= groups <= len(y) - _FEWEST_ROWS:
+        return False
+    within = y - (np.bincount(codes, y) / sizes.clip(min=1))[codes]
+    return bool(within @ within / (len(y) - groups) < 0.1 * y.var())
+
+
 def find_leak(values: Values, y: Array) -> Leak | None:
     """`y` holds class codes, or numbers."""
     every = slice(None, None, -(-len(y) // _MOST_ROWS))
@@ -69,8 +94,8 @@ def find_leak(values: Values, y: Array) -> Leak | None:
         codes = np.where(np.isnan(values), 0, np.unique(values, return_inverse=True)[1] + 1)
     if y.dtype.kind == "f":
         return _of_number(values, codes, y)
-    if _mirrors(codes == 0, y):
-        return Leak(BLANKS, True)
+    if _mirrors(codes == 0, y, _NEAR_SLIP):
+        return Leak(BLANKS, True) if _mirrors(codes == 0, y, _SLIP) else Leak(NEARLY, False)
     if (
         isinstance(values, np.ndarray)
         and codes.max() > 3 * (y.max() + 1)
@@ -85,31 +110,33 @@ def find_leak(values: Values, y: Array) -> Leak | None:
     return _of_levels(codes, y)
 
 
-def _allowed_slips(y: Array) -> float:
+def _allowed_slips(y: Array, share: float = _SLIP) -> float:
     """Negative if the rarer classes have too few rows to show anything."""
     minority = len(y) - np.bincount(y).max()
-    return _SLIP * minority if minority >= 5 else -1
+    return share * minority if minority >= 5 else -1
 
 
-def _mirrors(blank: Flags, y: Array) -> bool:
+def _mirrors(blank: Flags, y: Array, share: float) -> bool:
     totals, blanks = np.bincount(y), np.bincount(y, blank)
     slips = min(
         (totals - marked + (marked.sum() - marked))[totals >= 10].min(initial=len(y))
         for marked in (blanks, totals - blanks)
     )
     # With many classes, one of them may truly lack a measurement.
-    return bool(len(totals) == 2 and blank.any() and slips <= _allowed_slips(y))
+    return bool(len(totals) == 2 and blank.any() and slips <= _allowed_slips(y, share))
 
 
 def _of_levels(codes: Array, y: Array) -> Leak | None:
-    """Each level votes for its commonest class; a level with a single row proves nothing."""
-    classes = int(y.max()) + 1
+    """Each level votes for its commonest class. Those with a single row vote as one."""
+    classes, codes = int(y.max()) + 1, np.where(np.bincount(codes)[codes] > 1, codes + 1, 0)
     pairs, counts = np.unique(codes * classes + y, return_counts=True)
     level, label = np.divmod(pairs, classes)
     best = np.zeros(level.max() + 1, np.int64)
     np.maximum.at(best, level, counts)
-    if len(y) - best.sum() > _allowed_slips(y) or np.count_nonzero(best) > len(y) / 5:
-        return None
+    slips, levels = len(y) - best.sum(), np.count_nonzero(best)
+    if slips > _allowed_slips(y) or levels > len(y) / 5:
+        is_near = levels <= classes + 1 and slips <= _allowed_slips(y, _NEAR_SLIP)
+        return Leak(NEARLY, False) if is_near else None
     voters = np.bincount(label[(counts == best[level]) & (counts > 1)], minlength=classes)
     # In a recoding each class has one level of its own, but for one that takes all the rest.
     return Leak(COPY, True) if (voters > 1).sum() <= 1 else Leak(DECIDES, False)
@@ -123,7 +150,11 @@ def follows_order(values: Array, y: Array) -> bool:
     values, y = values[present], y[present]
     if y.dtype.kind == "f":
         ranks = [np.unique(each, return_inverse=True)[1] for each in (values, y)]
-        return bool(min(map(np.max, ranks)) >= 5 and np.abs(np.corrcoef(ranks)).min() > 0.9999)
+        if min(map(np.max, ranks)) < 5:
+            return False
+        scaled = [(each - each.min()) / np.ptp(each) for each in (values, y)]
+        by_rank, by_value = (np.abs(np.corrcoef(pair)).min() for pair in (ranks, scaled))
+        return bool(by_rank > 0.9999 or (by_rank > 0.95 and by_value > 0.999))
     # Ties are shuffled, so that a file sorted by its target does not sort a coarse column.
     order = np.lexsort((np.random.default_rng(0).random(len(y)), values))
     changes = np.count_nonzero(np.diff(y[order]))

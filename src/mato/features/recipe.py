@@ -59,7 +59,7 @@ def take(data: Data, rows: slice | Array) -> Data:
 
 
 def _lengths(texts: pl.Series) -> Array:
-    return texts.str.strip_chars().str.len_chars().fill_null(0).to_numpy()
+    return texts.str.normalize("NFC").str.strip_chars().str.len_chars().fill_null(0).to_numpy()
 
 
 def run(step: Step, values: Any) -> Any:

@@ -18,6 +18,7 @@ from mato.model.fitted import Fitted
 from mato.model.head import Head, reweighted
 from mato.model.options import EvaluateOptions
 from mato.model.scoring import TRAINING_ROWS, Scoring
+from mato.model.shortlist import Shortlist
 from mato.model.truth import LateTruth, Truth, read_truth, row_weights
 from mato.table.table import Table
 
@@ -37,7 +38,7 @@ def check_up(
     rates = None if options.base_rate is None else head.rates_for(options.base_rate)
     scorings = [Scoring(fitted), *([Scoring(_comparable(head, *rival))] if rival else [])]
     late = None if options.outcomes is None else LateTruth(head, options.outcomes, options.on)
-    evidence, tally = Evidence(head, options.top), Tally()
+    evidence, shortlist, tally = Evidence(head, options.top), Shortlist(options.top), Tally()
     for table in tables:
         truth = late.of(table) if late else _own_truth(head, table)
         weights = (
@@ -46,6 +47,8 @@ def check_up(
         margins = np.stack([scoring.batch(table).margins for scoring in scorings], axis=1)
         rows = truth.known & (weights > 0)
         evidence.add(margins[rows], truth.y[rows], weights[rows])
+        if head.positive is not None:
+            shortlist.add(head.chances(margins[:, 0])[:, head.positive], rows)
         tally.add(truth.notices)
     if not evidence.rows:
         nothing = f"No row of {table.name} has a value for {head.target.name!r} to check against."
@@ -65,7 +68,7 @@ def check_up(
         labels=head.labels,
         threshold=None if head.positive is None else head.threshold,
         rate_was_given=rates is not None,
-        top=options.top,
+        top=shortlist.answered or options.top,
         rows=evidence.rows,
     )
     comparison = None
@@ -76,7 +79,8 @@ def check_up(
             en, ja = (f"{rival[0]}: {text}" for text in (TRAINING_ROWS.en, TRAINING_ROWS.ja))
             notices.append(Notice(en, ja, TRAINING_ROWS.code))
     before = fitted.summary.assessment
-    checkup = Checkup(table.name, _with_estimate(found, before), before, comparison, tuple(notices))
+    found, more = shortlist.placed(found, before)
+    checkup = Checkup(table.name, found, before, comparison, tuple(notices + more))
     return checkup, (*table.paths, *(late.index.table.paths if late else ()))
 
 
@@ -95,16 +99,6 @@ def _outcomes(
     if rates is not None:
         margins = margins + head.margins_of(rates) - head.margins_of(head.baseline)
     return head.outcomes(margins, y, weights)
-
-
-def _with_estimate(found: Assessment, before: Assessment) -> Assessment:
-    """Add the hits that validation found in a list that was this share of its rows."""
-    if found.top is None or before.cuts is None:
-        return found
-    taken = np.append(0, before.cuts.hits + before.cuts.false_alarms)
-    size = taken[-1] * found.top.k / found.rows
-    precision = np.interp(size, taken, np.append(0, before.cuts.hits)) / size
-    return replace(found, top=replace(found.top, estimated_hits=float(precision * found.top.k)))
 
 
 def _comparable(head: Head, name: str, other: Fitted) -> Fitted:

@@ -13,8 +13,6 @@ from mato.stats import links
 from mato.table.schema import Column
 from mato.table.spelling import level_key
 
-_LARGEST_LOG = 700.0
-
 
 class Head(Frozen, frozen=True):
     task: Task
@@ -26,6 +24,7 @@ class Head(Frozen, frozen=True):
     positive_is_settled: bool = True  # by the user, or by the labels themselves
     threshold: float = 0.5
     link: Literal["identity", "log", "log1p"] = "identity"  # of a number
+    ceiling: float = 700.0  # of a log's margin, since exp of a line runs away beyond the data
     rate_was_given: bool = False
     label_type: Literal["text", "int", "float", "bool"] = "text"  # in the training table
 
@@ -42,7 +41,7 @@ class Head(Frozen, frozen=True):
     def numbers(self, margins: Floats) -> Floats:
         if self.link == "identity":
             return margins[:, 0]
-        grown = np.exp(margins[:, 0].clip(max=_LARGEST_LOG))
+        grown = np.exp(margins[:, 0].clip(max=min(self.ceiling, 700)))
         return grown if self.link == "log" else (grown - 1).clip(min=0)
 
     def decide(self, chances: Floats, thresholds: Floats | None = None) -> Array:
@@ -111,6 +110,7 @@ class Head(Frozen, frozen=True):
         require(
             suits[self.task]
             and len(set(self.labels)) == len(set(self.keys)) == len(self.keys) == count
+            and (count or self.target.kind == "number")
             and self.baseline.shape == (count or 1,)
             and np.isfinite(self.baseline).all()
             and self.positive in ((0, 1) if self.task == "binary" else (None,)),

@@ -54,20 +54,26 @@ class Index:
     def __init__(self, data: Any, on: str | None, option: str, expect: Sequence[str] = ()) -> None:
         if on is None:
             raise MatoError(f"{option} needs --on, the identifier that both tables have.")
-        self.table, self.on = read(data, expect=[on, *expect]), on
+        self.table, self.on = read(data, expect=[on, *expect], may_be_empty=True), on
         self.ids = identifiers(self.table, on)
         self.distinct = self.ids.drop_nulls().unique(maintain_order=True)
         self.own = _positions(self.ids, self.distinct)  # each row's, among the distinct ones
         self.met = np.zeros(len(self.distinct) + 1, bool)  # the last stands for no match
 
     def find(self, ids: pl.Series) -> Ints:
-        """Each identifier's position, or −1. Loose spellings match only if that merges none."""
-        found, loose = _positions(ids, self.distinct), _loosely(self.distinct)
-        if (found < 0).any() and loose.n_unique() == len(loose):
-            ours = _loosely(ids)
-            if ours.n_unique() == ids.n_unique():
-                found = _positions(ours, loose)
-        return found
+        """Each identifier's position, or −1. One with no exact match may match loosely, unless
+        another of these identifiers is loosely the same."""
+        found = _positions(ids, self.distinct)
+        if (found >= 0).all() or not len(self.distinct):
+            return found
+        ours, theirs = _loosely(ids), _loosely(self.distinct)
+        shared = _loosely(ids.unique())
+        is_alone = ~ours.is_in(shared.filter(shared.is_duplicated()).implode()).fill_null(True)
+        firsts = theirs.is_first_distinct().arg_true()
+        loose = np.append(firsts.to_numpy().astype(np.int64), -1)[
+            _positions(ours, theirs.gather(firsts))
+        ]
+        return np.where((found < 0) & is_alone.to_numpy(), loose, found)
 
     def meet(self, found: Ints) -> Flags:
         """Note the identifiers met, and say which rows repeat one that was met before."""
@@ -97,6 +103,8 @@ class Index:
 
 
 def _positions(ids: pl.Series, among: pl.Series) -> Ints:
+    if not len(among):
+        return np.full(len(ids), -1)
     numbers = pl.int_range(len(among), eager=True)
     return ids.replace_strict(among, numbers, default=-1, return_dtype=pl.Int64).to_numpy()
 

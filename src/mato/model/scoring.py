@@ -23,9 +23,9 @@ from mato.table.values import parse
 _ROWS_TO_RECOGNISE = 100_000
 
 TRAINING_ROWS = Notice(
-    "These are the rows that the model was trained on, so its answers are memorised and flatter "
-    "it. For honest ones, use train --predictions.",
-    "学習に使った行です。答えを覚えているため、結果は実際よりよく見えます。"
+    "Many or all of these rows were trained on, so their answers are memorised and flatter the "
+    "model. For honest ones, use train --predictions.",
+    "学習に使った行が多く含まれています。答えを覚えているため、結果は実際よりよく見えます。"
     "公正な予測は train --predictions で得られます。",
     "training_rows",
 )

@@ -39,7 +39,7 @@ def row_weights(table: Table, name: str) -> Floats:
         row = int(faults.argmax())
         raise MatoError(
             f"{table.place(row)}, column {name!r}: a weight must be a number of 0 or more, "
-            f"not {table.cells[name][row] or 'a blank'!r}."
+            f"not {table.cells[name][row] or 'a blank'}."
         )
     if not weights.any():
         raise MatoError(f"Every weight in {name!r} is 0.")

@@ -69,6 +69,8 @@ def _with_mark(
         unexpected = not column.grouped and (mark == "," or table.separator == ";")
         if thousands and not shown and unexpected:
             raise _doubt_about_mark(table, column, thousands, "no other cell shows which")
+        if not shown and column.whole and table.separator == ";" and mark in tidy(doubtful[0]):
+            raise _doubt_about_mark(table, column, doubtful[0], "training had only whole numbers")
     return replace(column, decimal=mark, grouped=thousands is not None)
 
 

@@ -143,7 +143,7 @@ def _among_numbers(cells: pl.Series, valued: Counter[str]) -> tuple[Kind, str]:
             return "id", "distinct codes with leading zeros"
         return "category", "codes with leading zeros"
     long = (min(lengths) >= 12 and len(lengths) == 1) or min(lengths) > 15
-    if (long or _has_id_name(cells)) and _all_distinct(cells, valued):
+    if (long or has_id_name(cells)) and _all_distinct(cells, valued):
         return "id", "distinct long digit strings" if long else "distinct, and named like one"
     if min(lengths) > 15:
         return "category", "codes too long to be numbers"
@@ -152,7 +152,7 @@ def _among_numbers(cells: pl.Series, valued: Counter[str]) -> tuple[Kind, str]:
     return "number", "numbers"
 
 
-def _has_id_name(cells: pl.Series) -> bool:
+def has_id_name(cells: pl.Series) -> bool:
     words = re.sub("(?<=[a-z])(?=[A-Z])", " ", tidy(cells.name))
     return _ID_NAME.search(words.lower()) is not None
 
@@ -195,7 +195,7 @@ def _among_words(cells: pl.Series, sample: Counter[str]) -> tuple[Kind, str]:
     if phrases and (varied or (distinct > 100 and words >= 4)):
         return "text", "varied phrases"
     coded = all(map(_has_digit, judged)) and total >= 5
-    if (total >= 20 or coded or _has_id_name(cells)) and _all_distinct(cells, sample):
+    if (total >= 20 or coded or has_id_name(cells)) and _all_distinct(cells, sample):
         return "id", "a different code in each row"
     return "category", "repeated values"
 

@@ -68,6 +68,10 @@ def infer(
             values[column.name] = _as_constant(table, column, parsed)
         elif column.kind == "number":
             notices += _stand_ins(column, np.asarray(parsed))
+            sizes = np.abs(np.nan_to_num(np.asarray(parsed)[:: len(table) // SAMPLE_ROWS + 1]))
+            whole = not (sizes % 1).any()
+            shares = bool(not whole and not column.unit and sizes.max() <= 1)
+            columns[position] = replace(column, whole=whole, shares=shares)
     return Typed(tuple(columns), values, notices, reasons)
 
 

@@ -25,7 +25,12 @@ _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _JSON = re.compile(rb'(\xef\xbb\xbf)?\s*(\[\s*[]{]|\{\s*"[^"]*"\s*:)')
 
 
-def read(data: Any, options: ReadOptions = DEFAULTS, expect: Sequence[str] = ()) -> Table:
+def read(
+    data: Any,
+    options: ReadOptions = DEFAULTS,
+    expect: Sequence[str] = (),
+    may_be_empty: bool = False,
+) -> Table:
     """A path, a wildcard, a list of them, "-" for standard input, or a frame, as one table.
 
     `expect` holds column names that the caller will look for; they help to find the header.
@@ -37,7 +42,8 @@ def read(data: Any, options: ReadOptions = DEFAULTS, expect: Sequence[str] = ())
         table = _stack([_read_file(path, options, expect) for path in paths])
     else:
         table = frames.from_frame(data)
-    require_rows(table)
+    if not may_be_empty:
+        require_rows(table)
     return replace(table, options=options)
 
 

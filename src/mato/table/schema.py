@@ -23,6 +23,8 @@ class Column(Frozen, frozen=True):
     # What a lone cell cannot say about itself:
     decimal: DecimalMark = "."  # decides 1,234 and 1.234
     grouped: bool = False  # whether thousands were set apart in training
+    whole: bool = False  # whether training had only whole numbers, which makes 2.980 doubtful
+    shares: bool = False  # whether all lay within ±1 with no unit, so that 12% must mean 0.12
     unit: str = ""  # such as "kg" or "%"
     date_order: DateOrder | None = None  # decides 03/04/2021
     na_is_level: bool = False  # NA as in North America

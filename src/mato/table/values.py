@@ -32,6 +32,11 @@ def parse(table: Table, columns: Sequence[Column]) -> Typed:
     for column in columns:
         if column.kind == "number" and column.unit == "%":
             notices += _lost_percent(table, column, values[column.name])
+        elif column.kind == "number" and column.shares:
+            cells = table.cells[table.find(column.name)]
+            if not cells.dtype.is_numeric():  # a workbook's 0.12, saved as CSV, says 12%
+                in_percent = as_strings(cells).str.contains("[%％]").fill_null(False).to_numpy()
+                values[column.name] = values[column.name] / np.where(in_percent, 100, 1)
     return Typed(tuple(columns), values, notices, {})
 
 

@@ -120,7 +120,9 @@ def _leaderboard(
         Entry(n, loss, shares.get(n, 0.0), folds, settings.get(n, ""))
         for n, loss in outcome.losses.items()
     ]
+    best = min(outcome.losses[name] for name in outcome.names)
     stopped = [
-        Entry(name, loss, 0.0, SCREENING_FOLDS, settings[name]) for name, loss in dropped.items()
+        Entry(name, best * max(1, ratio), 0.0, SCREENING_FOLDS, settings[name])
+        for name, ratio in dropped.items()
     ]
     return tuple(sorted(finished + stopped, key=lambda entry: (entry.loss, entry.model == "blend")))

@@ -19,6 +19,7 @@ from mato.workflow.validation import Trial
 
 _MOST_ROWS = 1000
 _MOST_CELLS = 500_000
+_MOST_CLASSES = 3  # explained for each row
 _WORDS = 12
 _FEWEST_TEXTS = 3  # a word found in fewer might be someone's own
 
@@ -58,9 +59,9 @@ class Insight:
             np.arange(len(at)),
         )
         outputs = [np.zeros(len(rows), np.int32)]
-        if margins.shape[1] > 1:  # the true class, and its closest rival
-            others = np.where(np.arange(margins.shape[1]) == y[:, None], -np.inf, margins)
-            outputs = [y, others.argmax(axis=1).astype(np.int32)]
+        if margins.shape[1] > 1:  # the true class, and its closest rivals
+            order = np.where(np.arange(margins.shape[1]) == y[:, None], np.inf, margins)
+            outputs = list(np.argsort(-order, axis=1).T[:_MOST_CLASSES].astype(np.int32))
         found = [explain(blend, self.names, data, output) for output in outputs]
         loss, worth = row_losses(margins, y), np.empty((len(rows), len(self.names)))
         for j in range(len(self.names)):

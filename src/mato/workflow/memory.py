@@ -26,7 +26,7 @@ def check_fits(data: Any) -> None:
         raise MatoError(
             f"This data needs at least {_size(needed)} of memory, and there is {_size(most)}. "
             "Add --scheduler local to work through it in parts on this machine, or "
-            "--scheduler ADDRESS to use a Dask cluster (pip install 'mato[dask]')."
+            "--scheduler ADDRESS to use a Dask cluster (mato's extra `dask`)."
         )
 
 

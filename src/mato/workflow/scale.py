@@ -10,6 +10,8 @@ from mato.workflow.candidates import Candidate, LeastSquares
 from mato.workflow.problem import Problem
 from mato.workflow.validation import Lesson
 
+_HEADROOM = 3
+
 
 def on_best_scale(problem: Problem, candidates: list[Candidate], least: float) -> Problem:
     """Learn the log of a skewed target, if a linear model then tunes better in the true units.
@@ -19,9 +21,11 @@ def on_best_scale(problem: Problem, candidates: list[Candidate], least: float) -
     y = problem.y
     if problem.classes or least < 0 or np.mean((y - y.mean()) ** 3) < 0.5 * y.std() ** 3:
         return problem
-    logged = replace(
-        problem, head=structs.replace(problem.head, link="log" if least > 0 else "log1p")
+    link, ceiling = (
+        "log" if least > 0 else "log1p",
+        float(np.log(_HEADROOM * y.max() + (least == 0))),
     )
+    logged = replace(problem, head=structs.replace(problem.head, link=link, ceiling=ceiling))
     probe = LeastSquares("probe", "bent" if len(candidates) > 1 else "plain")
 
     def error(job: tuple[Problem, int]) -> float:

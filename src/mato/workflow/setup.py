@@ -1,6 +1,6 @@
 """From a table and the user's options to a `Problem`: which rows, which columns, which folds."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from mato.features.recipe import Texts
 from mato.features.text import LEAN, RICH, Grams
 from mato.model.head import Head
 from mato.model.truth import left_out, row_weights
+from mato.table.guessing import has_id_name
 from mato.table.levels import as_levels
 from mato.table.schema import Column, Levels, Typed, Values
 from mato.table.table import Table
@@ -62,6 +63,10 @@ class Setup:
         )
         head = with_label_type(head, table.cells[target].dtype)
         self.notices += label_notices(head, y)
+        if options.group is None and options.time is None and (name := self._evident_group(y)):
+            self.options, self.unused[name] = replace(options, group=name), treatments.GROUP
+            self.notices.append(leaks.repeated_identifier(name))
+            groups = self._groups()
         self.values = self._without_leaks(y)
         self.hashes = row_hashes(self.values)
         return Examined(
@@ -83,9 +88,11 @@ class Setup:
         return self.target, *(known.get(name, Column(name, "text")) for name in self.unused)
 
     def pose(self, target: str) -> Problem:
-        options = self.options
         head, y, weights, groups, times = self.examine(target)
-        clusters = splitting.clusters(copies(self.values, self.hashes), groups, options.seed)
+        options, others = self.options, [self.table.cells[name] for name in self.unused]
+        others = [cells for cells in others if cells.dtype != pl.Object]
+        names = pl.DataFrame(others).hash_rows().to_numpy()[self.rows] if others else None
+        clusters = splitting.clusters(copies(self.values, self.hashes, names), groups, options.seed)
         folds, self.validation = splitting.split(y, clusters, groups, times, options)
         data = dict(zip(self.values, map(_tokenised, self.values.values()), strict=True))
         rates = None if options.base_rate is None else head.rates_for(options.base_rate)
@@ -141,6 +148,17 @@ class Setup:
         levels = as_levels(self.table, Column(name, "category"))
         # A row with no group stands alone.
         return np.where(levels.codes < 0, len(levels.keys) + np.arange(len(levels)), levels.codes)
+
+    def _evident_group(self, y: Array) -> str | None:
+        """A column named like an identifier, whose rows share their target."""
+        trusted = select(self.table, self.options.trust)
+        for column in self.typed.columns:
+            name, cells = column.name, self.table.cells[column.name]
+            if name not in self.unused and name not in trusted and has_id_name(cells):
+                codes = as_levels(self.table, Column(name, "category")).codes[self.rows]
+                if leaks.holds_target(codes, y):
+                    return name
+        return None
 
     def _usable_rows(
         self, target: str, labels: Levels | Floats, weights: Floats | None, times: Floats | None

@@ -27,7 +27,8 @@ _YES = re.compile(
 _NO = re.compile(
     r"-1|0|f|false|n|no|off|neg|negative|いいえ|なし|無|無し|ない|しない|未|偽|非該当|陰性|[×✕]"
 )
-_NEGATED = re.compile(r"(not|non|no|un)[ _-]?(.+)|[非未不無](.+)|(.+?)(なし|無し|無|しない|せず)")
+_ENDING = re.compile(r"(.+?)(あり|有り|有|する|した)")
+_NEGATION = re.compile(r"(?:(?:not|non|no|un)[ _-]?|[非未不無])(.+)")
 
 
 def read_target(
@@ -130,8 +131,8 @@ def _check_classes(
 ) -> None:
     if len(labels) == 1:
         raise MatoError(
-            f"The target {name!r} has only one class, {labels[0]!r}: there is nothing to tell apart. "
-            "If a blank means no, write the no in."
+            f"The target {name!r} has only one class, {labels[0]!r}: there is nothing to "
+            "tell apart. If a blank means no, write the no in."
         )
     if (counts > 1).sum() < 2 and len(labels) == 2:
         raise MatoError(
@@ -161,30 +162,39 @@ def _with_positive(head: Head, options: TrainOptions) -> Head:
         return replace(head, positive=positive)
     if head.task != "binary":
         return head
-    if (evident := _evident_yes(head.keys)) is not None:
-        return replace(head, positive=evident)
     rarer = int(head.baseline[1] <= head.baseline[0])
-    return replace(
-        head, positive=rarer, positive_is_settled=bool(head.baseline[rarer] <= _CLEARLY_RARER)
-    )
+    clearly_rarer = rarer if head.baseline[rarer] <= _CLEARLY_RARER else None
+    # Rarity comes before negation, since it is the few "unpaid" and 不良 that people look for.
+    for choice in (_evident_yes(head.keys), clearly_rarer, _not_negated(head.keys)):
+        if choice is not None:
+            return replace(head, positive=choice)
+    return replace(head, positive=rarer, positive_is_settled=False)
 
 
 def _evident_yes(keys: tuple[str, ...]) -> int | None:
-    """The label that says yes beside one that says no, or that the other merely negates.
+    """The label that says yes, or that stands beside one that says no.
 
-    >>> _evident_yes(("no", "yes")), _evident_yes(("churn", "not churn")), _evident_yes(("1", "2"))
+    >>> tuple(map(_evident_yes, [("no", "yes"), ("購入あり", "購入なし"), ("1", "2")]))
     (1, 0, None)
     """
     for index, (key, other) in enumerate([keys, keys[::-1]]):
-        negated = _NEGATED.fullmatch(other)
-        stem = negated and (negated[2] or negated[3] or negated[4])
-        one_letter_or_digit = len(key) == 1 and key.isascii()  # as in 1 and 2, or T and S
-        if _NO.fullmatch(other) or (_YES.fullmatch(key) and not one_letter_or_digit):
-            if _YES.fullmatch(key) or len(other) > 1 or other == "0" or not other.isascii():
-                return index
-        elif stem and re.fullmatch(re.escape(stem) + "(あり|有り|有|する|した|済み?)?", key):
+        says_yes, says_no = _YES.fullmatch(key), _NO.fullmatch(other)
+        # One letter or digit proves nothing alone: 1 may stand beside 2, and F beside M.
+        plainly_yes = says_yes and not (len(key) == 1 and key.isascii())
+        plainly_no = says_no and (other == "0" or not (len(other) == 1 and other.isascii()))
+        ending = _ENDING.fullmatch(key)
+        paired = ending and re.fullmatch(re.escape(ending[1]) + "(なし|無し|無|しない|せず)", other)
+        if (says_yes and says_no) or plainly_yes or plainly_no or paired:
             return index
     return None
+
+
+def _not_negated(keys: tuple[str, ...]) -> int | None:
+    """The label that the other merely negates, as "not churn" does "churn"."""
+    negated = [_NEGATION.fullmatch(key) for key in keys[::-1]]
+    return next(
+        (index for index, found in enumerate(negated) if found and found[1] == keys[index]), None
+    )
 
 
 def label_notices(head: Head, y: Array) -> Iterator[Notice]:

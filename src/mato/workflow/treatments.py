@@ -87,8 +87,8 @@ def _use(column: Column, extent: Extent, is_code: bool, fill: Fill) -> Phrase:
             "数値。必要なモデルでは標準化します。",
         )
         if column.kind == "date":
-            en = "A date: turned into a day count, season, day of the month and weekday."
-            ja = "日付。経過日数・季節・日・曜日に変換します。"
+            en = "A date: turned into a day count, season, day of the month, weekday and hour."
+            ja = "日付。経過日数・季節・日・曜日・時刻に変換します。"
         elif is_code:
             en += " Its values also act as codes, so they are used as levels too."
             ja += "コードとしての性質もあるため、カテゴリとしても使います。"

@@ -100,7 +100,7 @@ def test_bad_addresses():
 
 def test_without_dask(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(MatoError, match=r"mato\[dask\]"):
+    with pytest.raises(MatoError, match=r"needs Dask"):
         mato.train("any.csv", "y", scheduler="local")
 
 

@@ -30,4 +30,4 @@ def _dictionary() -> Any:
 
         return Dictionary()
     except ImportError as fault:
-        raise MatoError("Splitting with SudachiPy needs: pip install 'mato[ja]'") from fault
+        raise MatoError("Splitting with SudachiPy needs mato's extra `ja`.") from fault

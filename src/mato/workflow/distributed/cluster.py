@@ -123,7 +123,9 @@ def connect(scheduler: str | None, client: Any = None) -> Iterator[Cluster]:
         from distributed.client import FutureCancelledError
         from distributed.comm.core import CommClosedError
     except ImportError:
-        raise MatoError("--scheduler needs Dask: pip install 'mato[dask]'.") from None
+        raise MatoError(
+            "--scheduler needs Dask: pip install 'dask[dataframe,distributed]'."
+        ) from None
     if scheduler is not None and client is not None:
         raise MatoError("Give either scheduler or client, not both.")
     if scheduler is None and client is None:
