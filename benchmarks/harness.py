@@ -117,7 +117,7 @@ def run(who: str, cell: Cell, budget: float = 0.6) -> Run:
         result = cell.runs[who]()
         times.append(time.perf_counter() - start)
         rise = rise if before is None else max(0, _peak() - before)
-    return Run(who, min(times), rise, cell.quality(result) if cell.quality else None)
+    return Run(who, min(times), rise, float(cell.quality(result)) if cell.quality else None)
 
 
 def measure(cell: Cell) -> Timing:
@@ -132,12 +132,19 @@ def measure(cell: Cell) -> Timing:
 def main(cells: Callable[[], Iterable[Cell]]) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("only", nargs="*", help="run the cells whose names hold one of these")
-    parser.add_argument("--save", type=Path, help="also write the timings to this JSON file")
-    arguments, timings = parser.parse_args(), []
+    parser.add_argument("--save", type=Path, help="also put the timings in this JSON file")
+    arguments = parser.parse_args()
+    path = arguments.save
+    saved = (
+        {each["name"]: each for each in json.loads(path.read_text())}
+        if path and path.exists()
+        else {}
+    )
     print(HEADER)
     for cell in cells():
         if not arguments.only or any(word in cell.name for word in arguments.only):
-            timings.append(measure(cell))
-            print(timings[-1].row(), flush=True)
-    if arguments.save:
-        arguments.save.write_text(json.dumps(list(map(asdict, timings))))
+            timing = measure(cell)
+            print(timing.row(), flush=True)
+            saved[cell.name] = asdict(timing)
+            if path:
+                path.write_text(json.dumps(list(saved.values())))

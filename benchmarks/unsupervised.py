@@ -9,9 +9,9 @@ from scipy import sparse
 
 def contenders(module, name, X):
     kinds = harness.both_kinds(name, module)
-    return {
-        who: kind for who, kind in kinds.items() if who != "sklearnex" or not sparse.issparse(X)
-    }
+    # On wide rows, sklearnex's PCA takes minutes over the columns' covariance matrix.
+    suits = not sparse.issparse(X) and (name != "PCA" or X.shape[0] > X.shape[1])
+    return {who: kind for who, kind in kinds.items() if who != "sklearnex" or suits}
 
 
 def fits(kinds, X, **settings):

@@ -117,6 +117,14 @@ def test_encoders_agree_with_scikit_learn(dtype, drop):
     np.testing.assert_array_equal(ordinal.inverse_transform(ordinal.transform(X)), X)
 
 
+def test_many_rows_of_shared_and_of_separate_string_objects_encode_alike():
+    codes = np.random.default_rng(0).integers(0, 5, size=(15_000, 2))
+    shared = np.array(["a0", "a1", "a2", "a3", "a4"], object)[codes]
+    shared[::50, 0] = [f"a{code}" for code in codes[::50, 0]]
+    shared[:, 1] = [f"a{code}" for code in codes[:, 1]]
+    np.testing.assert_array_equal(OrdinalEncoder().fit_transform(shared), codes)
+
+
 def test_unknown_categories():
     with pytest.raises(ValueError, match="unknown categories"):
         OneHotEncoder().fit([["a"]]).transform([["z"]])

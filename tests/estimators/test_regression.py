@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse
 from sklearn import linear_model
 
-from mato import LinearRegression, Ridge
+from mato import PCA, LinearRegression, Ridge
 
 NIST_DIGITS = dict.fromkeys(["Norris", "Pontius", "NoInt1", "NoInt2", "Longley"], 7)
 NIST_DIGITS |= {f"Wampler{n}": 7 for n in range(1, 5)} | {"Filip": 5, "Wampler5": 5}
@@ -63,3 +63,23 @@ def test_constant_columns_get_no_weight():
     model = LinearRegression().fit([[0.1, 5]] * 4, [1, 2, 3, 6])
     assert model.coef_.tolist() == [0, 0]
     assert model.intercept_ == pytest.approx(3)
+
+
+@pytest.mark.parametrize("fault", [np.nan, np.inf])
+@pytest.mark.parametrize("model", [LinearRegression(), PCA(1)])
+def test_one_bad_cell_in_tall_rows_is_refused(model, fault):
+    X = np.random.default_rng(0).normal(size=(5000, 3))
+    X[4321, 1] = fault
+    with pytest.raises(ValueError, match="NaN, infinity"):
+        model.fit(
+            X,
+            X[:, 0],
+            **({"sample_weight": np.arange(5000) < 99} if hasattr(model, "predict") else {}),
+        )
+
+
+@pytest.mark.parametrize("width", [1, 6, 7, 15, 126, 127, 140])
+def test_every_width_of_tile_gives_the_exact_fit(width):
+    rng = np.random.default_rng(width)
+    X, truth = rng.normal(5, 1, size=(3 * width + 70, width)), rng.normal(size=width)
+    np.testing.assert_allclose(LinearRegression().fit(X, X @ truth + 2).coef_, truth, atol=1e-10)

@@ -57,7 +57,19 @@ def distinct_columns(estimator: Any, X: Any, *, fitting: bool) -> list[Distinct]
     validate_data(estimator, array, reset=fitting, skip_check_array=True)
     if array.dtype.kind in "iuf" and array.dtype.itemsize <= 8:
         return threads.run(_of_numbers, turned(array))
+    if array.dtype == object and array.flags.c_contiguous and array.size > 20_000:
+        addresses = turned(np.frombuffer(array.data, np.intp).reshape(array.shape))
+        return list(map(_of_shared_objects, array.T, addresses))
     return [_of_objects(column) for column in array.T]
+
+
+def _of_shared_objects(column: Array, addresses: Array) -> Distinct:
+    """Readers give equal cells one string object, so only one row of each need be looked at."""
+    if len(np.unique(addresses[:2000])) > 1000:
+        return _of_objects(column)
+    codes = np.empty(len(column), np.int32)
+    few = _of_objects(column[_number_by_bits(sealed(addresses, np.uint64), codes)])
+    return few._replace(codes=few.codes.take(codes))
 
 
 def _of_series(series: Any) -> Distinct:

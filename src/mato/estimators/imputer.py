@@ -101,7 +101,8 @@ class SimpleImputer(TransformerMixin, BaseEstimator):
             return self._typical(np.append(stored[~np.isnan(stored)], np.zeros(zeros)), 0)
 
         if not matrix.sparse_width:
-            return np.array(threads.run(typical, turned(matrix.dense)), np.float64)
+            with threads.limit(None if len(matrix) > 5000 else 1):
+                return np.array(threads.run(typical, turned(matrix.dense)), np.float64)
         by_column = matrix.csr().tocsc()
         return np.array(
             threads.run(typical, np.split(by_column.data, by_column.indptr[1:-1])), np.float64

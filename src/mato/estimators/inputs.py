@@ -14,8 +14,13 @@ from mato.core.arrays import Array, Floats, Ints32
 from mato.core.matrix import Matrix
 
 
-def features(estimator: Any, X: Any, *, fitting: bool, allow_nan: bool = False) -> Matrix:
-    """Validate `X`. When fitting, note its width and names; otherwise hold it to them."""
+def features(
+    estimator: Any, X: Any, *, fitting: bool, allow_nan: bool = False, for_scatter: bool = False
+) -> Matrix:
+    """Validate `X`. When fitting, note its width and names; otherwise hold it to them.
+
+    With `for_scatter`, tall narrow rows are not searched for NaN: their scatter will show it.
+    """
     if not fitting and not hasattr(estimator, "n_features_in_"):
         check_is_fitted(estimator)
     plain = type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype.kind in "fiub"
@@ -33,7 +38,8 @@ def features(estimator: Any, X: Any, *, fitting: bool, allow_nan: bool = False) 
             ensure_all_finite=False,
         )
     matrix = Matrix.of(X)
-    if not matrix.is_finite(allow_nan):
+    spared = for_scatter and not matrix.sparse_width and matrix.width < min(200, len(matrix) / 100)
+    if not spared and not matrix.is_finite(allow_nan):
         name = type(estimator).__name__
         assert_all_finite(X, allow_nan=allow_nan, estimator_name=name, input_name="X")
     return matrix

@@ -20,7 +20,7 @@ class _LeastSquares(MultiOutputMixin, RegressorMixin, LinearModel):
 
     def _fit(self, X: Any, y: Any, sample_weight: Any, penalty: Any) -> Self:
         with threads.limit(self.n_jobs):
-            matrix = inputs.features(self, X, fitting=True)
+            matrix = inputs.features(self, X, fitting=True, for_scatter=True)
             weights = inputs.weights(sample_weight, len(matrix))
             y = None if y is None else np.asarray(y)
             self._flat = y is None or y.ndim != 2

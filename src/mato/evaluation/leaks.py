@@ -149,12 +149,12 @@ def follows_order(values: Array, y: Array) -> bool:
         return False
     values, y = values[present], y[present]
     if y.dtype.kind == "f":
-        ranks = [np.unique(each, return_inverse=True)[1] for each in (values, y)]
-        if min(map(np.max, ranks)) < 5:
+        if min(len(np.unique(each)) for each in (values, y)) < 6:
             return False
+        ranks = [pl.Series(each).rank().to_numpy() for each in (values, y)]
         scaled = [(each - each.min()) / np.ptp(each) for each in (values, y)]
         by_rank, by_value = (np.abs(np.corrcoef(pair)).min() for pair in (ranks, scaled))
-        return bool(by_rank > 0.9999 or (by_rank > 0.95 and by_value > 0.999))
+        return bool(by_rank > 0.9999 or (by_rank > 0.95 and by_value > 0.9995))
     # Ties are shuffled, so that a file sorted by its target does not sort a coarse column.
     order = np.lexsort((np.random.default_rng(0).random(len(y)), values))
     changes = np.count_nonzero(np.diff(y[order]))

@@ -37,7 +37,7 @@ FEW_LEVELS = 8
 _MANY_CODES = 32
 _MOST_TARGETS = 10
 _MOST_WORDS = 200_000
-_WORDS_FOR_TREES = 300
+_WORDS_FOR_TREES = 100
 _RAMPS = 10
 _TRIM = 0.015  # this share at each end is too thin to learn a slope from
 _BESIDE_WORDS = 0.25
@@ -146,8 +146,11 @@ class Survey:
             return
         knots = self._quantiles(name, 32, _TRIM)
         yield self._made(self._normal_scores(name, knots) if len(knots) > 2 else Number(name))
-        if style == "bent" and len(knots) > 2:
+        if style == "bent" and len(knots) > 2 and not self._is_mere_code(name):
             yield from self._ramps(name)
+
+    def _is_mere_code(self, name: str) -> bool:
+        return self.acts_as_codes(name) and self._tally(name).size > 4 * _MANY_CODES
 
     def _normal_scores(self, name: str, knots: Floats) -> Number:
         """Half the standardised value and half its rank's normal score: outliers are reined in,

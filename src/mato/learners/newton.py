@@ -17,7 +17,7 @@ from scipy.linalg import lapack
 
 from mato.core import threads
 from mato.core.arrays import Floats
-from mato.core.rows import Rows
+from mato.core.rows import LocalRows, Rows
 from mato.learners import losses
 from mato.learners.objective import Objective, Point
 from mato.predictors.linear import Linear
@@ -55,8 +55,9 @@ def minimise(
 
     The intercept is not penalised. `start` is an earlier fit on the same features.
     """
-    objective = Objective.over(rows, loss, penalty, intercept)
     with threads.single_blas():
+        start = start or _rough_fit(rows, loss, outputs, penalty, intercept)
+        objective = Objective.over(rows, loss, penalty, intercept, start)
         point = objective.at(objective.coefficients_of(start, outputs))
         plan = _Plan(objective, stride=max(1, rows.count // (_SAMPLED_ROWS_A_FEATURE * rows.width)))
         floor = 0.0 if loss is losses.squared_error else 1e-6 * point.value  # F may tend to 0
@@ -74,6 +75,26 @@ def minimise(
                 return Fit(objective.record(point.coefficients), iteration, True)
             point = better or point
     return Fit(objective.record(point.coefficients), max_iter, False)
+
+
+def _rough_fit(
+    rows: Rows, loss: losses.Loss, outputs: int, penalty: float, intercept: bool
+) -> Linear | None:
+    """Of very many rows, a sample takes the first steps as well as they all would."""
+    stride = rows.count // (_SAMPLED_ROWS_A_FEATURE // 2 * rows.width + 1000)
+    if stride < 4 or not isinstance(rows, LocalRows):
+        return None
+    y, weights = (
+        np.concatenate(part)[::stride]
+        for part in zip(*((b.y, b.weights) for b in rows.blocks), strict=True)
+    )
+    if (
+        y.dtype.kind != "f"
+        and np.bincount(y[weights > 0], minlength=max(2, outputs)).min() < 5 * rows.width
+    ):
+        return None  # it would part a rare class perfectly, and start far from the optimum
+    sample = LocalRows(rows.X[::stride], y, weights)
+    return minimise(sample, loss, outputs, penalty / stride, intercept=intercept, tol=0.03).record
 
 
 def _backtrack(objective: Objective, point: Point, step: Floats, tries: int) -> Point | None:

@@ -40,10 +40,13 @@ class Objective:
     centre: Floats  # the mean of each dense column; 0 for sparse ones, or with no intercept
 
     @classmethod
-    def over(cls, rows: Rows, loss: Loss, penalty: float, intercept: bool) -> Self:
-        centre = np.zeros(rows.width)
-        if intercept and rows.dense_width:
-            centre[: rows.dense_width] = moments(rows).mean[: rows.dense_width]
+    def over(
+        cls, rows: Rows, loss: Loss, penalty: float, intercept: bool, start: Linear | None = None
+    ) -> Self:
+        centre, dense = np.zeros(rows.width), rows.dense_width
+        if intercept and dense:
+            known = start.centre if start and start.centre.any() else moments(rows).mean
+            centre[:dense] = known[:dense]
         return cls(rows, loss, penalty, intercept, centre)
 
     def coefficients_of(self, record: Linear | None, outputs: int) -> Floats:
@@ -124,7 +127,9 @@ def _hessian_times(block: Block, where: _Where, direction: Floats) -> Floats:
 
 def _scatters(block: Block, where: _Where, stride: int) -> list[Scatter]:
     sample = slice(None, None, stride if stride > 1 else None)
-    X, y = block.X[sample], block.y[sample]
+    if (key := f"every {stride}") not in block.memo:
+        block.memo[key] = block.X[sample]
+    X, y = block.memo[key], block.y[sample]
     curvature = _expansion(block, where).curvature[sample] * (len(block.X) / len(X))
     return [block_scatter(Block(X, y, sealed(weights))) for weights in curvature.T]
 

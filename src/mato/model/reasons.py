@@ -18,6 +18,7 @@ from mato.predictors.linear import Linear
 
 REASONS = 3
 _LONGEST_CELL = 40
+_MOST_TERMS = 40  # of a text: the rest are too slight to change which words tell
 _RAISES, _LOWERS = Phrase(" (raises)", "（上げる）"), Phrase(" (lowers)", "（下げる）")
 _BLANK = Phrase("(blank)", "（空欄）")
 
@@ -39,7 +40,8 @@ class Explanation:
         shares: dict[str, float] = {}
         for step, parts in self.terms:
             if step.column == column:
-                entries = slice(parts.indptr[row], parts.indptr[row + 1])
+                first, end = parts.indptr[row : row + 2]
+                entries = first + np.argsort(-np.abs(parts.data[first:end]))[:_MOST_TERMS]
                 for word, share in step.telling(text, parts.indices[entries], parts.data[entries]):
                     shares[word] = shares.get(word, 0.0) + share
         return sorted(shares.items(), key=lambda pair: -pair[1])

@@ -10,9 +10,11 @@ import numpy as np
 
 from mato.core import threads
 from mato.core.arrays import Array, Floats, sealed
+from mato.core.errors import MatoError
 from mato.core.jit import kernel
 from mato.core.matrix import Matrix
 from mato.core.rows import Block, Rows
+from mato.stats import gram
 
 _BUFFER_CELLS = 1 << 15
 
@@ -75,7 +77,11 @@ def _block_target_moments(block: Block) -> Moments:
 
 def scatter(rows: Rows, with_target: bool = False) -> Scatter:
     """With `with_target`, the target is one more column, the last."""
-    return rows.reduce(block_scatter, with_target, merge=Scatter.merge)
+    with np.errstate(over="ignore", invalid="ignore"):
+        found = rows.reduce(block_scatter, with_target, merge=Scatter.merge)
+    if not np.isfinite(found.products).all():
+        raise MatoError("The input contains NaN, infinity, or numbers whose squares overflow.")
+    return found
 
 
 def block_moments(block: Block) -> Moments:
@@ -148,45 +154,37 @@ def _sparse_moments(
 
 
 def block_scatter(block: Block, with_target: bool = False) -> Scatter:
-    """The Gram matrix of [x − shift, 1], by BLAS on a buffer that stays in cache.
-
-    The column of ones yields the sums and the total weight from the same product.
-    """
+    """From the Gram matrix of [x − shift, 1], whose column of ones yields the sums and the weight."""
     X, weights = block.X, block.weights
     target = sealed(block.y[:, None][:, : int(with_target)], np.float64)
     shift = np.concatenate([_first_values(X.dense, weights), _first_values(target, weights)])
+    if X.sparse_width or len(shift) >= gram.WIDEST:
+        products = _wide_gram(X, target, weights, shift)
+        shift = np.insert(shift, X.dense_width, np.zeros(X.sparse_width))
+    else:
+        products = gram.narrow_gram(X.dense, target, weights, shift)
+    weight, sums = products[-1, -1], products[-1, :-1]
+    offset = sums / (weight or 1)
+    return Scatter(weight, shift + offset, products[:-1, :-1] - np.outer(sums, offset))
+
+
+def _wide_gram(X: Matrix, target: Floats, weights: Floats, shift: Floats) -> Floats:
+    """By BLAS on a buffer of shifted rows. Sparse columns are not shifted."""
     width = len(shift) + 1
-    pieces = threads.spans(len(X), max(256, _BUFFER_CELLS // width))
-    buffer = np.empty((-(-len(X) // len(pieces)), width))
-    gram = np.zeros((width, width))
+    pieces = threads.spans(len(X), max(1024, _BUFFER_CELLS // width))
+    buffer, products = np.empty((-(-len(X) // len(pieces)), width)), np.zeros((width, width))
     across, within = np.zeros((X.sparse_width, width)), np.zeros((X.sparse_width,) * 2)
     for rows in pieces:
         shifted = buffer[: rows.stop - rows.start]
-        _shift_rows(X.dense[rows], target[rows], weights[rows], shift, shifted)
-        gram += shifted.T @ shifted
+        gram.shift_rows(X.dense[rows], target[rows], weights[rows], shift, shifted)
+        products += shifted.T @ shifted
         if X.sparse_width:
             _add_sparse_products(*X[rows].arrays[1:], shifted, across, within)
-    if X.sparse_width:
-        within += np.tril(within, -1).T
-        order = np.insert(np.arange(width), X.dense_width, width + np.arange(X.sparse_width))
-        gram = np.block([[gram, across.T], [across, within]])[np.ix_(order, order)]
-        shift = np.insert(shift, X.dense_width, np.zeros(X.sparse_width))
-    weight, sums = gram[-1, -1], gram[-1, :-1]
-    offset = sums / (weight or 1)
-    return Scatter(weight, shift + offset, gram[:-1, :-1] - np.outer(sums, offset))
-
-
-@kernel
-def _shift_rows(dense: Array, target: Floats, weights: Floats, shift: Floats, out: Floats) -> None:
-    """out = √w · [x − shift, y − shift, 1]"""
-    width = dense.shape[1]
-    for row in range(len(dense)):
-        root = np.sqrt(weights[row])
-        for j in range(width):
-            out[row, j] = root * (dense[row, j] - shift[j])
-        for j in range(target.shape[1]):
-            out[row, width + j] = root * (target[row, j] - shift[width + j])
-        out[row, len(shift)] = root
+    if not X.sparse_width:
+        return products
+    within += np.tril(within, -1).T
+    order = np.insert(np.arange(width), X.dense_width, width + np.arange(X.sparse_width))
+    return np.block([[products, across.T], [across, within]])[np.ix_(order, order)]
 
 
 @kernel

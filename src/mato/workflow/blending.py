@@ -19,6 +19,7 @@ from mato.workflow.problem import Problem
 _MOST_MARGINS = 250_000  # a few weights need no more evidence than this
 _SCALE_STIFFNESS = 0.05
 _SHARE_STIFFNESS = 8.0
+_SCEPTICISM = 0.15  # a loss this much above the best one's divides a starting share by e
 _LEAST_SHARE = 0.03
 _USEFUL_SHARE = 0.1
 
@@ -102,10 +103,13 @@ class Pool:
         scales = np.array([mix.weights[0] for mix in singles])
         blend, kept = singles[0], scales > 0
         if count > 1:
-            blend = _blend(margins, y, weights, scales, kept)
+            promise = np.exp(
+                -(np.array(losses) / (min(losses) + 1e-300) - 1).clip(max=50) / _SCEPTICISM
+            )
+            blend = _blend(margins, y, weights, scales, promise * kept)
             minor = blend.weights < _LEAST_SHARE * scales
             if (minor & (blend.weights > 0)).any() and not minor.all():
-                blend = _blend(margins, y, weights, scales, kept & ~minor)
+                blend = _blend(margins, y, weights, scales, promise * (kept & ~minor))
         shares = blend.weights / np.where(kept, scales, 1)
         return Verdict(singles, blend, shares / (shares.sum() or 1), int(np.argmin(losses)))
 
@@ -140,9 +144,10 @@ class Pool:
 
         entrants = [*self.names, "blend"] if len(self.names) > 1 else self.names
         losses = {name: self.loss(crossed([i] * len(parts))) for i, name in enumerate(entrants)}
-        winner = entrants.index(min(losses, key=losses.__getitem__))
-        blended = winner == len(self.names)
-        margins = crossed([winner if blended else each.best for each, _ in by_fold])
+        # Picking the best candidate in hindsight would flatter it, so each fold picks its own.
+        margins, winner = crossed([each.best for each, _ in by_fold]), verdict.best
+        if blended := losses.get("blend", np.inf) < self.loss(margins):
+            margins, winner = crossed([-1] * len(parts)), -1
         baseline = np.array([self.problem.baseline_margin(fold.train) for fold in self.folds])[
             self.fold_of
         ]
@@ -173,10 +178,11 @@ def _in_true_units(margins: Floats, y: Floats, weights: Floats) -> tuple[Floats,
     return near + np.expm1(y - near), sizes * (weights.sum() / sizes.sum())
 
 
-def _blend(margins: Floats, y: Array, weights: Floats, scales: Floats, kept: Array) -> Mix:
-    """Start from an equal share for each calibrated candidate, and move as the rows insist."""
-    expected, stiffness = scales[kept] / max(1, kept.sum()), _SHARE_STIFFNESS / scales[kept] ** 2
-    found = fit_mix(margins[kept], y, weights, expected, stiffness)
+def _blend(margins: Floats, y: Array, weights: Floats, scales: Floats, promise: Floats) -> Mix:
+    """Start from shares in proportion to each candidate's promise, and move as the rows insist."""
+    kept = promise > 0
+    expected = scales[kept] * promise[kept] / promise.sum()
+    found = fit_mix(margins[kept], y, weights, expected, _SHARE_STIFFNESS / scales[kept] ** 2)
     everyone = np.zeros(len(scales))
     everyone[kept] = found.weights
     return Mix(everyone, found.bias)

@@ -25,6 +25,8 @@ Positive = Annotated[float, Meta(gt=0)]
 Amount = Annotated[float, Meta(ge=0)]
 Count = Annotated[int, Meta(ge=1)]
 
+_WORTH_A_STEP = 5e-4  # of the loss
+
 
 class Learned(NamedTuple):
     record: Predictor
@@ -69,9 +71,10 @@ class Candidate:
         best, least = None, np.inf
         for learned in self.climb(sample, self.ladder(sample)):
             loss = tune.loss(learned.record, calibrate=not self.gives_log_odds)
-            if best and loss > least:
+            gain, least = least - loss, min(least, loss)
+            best = learned if best is None or gain > 0 else best
+            if gain < _WORTH_A_STEP * least:
                 break
-            best, least = learned, loss
         assert best is not None
         return best
 
@@ -103,8 +106,8 @@ class Logistic(Candidate):
     gives_log_odds = True
 
     def ladder(self, sample: Sample) -> Sequence[float]:
-        first = 1 if _has_words(sample) else 10 / len(sample.y)
-        return (first * 3.0 ** np.arange(10)).tolist()
+        first = 1 if _has_words(sample) else 30 / len(sample.y)
+        return (first * 4.0 ** np.arange(5 if _has_words(sample) else 8)).tolist()
 
     def fit(self, sample: Sample, setting: float) -> Learned:
         return next(self.climb(sample, [setting]))

@@ -77,7 +77,8 @@ def _candidate(name: str, problem: Problem, effort: Effort) -> Candidate:
 def _booster(problem: Problem, effort: Effort) -> dict[str, Any]:
     """More work for each round is paid for with fewer, longer steps."""
     rows = len(problem.y)
-    work = rows * (problem.classes if problem.classes > 2 else 1)
+    texts = sum(column.kind == "text" for column in problem.columns)
+    work = rows * (problem.classes if problem.classes > 2 else 1) * (1 + 7 * texts)
     rate = 0.06 if work < 20_000 else 0.1 if work < 100_000 else 0.2
     rate *= {"quick": 2.5, "standard": 1, "thorough": 0.5}[effort]
     return {

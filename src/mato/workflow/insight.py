@@ -20,6 +20,7 @@ from mato.workflow.validation import Trial
 _MOST_ROWS = 1000
 _MOST_CELLS = 500_000
 _MOST_CLASSES = 3  # explained for each row
+_TEXTS = 500  # that are read for telling words
 _WORDS = 12
 _FEWEST_TEXTS = 3  # a word found in fewer might be someone's own
 
@@ -38,7 +39,7 @@ class Insight:
         for fold in reversed(range(len(self.problem.folds))):
             count = len(self.problem.folds[fold].valid)
             if most > 0:
-                yield fold, np.unique(np.linspace(0, count - 1, min(count, most)).astype(np.int64))
+                yield fold, np.random.default_rng(0).permutation(count)[:most]
             most -= count
 
     def _study(self, sample: tuple[int, Ints]) -> tuple[Ints, Explanation, Floats]:
@@ -88,9 +89,10 @@ class Insight:
         sides = head.labels or ("-", "+")
         pushes: dict[tuple[str, str], list[float]] = defaultdict(list)
         texts = {name: each for name, each in values.items() if isinstance(each, pl.Series)}
+        most = max(_TEXTS, 12 * len(sides)) // len(self.studies)
         for rows, explained, _ in self.studies:
             for column, cells in texts.items():
-                for position, text in enumerate(cells.gather(rows).fill_null("")):
+                for position, text in enumerate(cells.gather(rows[:most]).fill_null("")):
                     for word, push in explained.words(column, position, text):
                         own = self.problem.y[rows[position]] if head.outputs > 1 else int(push > 0)
                         pushes[sides[own], word.casefold()].append(

@@ -11,6 +11,7 @@ from mato.workflow.problem import Problem
 from mato.workflow.validation import Lesson
 
 _HEADROOM = 3
+_CLEAR_GAIN = 0.98  # in a near tie the true units are safer, since the loss is in them
 
 
 def on_best_scale(problem: Problem, candidates: list[Candidate], least: float) -> Problem:
@@ -43,6 +44,6 @@ def on_best_scale(problem: Problem, candidates: list[Candidate], least: float) -
             predicted *= truth.sum() / (predicted.sum() or 1)
         return float(((predicted - truth) ** 2).sum())
 
-    folds = range(len(problem.folds) if len(y) < 10_000 else 1)
+    folds = range(len(problem.folds) if len(y) < 50_000 else 1)
     plain, log = (sum(threads.run(error, [(each, k) for k in folds])) for each in (problem, logged))
-    return logged if log < plain else problem
+    return logged if log < _CLEAR_GAIN * plain else problem
