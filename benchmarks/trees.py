@@ -46,6 +46,10 @@ def single_trees(classes: int) -> dict:
 def cells_for(task: str, rows: int, width: int, trees: int) -> Iterator[Cell]:
     classes, name = TASKS[task], f"{task}, {rows:,} × {width}"
     models = forests(classes, trees)
+    if rows >= 100_000 and "sklearnex" in models:
+        del models[
+            "scikit-learn"
+        ]  # it takes minutes here, and is the slower at fitting and scoring
 
     def fit(model):
         return model.fit(*problem(rows, width, classes))

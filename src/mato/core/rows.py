@@ -74,9 +74,10 @@ class LocalRows:
         y = np.zeros(len(X)) if y is None else y
         y = sealed(y, np.float64 if y.dtype.kind == "f" else np.int32)
         weights = sealed(np.ones(len(X)) if weights is None else weights, np.float64)
+        self.y, self.weights = y, weights
         # A block must be worth a task, and worth far more than merging its result.
         cells = max(1 << 17, 8 * X.width, 1024 * X.cells // max(1, len(X)))
-        pieces = min(max(1, X.cells // cells), 32)
+        pieces = min(max(1, X.cells // cells), 16)
         pieces -= pieces % 2 if pieces > 1 else 0
         if pieces == 1 and X.dense.size >= 1 << 20:  # few rows, but wide enough to share
             pieces = min(4, max(1, len(X) // 64))

@@ -156,6 +156,8 @@ def _reassign(
         labels, upper, lower = _bounds(block, frame, before)
         del block.memo["bounds"]  # they are of neither round until the search has ended
         doubtful = _loosen(labels, upper, lower, drift)
+        if len(doubtful) > 0.6 * len(labels):  # picking them out would cost more than it saves
+            doubtful = np.arange(len(labels))
         old = labels[doubtful]
         nearest.search(points_of(block, frame), doubtful, now.targets, labels, upper, lower)
         block.memo["bounds"] = now.name, (labels, upper, lower)

@@ -8,19 +8,15 @@ where the loss is the hinge, max(0, 1 − z), or its square.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
-from mato.core import threads
-from mato.core.arrays import Array, Floats, Ints32, sealed
+from mato.core.arrays import Floats, Ints32
 from mato.core.matrix import Matrix
-from mato.core.rows import Block, LocalRows
+from mato.core.rows import LocalRows
 from mato.learners import losses, newton
 from mato.learners.dual_descent import fit_dual
 from mato.learners.newton import Fit
-from mato.predictors.linear import Linear
 from mato.predictors.similarity import squared_lengths
 
-_ORIGIN = -1  # the class code of the row that stands for the intercept's penalty
 _DUAL_PATIENCE = 100  # passes, after which Newton's method is the better bet
 
 
@@ -63,7 +59,17 @@ def fit_linear_svc(
         if fit.converged or not free_choice:
             return fit
         start = fit.record
-    return _fit_primal(LocalRows(X, y, weights), classes, settings, start)
+    return newton.minimise(
+        LocalRows(X, y, weights),
+        losses.squared_hinge,
+        1 if classes == 2 else classes,
+        1 / settings.C,
+        intercept=settings.fit_intercept,
+        anchor=1 / settings.C / settings.intercept_scaling**2,
+        start=start,
+        tol=np.sqrt(settings.tol / 100),  # it is squared there; the last digits come cheap
+        max_iter=settings.max_iter,
+    )
 
 
 def _suits_dual(X: Matrix, limits: Floats) -> bool:
@@ -72,38 +78,3 @@ def _suits_dual(X: Matrix, limits: Floats) -> bool:
     if X.width <= 100:
         return False
     return X.width >= len(X) or float(limits @ squared_lengths(X)) <= 25 * len(X)
-
-
-def _fit_primal(
-    rows: LocalRows, classes: int, settings: LinearSVCSettings, start: Linear | None
-) -> Fit:
-    """The intercept is the margin at x = 0, so its penalty is a squared error on one more row."""
-    penalty = 1 / settings.C
-
-    def loss(margins: Floats, y: Array, weights: Floats) -> losses.Expansion:
-        if y[0] != _ORIGIN:
-            return losses.squared_hinge(margins, y, weights)
-        stiffness = penalty / settings.intercept_scaling**2
-        total = 0.5 * stiffness * float(np.vdot(margins, margins))
-        return losses.Expansion(total, stiffness * margins, np.full_like(margins, stiffness))
-
-    with threads.limit(1 if len(rows.blocks) == 1 else None):
-        if settings.fit_intercept:
-            origin = _row_of_zeros(rows.blocks[0].X)
-            rows.blocks.append(Block(origin, sealed([_ORIGIN], np.int32), sealed([1.0])))
-        return newton.minimise(
-            rows,
-            loss,
-            1 if classes == 2 else classes,
-            penalty,
-            intercept=settings.fit_intercept,
-            start=start,
-            tol=np.sqrt(settings.tol / 100),  # it is squared there; the last digits come cheap
-            max_iter=settings.max_iter,
-        )
-
-
-def _row_of_zeros(like: Matrix) -> Matrix:
-    shape = 1, like.sparse_width
-    entries = sparse.csr_array(shape, dtype=like.data.dtype) if like.sparse_width else None
-    return Matrix.beside(np.zeros_like(like.dense[:1]), entries)

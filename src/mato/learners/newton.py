@@ -19,7 +19,7 @@ from mato.core import threads
 from mato.core.arrays import Floats
 from mato.core.rows import LocalRows, Rows
 from mato.learners import losses
-from mato.learners.objective import Objective, Point
+from mato.learners.objective import Objective, Point, centre_of
 from mato.predictors.linear import Linear
 
 Solve = Callable[[Floats], Floats]
@@ -47,17 +47,19 @@ def minimise(
     penalty: float,
     *,
     intercept: bool = True,
+    anchor: float = 0.0,
     start: Linear | None = None,
     tol: float = 1e-4,
     max_iter: int = 100,
 ) -> Fit:
     """Stop once a further step would lower F by less than tol² of itself.
 
-    The intercept is not penalised. `start` is an earlier fit on the same features.
+    The intercept b is penalised only by ½·anchor·b². `start` is an earlier fit on the same features.
     """
     with threads.single_blas():
-        start = start or _rough_fit(rows, loss, outputs, penalty, intercept)
-        objective = Objective.over(rows, loss, penalty, intercept, start)
+        start = start or _rough_fit(rows, loss, outputs, penalty, intercept, anchor)
+        centre = centre_of(rows, start) if intercept else np.zeros(rows.width)
+        objective = Objective(rows, loss, penalty, intercept, centre, anchor * intercept)
         point = objective.at(objective.coefficients_of(start, outputs))
         plan = _Plan(objective, stride=max(1, rows.count // (_SAMPLED_ROWS_A_FEATURE * rows.width)))
         floor = 0.0 if loss is losses.squared_error else 1e-6 * point.value  # F may tend to 0
@@ -78,23 +80,25 @@ def minimise(
 
 
 def _rough_fit(
-    rows: Rows, loss: losses.Loss, outputs: int, penalty: float, intercept: bool
+    rows: Rows, loss: losses.Loss, outputs: int, penalty: float, intercept: bool, anchor: float
 ) -> Linear | None:
     """Of very many rows, a sample takes the first steps as well as they all would."""
     stride = rows.count // (_SAMPLED_ROWS_A_FEATURE // 2 * rows.width + 1000)
     if stride < 4 or not isinstance(rows, LocalRows):
         return None
-    y, weights = (
-        np.concatenate(part)[::stride]
-        for part in zip(*((b.y, b.weights) for b in rows.blocks), strict=True)
+    y, weights = rows.y[::stride], rows.weights[::stride]
+    if y.dtype.kind != "f":
+        rarest = np.bincount(y[weights > 0], minlength=max(2, outputs)).min()
+        if rarest < 5 * rows.width:  # it would be parted perfectly, far from the optimum
+            return None
+    sample, penalty, anchor = (
+        LocalRows(rows.X[::stride], y, weights),
+        penalty / stride,
+        anchor / stride,
     )
-    if (
-        y.dtype.kind != "f"
-        and np.bincount(y[weights > 0], minlength=max(2, outputs)).min() < 5 * rows.width
-    ):
-        return None  # it would part a rare class perfectly, and start far from the optimum
-    sample = LocalRows(rows.X[::stride], y, weights)
-    return minimise(sample, loss, outputs, penalty / stride, intercept=intercept, tol=0.03).record
+    return minimise(
+        sample, loss, outputs, penalty, intercept=intercept, anchor=anchor, tol=0.03
+    ).record
 
 
 def _backtrack(objective: Objective, point: Point, step: Floats, tries: int) -> Point | None:

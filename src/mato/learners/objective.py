@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
@@ -31,23 +31,14 @@ class _Where(NamedTuple):
 
 @dataclass(frozen=True)
 class Objective:
-    """F = Σ w·loss((x − centre)·W + b) + ½·penalty·‖W‖²"""
+    """F = Σ w·loss((x − centre)·W + b) + ½·penalty·‖W‖² + ½·anchor·(the margin at x = 0)²"""
 
     rows: Rows
     loss: Loss
     penalty: float
     intercept: bool
     centre: Floats  # the mean of each dense column; 0 for sparse ones, or with no intercept
-
-    @classmethod
-    def over(
-        cls, rows: Rows, loss: Loss, penalty: float, intercept: bool, start: Linear | None = None
-    ) -> Self:
-        centre, dense = np.zeros(rows.width), rows.dense_width
-        if intercept and dense:
-            known = start.centre if start and start.centre.any() else moments(rows).mean
-            centre[:dense] = known[:dense]
-        return cls(rows, loss, penalty, intercept, centre)
+    anchor: float = 0.0
 
     def coefficients_of(self, record: Linear | None, outputs: int) -> Floats:
         if record is None:
@@ -61,31 +52,53 @@ class Objective:
     def at(self, coefficients: Floats) -> Point:
         stamp = os.urandom(8)
         total, gradient = self.rows.reduce(_gradient, self._where(coefficients, stamp))
-        weights = coefficients[:-1]
-        gradient[:-1] += self.penalty * weights
-        value = total + 0.5 * self.penalty * np.vdot(weights, weights)
-        return Point(coefficients, value, gradient, stamp)
+        pull = self._penalties_times(coefficients)
+        return Point(
+            coefficients, total + 0.5 * np.vdot(coefficients, pull), gradient + pull, stamp
+        )
+
+    def _penalties_times(self, coefficients: Floats) -> Floats:
+        """The penalties are a quadratic form; this is its matrix times the coefficients."""
+        pull = self.penalty * coefficients
+        pull[-1] = 0
+        if self.anchor:
+            origin = np.append(-self.centre, 1)
+            pull += np.outer(origin, self.anchor * (origin @ coefficients))
+        return pull
 
     def hessian_times(self, point: Point, direction: Floats) -> Floats:
         where = self._where(point.coefficients, point.stamp)
         product = self.rows.reduce(_hessian_times, where, direction)
-        product[:-1] += self.penalty * direction[:-1]
-        return product
+        return product + self._penalties_times(direction)
 
     def hessians(self, point: Point, stride: int) -> list[Scatter]:
         """For each output, the scatter of every `stride`-th row, weighted by its curvature."""
         where = self._where(point.coefficients, point.stamp)
         scatters = self.rows.reduce(_scatters, where, stride, merge=_merge_each)
+        if self.anchor:  # it curves F as one more row would, at x = 0
+            origin = Scatter(self.anchor, np.zeros_like(self.centre), np.zeros((1, 1)))
+            scatters = [each.merge(origin) for each in scatters]
         return scatters if self.intercept else [each.about_zero() for each in scatters]
 
     def diagonal(self, point: Point) -> Moments:
         """The same for single columns, with the curvature averaged over the outputs."""
         where = self._where(point.coefficients, point.stamp)
-        weight, mean, squares = self.rows.reduce(_spread, where, merge=Moments.merge)
+        spread, zeros = self.rows.reduce(_spread, where, merge=Moments.merge), 0 * self.centre
+        weight, mean, squares = spread.merge(Moments(zeros + self.anchor, zeros, zeros))
         return Moments(weight, mean, squares if self.intercept else squares + weight * mean**2)
 
     def _where(self, coefficients: Floats, stamp: bytes) -> _Where:
         return _Where(self.loss, self.centre[: self.rows.dense_width], coefficients, stamp)
+
+
+def centre_of(rows: Rows, start: Linear | None) -> Floats:
+    """The mean of each dense column, which an earlier fit may know well enough."""
+    centre, dense = np.zeros(rows.width), rows.dense_width
+    if dense:
+        centre[:dense] = (start.centre if start and start.centre.any() else moments(rows).mean)[
+            :dense
+        ]
+    return centre
 
 
 def _margins(block: Block, centre: Floats, coefficients: Floats) -> Floats:

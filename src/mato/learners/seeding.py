@@ -76,7 +76,7 @@ def plus_plus(rows: Rows, count: int, frame: Frame, random: np.random.Generator)
     starts, weights = np.array(rows.reduce(_start_and_weight)).T
     chosen, masses = _Chosen(), weights
     while len(chosen.centres) < count and masses.any():
-        tries = 2 + int(np.log(count)) if chosen.centres else 1
+        tries = 2 + int(2 * np.log(count)) if chosen.centres else 1
         draws: dict[int, list[float]] = {}
         for start in random.choice(starts, tries, p=masses / masses.sum()):
             draws.setdefault(int(start), []).append(random.random())

@@ -74,7 +74,7 @@ class Trees(Frozen, frozen=True):
         trees = len(self.roots)
         if len(X) * trees < 2 * _WALKS_A_TASK and X.cells < _SCRATCH_CELLS:
             return [slice(0, len(X))]
-        cells = np.clip(8 * len(self.values) // trees, 1 << 16, _SCRATCH_CELLS)
+        cells = np.clip(32 * len(self.values) // trees, 1 << 16, _SCRATCH_CELLS)
         rows = min(int(cells) * len(X) // max(1, X.cells), 128 * _WALKS_A_TASK // trees)
         workers = threads.count()
         rounds = -(-len(X) // (max(1, rows) * workers))

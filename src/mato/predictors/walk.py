@@ -12,7 +12,7 @@ BY_CATEGORY = 4
 ZERO_IS_BLANK = 8
 FLAG_BITS = 4
 
-_LANES = 128  # walks in flight: enough to hide a cache miss, few enough for their rows to stay
+_LANES = 256  # walks in flight: enough to hide a cache miss, few enough for their rows to stay
 _STRIDE = 4  # steps between clearing away the walks that have ended
 
 Nodes = tuple[Ints32, Floats, Ints32, Ints32]  # flat links, values, set_starts, set_codes

@@ -34,7 +34,7 @@ def bins_for(table: Table, feature: int, search: Struct) -> int:
     """
     if search.exact or table.is_discrete[feature]:
         return PLACE
-    return min(MOST_BINS, max(FEWEST_BINS, search.size >> (2 if search.present else 1)))
+    return min(MOST_BINS, max(FEWEST_BINS, search.size >> 2))
 
 
 @step

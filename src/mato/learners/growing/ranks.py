@@ -53,7 +53,7 @@ def rank(X: Matrix, categorical: Sequence[int], *, tried: int) -> Ranked:
     distinct = ranks.max(axis=1).astype(np.int64)
     levels = int(distinct[is_category[:width]].max(initial=0))
     # By row, one cache line serves several of the features tried, unless they are far apart.
-    by_row = 16 * tried >= width
+    by_row = 32 * tried >= width
     table = Table(
         _by_row(ranks) if by_row else ranks.ravel(),
         width if by_row else 1,
