@@ -1,5 +1,7 @@
 """The `mato` command. Nothing heavy is imported until a command runs, so `--help` is quick."""
 
+import atexit
+import gc
 import os
 import sys
 from typing import Annotated
@@ -38,8 +40,19 @@ def _root(
     pass
 
 
+def _start_quickly() -> None:
+    """Savings that only a process of our own may make."""
+    gc.set_threshold(200_000, 50, 100)  # importing makes many objects, and no garbage
+    atexit.register(gc.freeze)
+    if sys.argv[1:2] == ["train"] and not any("--scheduler" in word for word in sys.argv):
+        # XGBoost imports scikit-learn if it can, which takes a second and serves nothing here.
+        sys.modules.setdefault("sklearn", None)  # type: ignore[arg-type]
+
+
 def main(arguments: list[str] | None = None) -> None:
     """Exit 0 on success, and 2 on bad usage or input."""
+    if arguments is None:
+        _start_quickly()
     try:
         app(arguments, prog_name="mato", windows_expand_args=False)
     except MatoError as error:

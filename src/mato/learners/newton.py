@@ -54,7 +54,7 @@ def minimise(
 ) -> Fit:
     """Stop once a further step would lower F by less than tol² of itself.
 
-    The intercept b is penalised only by ½·anchor·b². `start` is an earlier fit on the same features.
+    The intercept b is penalised only by ½·anchor·b². `start` is an earlier fit to go on from.
     """
     with threads.single_blas():
         start = start or _rough_fit(rows, loss, outputs, penalty, intercept, anchor)

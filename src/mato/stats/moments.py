@@ -154,7 +154,7 @@ def _sparse_moments(
 
 
 def block_scatter(block: Block, with_target: bool = False) -> Scatter:
-    """From the Gram matrix of [x − shift, 1], whose column of ones yields the sums and the weight."""
+    """From the Gram matrix of [x − shift, 1], whose ones yield the sums and the weight."""
     X, weights = block.X, block.weights
     target = sealed(block.y[:, None][:, : int(with_target)], np.float64)
     shift = np.concatenate([_first_values(X.dense, weights), _first_values(target, weights)])

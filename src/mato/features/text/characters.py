@@ -63,7 +63,7 @@ def read(texts: list[str], normalize: bool, lowercase: bool) -> Characters:
     points, indptr = _code_points(texts)
     unknown, in_context = _survey(points, indptr, table)
     if unknown:
-        _learn(points, normalize, lowercase)
+        _learn(table, points, normalize, lowercase)
         _, in_context = _survey(points, indptr, table)
     if in_context.any():
         texts = list(texts)
@@ -71,7 +71,7 @@ def read(texts: list[str], normalize: bool, lowercase: bool) -> Characters:
             texts[row] = fold(texts[row], normalize, lowercase)
         points, indptr = _code_points(texts)
         if _survey(points, indptr, table)[0]:
-            _learn(points, normalize, lowercase)
+            _learn(table, points, normalize, lowercase)
     text, offsets = np.empty(4 * len(points) + PADDING, np.uint8), np.empty(len(points) + 1, int)
     kinds = np.empty(len(points), np.uint8)
     _spell(points, table, text, offsets, kinds)
@@ -91,8 +91,8 @@ def _table(normalize: bool, lowercase: bool) -> Ints:
     return np.zeros(0x110000, np.int64)
 
 
-def _learn(points: Array, normalize: bool, lowercase: bool) -> None:
-    table = _table(normalize, lowercase)
+def _learn(table: Ints, points: Array, normalize: bool, lowercase: bool) -> None:
+    """Into the table in hand: threads that first ask at the same moment each get their own."""
     for point in np.unique(points[table[points] == 0]).tolist():
         character = chr(point)
         folded = fold(character, normalize, lowercase)
