@@ -31,7 +31,7 @@ class Notice(Phrase, frozen=True):
         return {"code": self.code, "column": self.column, "message": self.say(lang)}
 
 
-class Tally:
+class Noticeboard:
     """The notices of a table that is read in parts: the first of each kind, and how many more."""
 
     def __init__(self, notices: Iterable[Notice] = ()) -> None:
@@ -43,14 +43,14 @@ class Tally:
             self.kinds.setdefault((notice.code, notice.column), {})[notice.en] = notice
 
     def told(self) -> list[Notice]:
-        return [_likewise(*alike.values()) for alike in self.kinds.values()]
+        return [likewise(next(iter(each.values())), len(each) - 1) for each in self.kinds.values()]
 
 
-def _likewise(first: Notice, *others: Notice) -> Notice:
+def likewise(first: Notice, others: int) -> Notice:
     if not others:
         return first
-    en = f" That is in one part of the data; {len(others):,} more had the like."
-    ja = f"（データの一部についてです。ほかに {len(others):,} か所で同様でした。）"
+    en = f" That is in one part of the data; {others:,} more had the like."
+    ja = f"（データの一部についてです。ほかに {others:,} か所で同様でした。）"
     return Notice(first.en + en, first.ja + ja, first.code, first.column)
 
 

@@ -60,8 +60,9 @@ def minimise(
         start = start or _rough_fit(rows, loss, outputs, penalty, intercept, anchor)
         centre = centre_of(rows, start) if intercept else np.zeros(rows.width)
         objective = Objective(rows, loss, penalty, intercept, centre, anchor * intercept)
-        point = objective.at(objective.coefficients_of(start, outputs))
-        plan = _Plan(objective, stride=max(1, rows.count // (_SAMPLED_ROWS_A_FEATURE * rows.width)))
+        stride = max(1, rows.count // (_SAMPLED_ROWS_A_FEATURE * rows.width))
+        plan = _Plan(objective, outputs, stride)
+        point = objective.at(objective.coefficients_of(start, outputs), stride * plan.forms_hessian)
         floor = 0.0 if loss is losses.squared_error else 1e-6 * point.value  # F may tend to 0
         promised = np.inf
         for iteration in range(1, max_iter + 1):
@@ -70,7 +71,7 @@ def minimise(
             if promised <= tol**2 * max(point.value, floor):
                 return Fit(objective.record(point.coefficients + step), iteration, True)
             sampled = plan.stride > 1
-            better = _backtrack(objective, point, step, tries=1 if sampled else 40)
+            better = _backtrack(plan, point, step, tries=1 if sampled else 40)
             if sampled and (better is None or promised > 0.6 * last_promised):
                 plan.stride = 1  # the sample has missed something, such as a rare column
             elif better is None:  # rounding error is all that is left
@@ -91,21 +92,17 @@ def _rough_fit(
         rarest = np.bincount(y[weights > 0], minlength=max(2, outputs)).min()
         if rarest < 5 * rows.width:  # it would be parted perfectly, far from the optimum
             return None
-    sample, penalty, anchor = (
-        LocalRows(rows.X[::stride], y, weights),
-        penalty / stride,
-        anchor / stride,
-    )
-    return minimise(
-        sample, loss, outputs, penalty, intercept=intercept, anchor=anchor, tol=0.03
-    ).record
+    sample = LocalRows(rows.X[::stride], y, weights)
+    options: dict[str, Any] = {"intercept": intercept, "anchor": anchor / stride, "tol": 0.03}
+    return minimise(sample, loss, outputs, penalty / stride, **options).record
 
 
-def _backtrack(objective: Objective, point: Point, step: Floats, tries: int) -> Point | None:
+def _backtrack(plan: "_Plan", point: Point, step: Floats, tries: int) -> Point | None:
     """Halve the step until F falls by a fair part of what the slope promises (Armijo)."""
     slope = np.vdot(point.gradient, step)
     for length in 0.5 ** np.arange(tries):
-        trial = objective.at(point.coefficients + length * step)
+        stride = plan.stride * plan.forms_hessian if length == 1 else 0
+        trial = plan.objective.at(point.coefficients + length * step, stride)
         if trial.value < point.value + 1e-4 * length * slope:
             return trial
     return None
@@ -116,13 +113,17 @@ class _Plan:
     """Finds Newton steps, by the cheapest means that has been working."""
 
     objective: Objective
+    outputs: int
     stride: int
     products: int = 0  # how many H·v the last step took
 
+    @property
+    def forms_hessian(self) -> bool:
+        fits = self.outputs * self.objective.rows.width**2 <= _WIDEST_HESSIAN
+        return fits and self._passes_for_hessian() <= max(6, self.products)
+
     def step(self, point: Point) -> Floats:
-        outputs = point.coefficients.shape[1]
-        fits = outputs * self.objective.rows.width**2 <= _WIDEST_HESSIAN
-        full = fits and self._passes_for_hessian() <= max(6, self.products)
+        full = self.forms_hessian
         solve = self._by_hessian(point) if full else self._by_diagonal(point)
         if full and self.objective.loss is not losses.softmax:
             return solve(-point.gradient)

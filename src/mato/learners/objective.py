@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,6 +18,7 @@ class Point(NamedTuple):
     value: float
     gradient: Floats
     stamp: bytes  # names this point in the blocks' memos
+    scatters: dict[int, list[Scatter]]  # by stride, as far as they are known
 
 
 class _Where(NamedTuple):
@@ -49,13 +50,14 @@ class Objective:
     def record(self, coefficients: Floats) -> Linear:
         return Linear(coefficients[:-1], coefficients[-1], self.centre)
 
-    def at(self, coefficients: Floats) -> Point:
+    def at(self, coefficients: Floats, stride: int = 0) -> Point:
+        """With a `stride`, the same pass makes the `hessians` too, while the rows are at hand."""
         stamp = os.urandom(8)
-        total, gradient = self.rows.reduce(_gradient, self._where(coefficients, stamp))
+        where = self._where(coefficients, stamp)
+        total, gradient, scatters = self.rows.reduce(_derivatives, where, stride, merge=_merge_all)
         pull = self._penalties_times(coefficients)
-        return Point(
-            coefficients, total + 0.5 * np.vdot(coefficients, pull), gradient + pull, stamp
-        )
+        value = total + 0.5 * np.vdot(coefficients, pull)
+        return Point(coefficients, value, gradient + pull, stamp, {stride: scatters})
 
     def _penalties_times(self, coefficients: Floats) -> Floats:
         """The penalties are a quadratic form; this is its matrix times the coefficients."""
@@ -74,7 +76,9 @@ class Objective:
     def hessians(self, point: Point, stride: int) -> list[Scatter]:
         """For each output, the scatter of every `stride`-th row, weighted by its curvature."""
         where = self._where(point.coefficients, point.stamp)
-        scatters = self.rows.reduce(_scatters, where, stride, merge=_merge_each)
+        scatters = point.scatters.get(stride) or self.rows.reduce(
+            _scatters, where, stride, merge=_merge_each
+        )
         if self.anchor:  # it curves F as one more row would, at x = 0
             origin = Scatter(self.anchor, np.zeros_like(self.centre), np.zeros((1, 1)))
             scatters = [each.merge(origin) for each in scatters]
@@ -95,9 +99,8 @@ def centre_of(rows: Rows, start: Linear | None) -> Floats:
     """The mean of each dense column, which an earlier fit may know well enough."""
     centre, dense = np.zeros(rows.width), rows.dense_width
     if dense:
-        centre[:dense] = (start.centre if start and start.centre.any() else moments(rows).mean)[
-            :dense
-        ]
+        means = start.centre if start and start.centre.any() else moments(rows).mean
+        centre[:dense] = means[:dense]
     return centre
 
 
@@ -121,9 +124,14 @@ def _expansion(block: Block, where: _Where) -> Expansion:
     return expansion
 
 
-def _gradient(block: Block, where: _Where) -> tuple[float, Floats]:
+def _derivatives(block: Block, where: _Where, stride: int) -> tuple[float, Floats, list[Scatter]]:
     expansion = _expansion(block, where)
-    return expansion.total, _gather(block, where.centre, expansion.slope)
+    gradient = _gather(block, where.centre, expansion.slope)
+    return expansion.total, gradient, _scatters(block, where, stride) if stride else []
+
+
+def _merge_all(left: Any, right: Any) -> tuple[float, Floats, list[Scatter]]:
+    return left[0] + right[0], left[1] + right[1], _merge_each(left[2], right[2])
 
 
 def _hessian_times(block: Block, where: _Where, direction: Floats) -> Floats:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from mato.core.arrays import Array, Floats
 from mato.core.errors import MatoError
-from mato.core.notices import Notice, Tally
+from mato.core.notices import Notice, Noticeboard
 from mato.evaluation import scores
 from mato.evaluation.assessment import assess
 from mato.evaluation.scores import Outcomes
@@ -38,7 +38,7 @@ def check_up(
     rates = None if options.base_rate is None else head.rates_for(options.base_rate)
     scorings = [Scoring(fitted), *([Scoring(_comparable(head, *rival))] if rival else [])]
     late = None if options.outcomes is None else LateTruth(head, options.outcomes, options.on)
-    evidence, shortlist, tally = Evidence(head, options.top), Shortlist(options.top), Tally()
+    evidence, shortlist, board = Evidence(head, options.top), Shortlist(options.top), Noticeboard()
     for table in tables:
         truth = late.of(table) if late else _own_truth(head, table)
         weights = (
@@ -49,12 +49,12 @@ def check_up(
         evidence.add(margins[rows], truth.y[rows], weights[rows])
         if head.positive is not None:
             shortlist.add(head.chances(margins[:, 0])[:, head.positive], rows)
-        tally.add(truth.notices)
+        board.add(truth.notices)
     if not evidence.rows:
         nothing = f"No row of {table.name} has a value for {head.target.name!r} to check against."
         raise MatoError(late.mismatch() if late else nothing)
     notices = (
-        scorings[0].notices() + tally.told() + (late.notices() if late else []) + evidence.notices()
+        scorings[0].notices() + board.told() + (late.notices() if late else []) + evidence.notices()
     )
     margins, y, weights = evidence.kept()
     weights = weights if rates is None else reweighted(y, weights, rates)

@@ -97,6 +97,7 @@ class Candidate:
 
 
 def _has_words(sample: Sample) -> bool:
+    """TF-IDF entries are small where one-hot ones are not, and small entries need less penalty."""
     return sample.X.cells - sample.X.dense.size > 0 and bool(sample.X.data.min() < 0.4)
 
 

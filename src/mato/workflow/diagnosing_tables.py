@@ -187,11 +187,9 @@ def _calibration(lesson: Lesson, candidate: Candidate, setting: float) -> Mix | 
     ):
         return None
     _, sample = lesson.prepare(candidate.style)
-    # A row whose class the model never saw says nothing about how far to trust it.
-    fair = lesson.tune[np.isin(lesson.y[lesson.tune], lesson.y[lesson.rest])]
-    if not lesson.can_search(sample) or not len(fair):
+    if not lesson.can_search(sample):
         return None
-    tune = sample[fair]
+    tune = sample[lesson.tune]
     margins = candidate.fit(sample[lesson.rest], setting).record.margins(tune.X)
     weights = np.ones(len(tune.y)) if tune.weights is None else tune.weights
     return fit_mix(margins[None], tune.y, weights, np.ones(1), np.full(1, 0.05))

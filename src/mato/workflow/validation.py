@@ -47,6 +47,8 @@ class Lesson:
         self.y = problem.y_learned[rows]
         self.weights = None if problem.weights is None else problem.weights[rows]
         self.rest = np.delete(np.arange(len(self.y)), tune)
+        if problem.classes:  # a class that a model never saw says nothing of its settings
+            self.tune = tune[np.isin(self.y[tune], self.y[self.rest])]
         self._lock = Lock()
 
     @cached_property
@@ -102,19 +104,17 @@ class Lesson:
             ladder = candidate.ladder(sample)
             setting = ladder[(len(ladder) - 1) // 2]
         if setting is not None:
-            learned = (
-                candidate.fit(sample, setting)
-                if sample.can_teach
-                else self._constant(sample, setting)
-            )
-            return recipe, learned, len(self.y)
+            return recipe, self.fit(candidate, sample, setting), len(self.y)
         learned = candidate.search(sample[self.rest], sample[self.tune])
         if len(self.tune) > len(self.y) / 10:  # too many rows to leave unused
             setting = candidate.with_more_rows(learned.setting, len(self.y) / len(self.rest))
             return recipe, candidate.fit(sample, setting), len(self.y)
         return recipe, learned, len(self.rest)
 
-    def _constant(self, sample: Sample, setting: float) -> Learned:
+    def fit(self, candidate: Candidate, sample: Sample, setting: float) -> Learned:
+        """Rows with one target, or with no feature, teach only the baseline."""
+        if sample.can_teach:
+            return candidate.fit(sample, setting)
         margin = self.problem.baseline_margin(self.rows)
         width = sample.X.width
         return Learned(Linear(np.zeros((width, len(margin))), margin, np.zeros(width)), setting)
@@ -170,12 +170,7 @@ class Validation:
             )
             recipe, sample = lesson.prepare(candidate.style)
             setting = candidate.fixed(sample)
-            setting = agreed if setting is None else setting
-            learned = (
-                candidate.fit(sample, setting)
-                if sample.can_teach
-                else lesson._constant(sample, setting)
-            )
+            learned = lesson.fit(candidate, sample, agreed if setting is None else setting)
             self.advance()
             return recipe, learned._replace(record=for_reading(learned.record, sample))
 

@@ -11,7 +11,7 @@ import polars as pl
 from msgspec import structs
 
 from mato.core.arrays import Array, Floats, Ints
-from mato.core.notices import Notice
+from mato.core.notices import Notice, likewise
 from mato.evaluation.drift import Profile, level_hashes
 from mato.evaluation.identity import Trace, row_hashes
 from mato.features.recipe import Data, Texts, take
@@ -63,13 +63,7 @@ class Account(NamedTuple):
         )
 
     def told(self) -> list[Notice]:
-        return [_likewise(notice, count - 1) for notice, count in self.notices.values()]
-
-
-def _likewise(notice: Notice, others: int) -> Notice:
-    en = f" That is in one part of the data; {others:,} more had the like."
-    ja = f"（データの一部分についての件数です。ほかの {others:,} 部分にも同様のものがあります。）"
-    return structs.replace(notice, en=notice.en + en, ja=notice.ja + ja) if others else notice
+        return [likewise(notice, count - 1) for notice, count in self.notices.values()]
 
 
 @dataclass(frozen=True)
