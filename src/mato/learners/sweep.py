@@ -4,17 +4,11 @@ All three move their weights by η·Σ s·(y − φ(z))·x, where z = w·x + b i
 the sample's weight. They differ only in the activation φ, and in what they count as cost.
 """
 
-from typing import Any
-
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
 
 from mato.core import threads
 from mato.core.arrays import Array, Floats, Ints, Ints32
-from mato.core.jit import kernel, vector_kernel
+from mato.core.jit import kernel, prefetch, vector_kernel
 from mato.core.rows import Block
 
 STEP, IDENTITY, SIGMOID, UNLABELLED = range(4)  # UNLABELLED is IDENTITY with every y = 0
@@ -53,28 +47,13 @@ def sweep(
     return cost
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _prefetch(_: Any, address: Any) -> Any:
-    """Ask the processor to start loading an address. It never faults."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        pointer, number = cgutils.voidptr_t, cgutils.int32_t
-        shape = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
-        function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
-        for_reading, keep_close, is_data = number(0), number(3), number(1)
-        target = builder.inttoptr(arguments[0], pointer)
-        builder.call(function, [target, for_reading, keep_close, is_data])
-
-    return types.void(types.int64), emit
-
-
 @kernel
 def _fetch(values: Array, first: int, count: int) -> None:
     """Prefetch a run of values, or the start of a long one: the processor follows on."""
     start = np.int64(values.ctypes.data) + first * values.itemsize
     stop = start + min(count * values.itemsize, 16 * _CACHE_LINE)
     for address in range(start - start % _CACHE_LINE, stop, _CACHE_LINE):
-        _prefetch(address)
+        prefetch(address)
 
 
 @vector_kernel

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mato.core.arrays import Array, Floats, Floats32, Ints, Ints32
-from mato.core.jit import Function, compiled
+from mato.core.jit import Function, compiled, prefetch
 
 # A node's test is its feature shifted left by FLAG_BITS, plus these flags. A leaf's is 0.
 SPLITS = 1
@@ -73,7 +73,9 @@ def _descend(cells: Array, nodes: Nodes, plain: bool, lanes: Array, active: int)
                 x = cells[unsigned(row_start[lane] + (test >> FLAG_BITS))]
                 value = values[unsigned(node)]
                 if plain:
-                    at[lane] = node + jump + ((x > value) & test)
+                    at[lane] = node = node + jump + ((x > value) & test)
+                    prefetch(links.ctypes.data + unsigned(8 * node))
+                    prefetch(values.ctypes.data + unsigned(8 * node))
                 else:
                     at[lane] = node + jump + _goes_right(x, test, value, set_starts, set_codes)
         kept = 0
