@@ -70,7 +70,7 @@ def cells(parts: int = 16, rows: int = 125_000) -> Iterator[harness.Cell]:
             model = LogisticRegression(solver=solver, C=1.0).fit(X, y)
             return model.coef_, float(model.intercept_)
 
-        solvers = ("lbfgs", "newton", "admm")
+        solvers = ("lbfgs", "newton")  # its default, admm, takes many times as long
         yield harness.Cell(
             f"Logistic regression on a cluster, {held.count:,} × {WIDTH}",
             {"mato": ours} | {f"dask-ml {name}": partial(theirs, name) for name in solvers},

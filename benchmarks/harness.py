@@ -69,7 +69,7 @@ HEADER = (
 
 
 def short(seconds: float) -> str:
-    return f"{seconds:.3g} s" if seconds >= 1 else f"{seconds * 1e3:.3g} ms"
+    return f"{seconds:.3g} s" if seconds >= 0.9995 else f"{seconds * 1e3:.3g} ms"
 
 
 def both_kinds(name: str, module: str) -> dict[str, Any]:
