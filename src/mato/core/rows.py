@@ -96,19 +96,20 @@ class LocalRows:
 def gather(rows: Rows) -> Block:
     """All the rows as one block, for the few steps that need them at once: a shuffled epoch,
     or the rows' Gram matrix."""
-    if not isinstance(rows, LocalRows) and rows.cells > _MOST_GATHERED_CELLS:
+    if isinstance(rows, LocalRows):
+        return Block(rows.X, rows.y, rows.weights)
+    if rows.cells > _MOST_GATHERED_CELLS:
         raise MatoError("This method needs all the rows at once, so it cannot run on a cluster.")
-    return stacked(rows.reduce(_listed), rows.X if isinstance(rows, LocalRows) else None)
+    return stacked(rows.reduce(_listed))
 
 
-def stacked(blocks: list[Block], X: Matrix | None = None) -> Block:
-    """One block of these blocks' rows, which may already lie together in `X`."""
+def stacked(blocks: list[Block]) -> Block:
+    """One block of these blocks' rows."""
     if len(blocks) == 1:
         return blocks[0]
-    if X is None:
-        parts = [block.X for block in blocks]
-        entries = sparse.vstack([part.csr() for part in parts])
-        X = Matrix.beside(np.concatenate([part.dense for part in parts]), entries)
+    parts = [block.X for block in blocks]
+    entries = sparse.vstack([part.csr() for part in parts])
+    X = Matrix.beside(np.concatenate([part.dense for part in parts]), entries)
     y = sealed(np.concatenate([block.y for block in blocks]))
     return Block(X, y, sealed(np.concatenate([block.weights for block in blocks])))
 
