@@ -3,7 +3,7 @@ import pytest
 from mato.core.errors import MatoError
 from mato.core.notices import Phrase
 from mato.report import charts
-from mato.report.blocks import Chart, Choice, Fold, Section, Table
+from mato.report.blocks import Chart, Fold, Section, Table
 from mato.report.page import Page
 
 NAMES = ["<b>x</b>", "</script><!--", "&amp; &#60;", "%{x} $a$", '<a href="x">y</a>', "01", "1"]
@@ -33,17 +33,13 @@ def test_names_stay_text_in_labels_legends_and_hovers(open_page):
 
 
 def test_what_is_folded_away_appears_when_asked_for(open_page):
-    menu = Choice("Row", [Fold(name, [bars(name)]) for name in ("first", "second")])
     table = Table(["n"], [[str(n)] for n in range(40)], shown=5)
-    tab = open_page(page_of(menu, Fold("More", [bars("folded")]), table))
+    tab = open_page(page_of(bars("first"), Fold("More", [bars("folded")]), table))
     assert tab.locator(".plot:has(svg)").count() == 1
     assert tab.locator("td:visible").count() == 5
-    tab.select_option("select", "second")
     tab.get_by_text("More").click()
     tab.get_by_text("All 40 rows").click()
-    for name in ("second", "folded"):
-        tab.wait_for_selector(f"[data-chart={name}] .bars")
-    assert not tab.locator("[data-chart=first]").is_visible()
+    tab.wait_for_selector("[data-chart=folded] .bars")
     assert tab.locator("td:visible").count() == 40
 
 

@@ -110,15 +110,7 @@ class Fold:
     blocks: Sequence["Block"]
 
 
-@dataclass(frozen=True)
-class Choice:
-    """A menu that shows one of several folds at a time, the first to begin with."""
-
-    label: Words
-    options: Sequence[Fold]
-
-
-Block: TypeAlias = Text | Notes | Tiles | Table | Chart | Slider | Fold | Choice
+Block: TypeAlias = Text | Notes | Tiles | Table | Chart | Slider | Fold
 
 
 @dataclass(frozen=True)
@@ -133,5 +125,3 @@ def charts_in(blocks: Sequence[Block]) -> Iterator[Chart]:
             yield block
         elif isinstance(block, Fold):
             yield from charts_in(block.blocks)
-        elif isinstance(block, Choice):
-            yield from charts_in(block.options)

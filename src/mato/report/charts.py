@@ -15,8 +15,8 @@ Part: TypeAlias = dict[str, Any]
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
 BLUE, ORANGE, GREEN, RED = "#0072b2", "#e69f00", "#009e73", "#d55e00"
 PALETTE = (BLUE, ORANGE, GREEN, RED, "#cc79a7", "#56b4e9", "#333333", "#b8a900")
-INK, GREY, GRID = "#1f2933", "#8793a0", "#e8ecf0"
-SEQUENTIAL = [[0, "#f7fafc"], [0.5, "#7db8dc"], [1, "#005a8f"]]
+INK, GREY, PALE, GRID = "#1f2933", "#8793a0", "#b9c2cc", "#e8ecf0"
+SEQUENTIAL = [[0, "#eaf2f8"], [0.1, "#c6dff0"], [0.5, "#7db8dc"], [1, "#005a8f"]]
 DIVERGING = [[0, RED], [0.5, "#f7f7f7"], [1, BLUE]]
 HOVER_SHARES = "%{xaxis.title.text}: %{x:.1%}<br>%{yaxis.title.text}: %{y:.1%}<extra></extra>"
 _FONT = 'system-ui, "Hiragino Sans", "Yu Gothic UI", "Noto Sans CJK JP", sans-serif'
@@ -26,6 +26,7 @@ def figure(
     traces: Sequence[Part], x: Part | None = None, y: Part | None = None, **layout: Any
 ) -> Figure:
     """`x` and `y` come from `axis`, `share_axis` or `name_axis`."""
+    legend = {"orientation": "h", "x": 0, "y": 1.01, "yanchor": "bottom", "traceorder": "normal"}
     style = {
         "height": 320,
         "margin": {"l": 10, "r": 16, "t": 12, "b": 10},
@@ -36,7 +37,7 @@ def figure(
         "hovermode": "closest",
         "hoverlabel": {"namelength": -1},
         "dragmode": False,  # so that a finger scrolls the page
-        "legend": {"orientation": "h", "x": 0, "y": 1.01, "yanchor": "bottom"},
+        "legend": legend | layout.pop("legend", {}),
         "xaxis": x or axis(),
         "yaxis": y or axis(),
     }
@@ -70,9 +71,9 @@ def line(x: Any, y: Any, name: Words = "", color: str = BLUE, **more: Any) -> Pa
     return _trace(x, y, name) | {"mode": "lines", "line": style} | more
 
 
-def guide(x: Any, y: Any, name: Words = "", **more: Any) -> Part:
+def guide(x: Any, y: Any, name: Words = "") -> Part:
     """A dashed line to compare with, such as chance."""
-    return line(x, y, name, GREY, line={"dash": "dash", "width": 1.4}, hoverinfo="skip", **more)
+    return line(x, y, name, GREY, line={"dash": "dash", "width": 1.4}, hoverinfo="skip")
 
 
 def points(x: Any, y: Any, name: Words = "", color: Any = BLUE, **more: Any) -> Part:

@@ -32,9 +32,8 @@ _TRENDS = {
 def checkup_page(summary: Checkup, lang: Language) -> Page:
     found = summary.assessment
     alerts, notices = findings.triage(summary.notices)
-    others = [notice for notice in notices if notice.code not in _DRIFT]
     sections = [
-        Section(Phrase("Notices", "お知らせ"), [Notes(others)] if others else []),
+        findings.notices_section([notice for notice in notices if notice.code not in _DRIFT]),
         _hits_section(found),
         comparison_section(summary),
         _drift_section(summary),
@@ -150,7 +149,7 @@ def _hits_section(found: Assessment) -> Section:
         (Phrase("Random picks", "無作為に選んだ場合"), top.random_hits),
     ]
     names, amounts = zip(*(bar for bar in bars if bar[1] is not None), strict=True)
-    colors = [charts.BLUE] + ["#b9c2cc"] * (len(names) - 1)
+    colors = [charts.BLUE] + [charts.PALE] * (len(names) - 1)
     texts = [f"{amount:,.0f}" for amount in amounts]
     figure = charts.bars(names, amounts, Phrase("Hits", "的中した件数"), colors, text=texts)
     figure["layout"]["height"] += 40

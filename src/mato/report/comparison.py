@@ -5,7 +5,7 @@ from mato.evaluation.summary import Checkup
 from mato.report.blocks import Cell, Noted, Section, Table, Text
 from mato.report.findings import is_memorised
 from mato.report.measures import INTERVAL, MEASURE, Measure, gain, measures_of
-from mato.report.wording import fill, number, quoted
+from mato.report.wording import fill, interval, number, quoted
 
 _VERDICTS = {
     1: Phrase(
@@ -61,13 +61,12 @@ def comparison_section(summary: Checkup) -> Section:
     for key, measure in measures_of(found).items():
         if difference := other.differences.get(key):
             low, high = _signed(measure, difference.low), _signed(measure, difference.high)
-            interval = Phrase(f"{low} to {high}", f"{low}〜{high}")
             rows.append(
                 [
                     Noted(measure.name, _WINNERS[gain(measure, difference)]),
                     measure.write(found.scores[key].value),
                     measure.write(other.scores[key]),
-                    Noted(_signed(measure, difference.value), interval),
+                    Noted(_signed(measure, difference.value), interval(low, high)),
                 ]
             )
     gap = Noted(Phrase("Difference", "差"), INTERVAL)

@@ -86,7 +86,7 @@ def _meaning(axes: Axes, axis: int) -> Words:
 def _scree(axes: Axes) -> Chart:
     ratios = axes.ratios[:_SCREE_BARS]
     places, hover = np.arange(1, len(ratios) + 1), "PC%{x}: %{y:.1%}<extra></extra>"
-    colours = [charts.BLUE if place <= axes.kept else "#b9c2cc" for place in places]
+    colours = [charts.BLUE if place <= axes.kept else charts.PALE for place in places]
     bars = {"type": "bar", "x": places, "y": ratios, "name": _RATIO, "marker": {"color": colours}}
     running = charts.line(places, np.cumsum(ratios), _RUNNING, charts.ORANGE, mode="lines+markers")
     figure = charts.figure(
@@ -186,7 +186,7 @@ def _coloured(points: Points) -> list[Part]:
     )
     rest = [row for row in everyone if groups[row] not in levels]
     others = Phrase("(others)", "（その他）") if any(groups[row] for row in rest) else blank
-    return [maps.dots(points, rest, others, color="#b9c2cc")] + [
+    return [maps.dots(points, rest, others, color=charts.PALE)] + [
         maps.dots(points, [r for r in everyone if groups[r] == name], shorten(name), color=colour)
         for name, colour in zip(levels, maps.COLOURS, strict=False)
     ]
@@ -252,7 +252,7 @@ def _heat_map(
             "xgap": 1,
             "ygap": 1,
         }
-        top = charts.name_axis(across, width=16, ticks="", **x)
+        top = charts.name_axis(across, width=16, **x)
     else:  # no room for names both ways, so the columns are numbered
         down = [f"{shorten(name, 19)} {place}" for place, name in enumerate(down, 1)]
         trace |= {"x0": 1, "dx": 1}
@@ -260,7 +260,7 @@ def _heat_map(
     return charts.figure(
         [trace],
         top,
-        charts.name_axis(down, width=22, ticks="", autorange="reversed", ticklabelstandoff=5),
+        charts.name_axis(down, width=22, autorange="reversed"),
         height=(150 if len(down) <= _WRITTEN_CELLS else 60)
         + len(down) * (30 if len(down) <= 12 else 19),
     )

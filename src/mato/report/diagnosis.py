@@ -4,14 +4,15 @@ from mato.core.notices import Language, Phrase
 from mato.evaluation.bias_variance import Decomposition
 from mato.evaluation.diagnosis import Finding, Study
 from mato.report import charts, verdicts
-from mato.report.blocks import Block, Chart, Fold, Noted, Notes, Section, Table, Text, Words
+from mato.report.blocks import Block, Chart, Fold, Noted, Section, Table, Text, Words
 from mato.report.charts import Part
 from mato.report.dartboard import dartboard, how_to_read
+from mato.report.findings import notices_section
 from mato.report.page import Page
 from mato.report.wording import fill, number, percent, quoted, shorten
 
-BIAS_AND_NOISE = Phrase("bias² + noise", "バイアス² + ノイズ")
-VARIANCE = Phrase("variance", "バリアンス")
+_BIAS_AND_NOISE = Phrase("bias² + noise", "バイアス² + ノイズ")
+_VARIANCE = Phrase("variance", "バリアンス")
 _MODEL, _TOTAL = Phrase("Model", "モデル"), Phrase("total", "合計")
 
 
@@ -20,7 +21,7 @@ def diagnosis_page(study: Study, source: str, lang: Language) -> Page:
     sections = [
         Section(Phrase("Where the error comes from", "誤差の内訳"), _overview(study)),
         *(_about(study, finding) for finding in study.findings),
-        Section(Phrase("Notices", "お知らせ"), [Notes(notices)] if notices else []),
+        notices_section(notices),
     ]
     title = fill(
         "Bias and variance in predicting {target}",
@@ -32,9 +33,9 @@ def diagnosis_page(study: Study, source: str, lang: Language) -> Page:
 
 
 def _split(parts: Decomposition) -> list[tuple[Phrase, float, str]]:
-    variance = (VARIANCE, parts.variance, charts.ORANGE)
+    variance = (_VARIANCE, parts.variance, charts.ORANGE)
     if parts.bias is None or parts.noise is None:
-        return [(BIAS_AND_NOISE, parts.bias_and_noise, charts.BLUE), variance]
+        return [(_BIAS_AND_NOISE, parts.bias_and_noise, charts.BLUE), variance]
     noise = (Phrase("noise", "ノイズ"), parts.noise, charts.GREY)
     return [noise, (Phrase("bias²", "バイアス²"), parts.bias, charts.BLUE), variance]
 
@@ -66,11 +67,10 @@ def _overview(study: Study) -> list[Block]:
             charts.guide([study.baseline] * 2, [-0.5, len(names) - 0.5], baseline),
         ],
         charts.axis(verdicts.measure(study), rangemode="tozero"),
-        charts.name_axis(names, range=[len(names) - 0.5, -0.5], ticklabelstandoff=6),
+        charts.name_axis(names, range=[len(names) - 0.5, -0.5]),
         height=130 + 40 * len(names),
         barmode="stack",
     )
-    figure["layout"]["legend"]["traceorder"] = "normal"
     caption = Phrase(
         "Variance is how much predictions change with the training rows. Bias² is how far their "
         "average lies from the truth, and noise is what no model could predict. Those two can be "
@@ -94,9 +94,9 @@ def _figures(parts: Decomposition) -> list[str]:
 def _about(study: Study, finding: Finding) -> Section:
     """With several models, each chart's name begins with its model's."""
     prefix = f"{finding.name}_" * (len(study.findings) > 1)
-    blocks: list[Block] = [Text(shorten(finding.settings, 300), quiet=True)] * bool(
-        finding.settings
-    )
+    blocks: list[Block] = []
+    if finding.settings:
+        blocks.append(Text(shorten(finding.settings, 300), quiet=True))
     if finding is study.findings[0]:
         blocks.append(Text(how_to_read(study)))
     for i, position in enumerate(study.shown, 1):
@@ -159,7 +159,6 @@ def _complexity(study: Study, finding: Finding, name: str) -> Chart:
         barmode="stack",
         annotations=own,
     )
-    figure["layout"]["legend"]["traceorder"] = "normal"
     caption = Phrase(
         "Flexibility trades bias for variance; the shortest bar is the best bargain. These use "
         "only the first few resamples.",

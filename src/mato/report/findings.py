@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from mato.core.notices import Notice, Phrase
 from mato.evaluation.summary import Assessment
-from mato.report.blocks import Section, Text, Words
+from mato.report.blocks import Notes, Section, Text, Words
 from mato.report.measures import headlines, main_measure, measures_of, score_table, top_share
 from mato.report.wording import fill, joined, number, percent, quoted
 
@@ -17,6 +17,10 @@ def triage(notices: Sequence[Notice]) -> tuple[list[Notice], list[Notice]]:
     grave = [notice for code in _GRAVE for notice in notices if notice.code == code]
     rest = [notice for notice in notices if notice.code not in _GRAVE]
     return grave[:_MOST_ALERTS], grave[_MOST_ALERTS:] + rest
+
+
+def notices_section(notices: Sequence[Notice]) -> Section:
+    return Section(Phrase("Notices", "お知らせ"), [Notes(notices)] if notices else [])
 
 
 def is_memorised(notices: Sequence[Notice]) -> bool:

@@ -89,9 +89,9 @@ def plane(traces: Sequence[Part], ratios: Sequence[float] | Floats, **layout: ob
     x, y = (
         f"PC{axis + 1} ({percent(ratio)})" for axis, ratio in enumerate(np.append(ratios, 0)[:2])
     )
-    legend = {"orientation": "h", "y": 1.01, "yanchor": "bottom", "itemsizing": "constant"}
+    legend = {"itemsizing": "constant"}
     across, up = charts.axis(x), charts.axis(y, scaleanchor="x")
-    return charts.figure(traces, across, up, **{"height": 520, "legend": legend, **layout})
+    return charts.figure(traces, across, up, height=520, legend=legend, **layout)
 
 
 def drawn(points: Points | None, rows: int) -> Words:

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from mato.core.notices import Phrase
 from mato.evaluation.summary import Assessment, Score
 from mato.report.blocks import Cell, Noted, Table, Tile, Tiles, Words
-from mato.report.wording import fill, number, percent, quoted
+from mato.report.wording import fill, interval, number, percent, quoted
 
 
 class Measure(NamedTuple):
@@ -20,8 +20,7 @@ class Measure(NamedTuple):
         return {"area": f"{value:z.3f}", "times": f"{value:.2f}×"}.get(self.form) or number(value)
 
     def write_interval(self, score: Score) -> Phrase:
-        low, high = self.write(score.low), self.write(score.high)
-        return Phrase(f"{low} to {high}", f"{low}〜{high}")
+        return interval(self.write(score.low), self.write(score.high))
 
 
 # In the order shown. {positive} is the positive class, and {top} the top of the list's share.

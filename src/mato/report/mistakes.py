@@ -49,7 +49,7 @@ def _confusion(found: Assessment, counts: Floats, shown: Array) -> Chart:
         "z": np.where(cells > 0, shares.round(3), np.nan if size > 2 else 0),
         "zmin": 0,
         "zmax": 1,
-        "colorscale": [[0, "#eaf2f8"], [0.1, "#c6dff0"], *charts.SEQUENTIAL[1:]],
+        "colorscale": charts.SEQUENTIAL,
         "showscale": False,
         "xgap": 1,
         "ygap": 1,
@@ -155,8 +155,7 @@ def routing_section(found: Assessment) -> Section:
         routing.accuracy,
         customdata=routing.least,
         mode="lines" if len(routing.share) > 10 else "lines+markers",
-        hovertemplate="--min-probability %{customdata:.3f}<br>%{xaxis.title.text}: %{x:.1%}"
-        "<br>%{yaxis.title.text}: %{y:.1%}<extra></extra>",
+        hovertemplate="--min-probability %{customdata:.3f}<br>" + charts.HOVER_SHARES,
     )
     # The first few rows swing widely, and would set the scale.
     lowest = min(routing.accuracy[routing.share >= 0.02].min(initial=1), 0.98)

@@ -12,6 +12,7 @@ from mato.report.wording import fill, quoted, shorten
 
 _MODEL, _RANDOM = Phrase("Model", "モデル"), Phrase("Random picks", "無作為")
 _CONTACTED = Phrase("Share of rows contacted", "連絡する行の割合")
+_ALARMS = Phrase("False positive rate", "偽陽性率")
 _RECALL = Phrase("Recall", "再現率")
 
 
@@ -66,10 +67,20 @@ def _curves(cuts: Cuts, positive: Phrase) -> list[Chart]:
     recall, alarms, contacted = (
         np.append(0, each / each[-1]) for each in (cuts.hits, cuts.false_alarms, taken)
     )
+    roc = fill(
+        "The share of {positive} reached, against the share of the others contacted by mistake.",
+        "縦は{positive}を拾えた割合、横はそれ以外に誤って連絡した割合。左上に近いほど良好です。",
+        positive=positive,
+    )
+    gain = fill(
+        "How much of {positive} you reach by working down the list.",
+        "リストの上から順に連絡していくと、{positive}をどこまで拾えるかを示します。",
+        positive=positive,
+    )
     return [
         _precision_recall(recall, precision, rate, positive),
-        _roc(alarms, recall, positive),
-        _gain(contacted, recall, positive),
+        _recall("roc", Phrase("ROC curve", "ROC 曲線"), _ALARMS, alarms, recall, roc),
+        _recall("gain", Phrase("Gain", "ゲイン曲線"), _CONTACTED, contacted, recall, gain),
         _lift(contacted, precision / rate),
     ]
 
@@ -98,32 +109,13 @@ def _precision_recall(recall: Floats, precision: Floats, rate: float, positive: 
     return Chart("precision_recall", Phrase("Precision and recall", "PR 曲線"), figure, caption)
 
 
-def _roc(alarms: Floats, recall: Floats, positive: Phrase) -> Chart:
-    figure = charts.figure(
-        _traces("roc", charts.line(alarms, recall, _MODEL, hovertemplate=HOVER_SHARES), [0, 1]),
-        charts.share_axis(Phrase("False positive rate", "偽陽性率")),
-        charts.share_axis(_RECALL),
-    )
-    caption = fill(
-        "The share of {positive} reached, against the share of the others contacted by mistake.",
-        "縦は{positive}を拾えた割合、横はそれ以外に誤って連絡した割合。左上に近いほど良好です。",
-        positive=positive,
-    )
-    return Chart("roc", Phrase("ROC curve", "ROC 曲線"), figure, caption)
-
-
-def _gain(contacted: Floats, recall: Floats, positive: Phrase) -> Chart:
-    figure = charts.figure(
-        _traces("gain", charts.line(contacted, recall, _MODEL, hovertemplate=HOVER_SHARES), [0, 1]),
-        charts.share_axis(_CONTACTED),
-        charts.share_axis(_RECALL),
-    )
-    caption = fill(
-        "How much of {positive} you reach by working down the list.",
-        "リストの上から順に連絡していくと、{positive}をどこまで拾えるかを示します。",
-        positive=positive,
-    )
-    return Chart("gain", Phrase("Gain", "ゲイン曲線"), figure, caption)
+def _recall(
+    name: str, title: Phrase, across: Phrase, x: Floats, recall: Floats, caption: Phrase
+) -> Chart:
+    """Recall against another share, with the diagonal for chance."""
+    traces = _traces(name, charts.line(x, recall, _MODEL, hovertemplate=HOVER_SHARES), [0, 1])
+    figure = charts.figure(traces, charts.share_axis(across), charts.share_axis(_RECALL))
+    return Chart(name, title, figure, caption)
 
 
 def _lift(contacted: Floats, lift: Floats) -> Chart:

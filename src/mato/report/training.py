@@ -3,7 +3,6 @@
 from mato.core.notices import Language, Phrase
 from mato.evaluation.summary import Training
 from mato.report import findings, learned
-from mato.report.blocks import Notes, Section
 from mato.report.mistakes import mistakes_section, routing_section
 from mato.report.page import Page
 from mato.report.ranked import ranking_section
@@ -37,7 +36,7 @@ def training_page(summary: Training, lang: Language) -> Page:
     found = summary.assessment
     alerts, notices = findings.triage(summary.notices)
     sections = [
-        Section(Phrase("Notices", "お知らせ"), [Notes(notices)] if notices else []),
+        findings.notices_section(notices),
         findings.scores_section(found, summary.validation),
         ranking_section(found),
         mistakes_section(found),

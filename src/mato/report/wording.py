@@ -34,6 +34,10 @@ def percent(share: float, decimals: int = 1) -> str:
     return f"{share:z.{decimals}%}"
 
 
+def interval(low: str, high: str) -> Phrase:
+    return Phrase(f"{low} to {high}", f"{low}〜{high}")
+
+
 def shorten(text: str, width: int = 26) -> str:
     """Cut from the middle, since long names tend to differ at an end. A wide letter counts two.
 

@@ -98,15 +98,7 @@ function setUpSlider(slider) {
   start();
 }
 
-// Menus and links
-
-function setUpChoice(choice) {
-  const menu = choice.querySelector("select");
-  menu.addEventListener("change", () => {
-    all(":scope > .option", choice).forEach((each, i) => (each.hidden = i !== menu.selectedIndex));
-    drawStale();
-  });
-}
+// Links
 
 /** In a notebook's frame, following "#part" would load the notebook's own address. */
 function setUpLink(link) {
@@ -117,7 +109,6 @@ function setUpLink(link) {
 }
 
 all(".slider").forEach(setUpSlider);
-all(".choice").forEach(setUpChoice);
 all("nav a").forEach(setUpLink);
 document.addEventListener("toggle", drawStale, true);
 drawStale().then(() => {
