@@ -10,7 +10,7 @@ from mato.evaluation import scores
 from mato.evaluation.scores import Outcomes
 from mato.evaluation.summary import Assessment, Bins, Cuts, Residuals, Routing, Top
 from mato.stats import measures
-from mato.stats.ranking import Ranking
+from mato.stats.ranking import Curve, Ranking
 
 _MOST_CUTS = 400
 
@@ -58,7 +58,7 @@ def assess(
         rows=rows,
         rates=tuple(rates.tolist()),
         rate_was_given=rate_was_given,
-        scores=scores.intervals(ours, outcomes, k),
+        scores=scores.intervals(ours, outcomes, clusters, k),
         baseline={name: value for name, (value, _) in nothing.items()},
         beats_baseline=gain.high < 0 and ours[outcomes.loss_name][0] < _constant_loss(outcomes),
         **charts,
@@ -66,13 +66,18 @@ def assess(
 
 
 def _constant_loss(outcomes: Outcomes) -> float:
-    """Of the best constant in hindsight. On a handful of rows, each fold's baseline is worse."""
+    """Of the best constant in hindsight. On a handful of rows, each fold's baseline is worse.
+
+    Rows that all have one answer set no such bar, since hindsight would be perfect.
+    """
     y, weights = outcomes.y, outcomes.weights
+    if not np.ptp(y):
+        return np.inf
     if outcomes.chances is None:
         spread = np.average((y - np.average(y, weights=weights)) ** 2, weights=weights)
-        return float(np.sqrt(spread)) or np.inf
+        return float(np.sqrt(spread))
     shares = np.bincount(y, weights) / weights.sum()
-    return float(-np.average(np.log(shares[y]), weights=weights)) or np.inf
+    return float(-np.average(np.log(shares[y]), weights=weights))
 
 
 def _bin_of(predicted: Floats) -> Array:
@@ -104,7 +109,7 @@ def _of_numbers(y: Floats, predicted: Floats, weights: Floats) -> dict[str, Any]
 def _of_classes(outcomes: Outcomes, chances: Floats, weights: Floats) -> dict[str, Any]:
     right = outcomes.predicted == outcomes.y
     sureness = chances[np.arange(len(right)), outcomes.predicted]
-    curve = _cuts(right, sureness, weights)
+    curve = _cuts(Ranking.of(right, sureness, weights).curve)
     handled = curve.hits + curve.false_alarms
     return {
         "calibration": _bins(sureness, right, weights),
@@ -122,12 +127,11 @@ def _of_ranking(is_positive: Array, chances: Floats, weights: Floats, k: int) ->
         k, float(curve.hits_in_top(k)), float(k * curve.hits[-1] / taken[-1]), float(expected)
     )
     calibration = _bins(chances, is_positive, weights)
-    return {"cuts": _cuts(is_positive, chances, weights), "top": top, "calibration": calibration}
+    return {"cuts": _cuts(curve), "top": top, "calibration": calibration}
 
 
-def _cuts(is_positive: Array, chances: Floats, weights: Floats) -> Cuts:
+def _cuts(curve: Curve) -> Cuts:
     """The curve, thinned: most finely at the top of the list, where people look."""
-    curve = Ranking.of(is_positive, chances, weights).curve
     count = len(curve.thresholds)
     kept = np.arange(count)
     if count > _MOST_CUTS:

@@ -39,18 +39,40 @@ def row_hashes(data: Mapping[str, Values]) -> Array:
 
 
 def copies(data: Mapping[str, Values], hashes: Array, names: Array | None = None) -> Ints:
-    """A number for each row, shared by rows that are copies of one another.
+    """A number for each row, shared by rows that are copies of one another."""
+    return np.unique(copy_keys(data, hashes, names), return_inverse=True)[1]
+
+
+def copy_keys(
+    data: Mapping[str, Values], hashes: Array, names: Array | None = None, first: int = 0
+) -> Array:
+    """A hash for each row, shared by its copies, here or in another batch of the same table.
 
     With only a few coarse columns, different people have equal rows by chance. New rows will
     repeat those too, so they are not copies: a model may fairly learn from them. `names`
     is a hash of the cells that are not learned from; where it tells people apart, it decides.
+    `first` is how many rows came before this batch.
     """
-    _, pattern, counts = np.unique(hashes, return_inverse=True, return_counts=True)
-    repeated = np.flatnonzero(counts[pattern] > 1)
-    if not len(repeated):
-        return pattern
-    rows = len(hashes)
-    log_by_chance, all_coarse = np.full(len(repeated), np.log(rows)), True
+    rows = _equal_by_chance(data, hashes)
+    if not len(rows):
+        return hashes
+    keys = hashes.copy()
+    if names is not None and len(np.unique(names)) > max(20, len(hashes) / 20):
+        keys[rows] += names[rows]
+    else:
+        keys[rows] += (first + rows + 1).astype(np.uint64)
+    return keys
+
+
+def _equal_by_chance(data: Mapping[str, Values], hashes: Array) -> Ints:
+    """The repeated rows of which independent columns would give at least a tenth as many:
+    expected = rows · Π (the share of the column that has this row's value)."""
+    rows, (patterns, counts) = len(hashes), np.unique(hashes, return_counts=True)
+    if len(patterns) == rows:
+        return np.empty(0, np.int64)
+    repeated = np.flatnonzero(pl.Series(hashes).is_duplicated().to_numpy())
+    count = counts[np.searchsorted(patterns, hashes[repeated])]
+    log_expected, all_coarse = np.full(len(repeated), np.log(rows)), True
     for values in data.values():
         cells = values.hash().to_numpy() if isinstance(values, pl.Series) else _cell_hashes(values)
         distinct, times = np.unique(cells, return_counts=True)
@@ -59,17 +81,11 @@ def copies(data: Mapping[str, Values], hashes: Array, names: Array | None = None
         fine = isinstance(values, pl.Series) or (
             isinstance(values, np.ndarray) and np.nansum(values % 1) > 0
         )
-        log_by_chance += np.log(share) * (2 if fine else 1)
+        log_expected += np.log(share) * (2 if fine else 1)
         all_coarse &= len(distinct) <= 20
-    count = counts[pattern[repeated]]
     # Coarse columns that go together make a few rows far commoner than independence would.
     commonplace = all_coarse & (count > max(10, rows / 20))
-    by_chance = repeated[(log_by_chance > np.log(count / 10)) | commonplace]
-    apart = np.arange(len(by_chance))
-    if names is not None and len(np.unique(names)) > max(20, rows / 20):
-        apart = np.unique(hashes[by_chance] + names[by_chance], return_inverse=True)[1]
-    pattern[by_chance] = len(counts) + apart
-    return pattern
+    return repeated[(log_expected > np.log(count / 10)) | commonplace]
 
 
 class Fingerprint(Frozen, frozen=True):

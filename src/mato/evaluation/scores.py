@@ -16,6 +16,7 @@ from mato.stats import measures
 from mato.stats.ranking import Ranking, Side
 
 Measure: TypeAlias = Callable[[Floats], dict[str, float]]
+Resampled: TypeAlias = dict[str, tuple[float, Floats]]  # each measure, and its resamples' errors
 
 _RESAMPLES = 200
 _MOST_ROWS = 20_000
@@ -70,6 +71,7 @@ def measure(outcomes: Outcomes, top_share: float) -> Measure:
 
 
 def _of_ranking(is_positive: Array, scores: Floats, top_share: float) -> Measure:
+    """Sorted here once, since `Ranking.of` would sort again for each resample."""
     order = np.argsort(scores, kind="stable")
     sides = order[is_positive[order]], order[~is_positive[order]]
     ordered = [scores[rows] for rows in sides]
@@ -94,18 +96,17 @@ def _of_ranking(is_positive: Array, scores: Floats, top_share: float) -> Measure
 def _of_numbers(y: Floats, predicted: Floats) -> Measure:
     error, centred = np.abs(predicted - y), y - y.mean()
     terms = np.array([error**2, error, centred, centred**2])
+    varies = np.ptp(y) > 0  # rounding in the mean leaves even a constant some variance
 
     def of(weights: Floats) -> dict[str, float]:
         squared, absolute, mean, square = terms @ weights / weights.sum()
         found = {"rmse": np.sqrt(squared), "mae": absolute}
-        return found | ({"r2": 1 - squared / (square - mean**2)} if centred.any() else {})
+        return found | ({"r2": 1 - squared / (square - mean**2)} if varies else {})
 
     return of
 
 
-def resample(
-    versions: list[Outcomes], clusters: Ints, top_share: float
-) -> list[dict[str, tuple[float, Floats]]]:
+def resample(versions: list[Outcomes], clusters: Ints, top_share: float) -> list[Resampled]:
     """For each version of the predictions: each measure, and how it varies on the same resamples.
 
     Many rows are thinned first. Sampling error goes as 1/√rows, so it is then scaled back.
@@ -114,6 +115,7 @@ def resample(
     ids, cluster = np.unique(clusters, return_inverse=True)
     y = versions[0].y
     rarest = len(y) if y.dtype.kind == "f" else np.bincount(y)[np.unique(y)].min()
+    # Keep 200 rows of the rarest class, within reason, and 1,000 clusters.
     share = min(1, max(_MOST_ROWS / len(y), min(200 / rarest, 0.2), 1000 / len(ids)))
     rows = np.flatnonzero((rng.random(len(ids)) < share)[cluster])
     ids, cluster = np.unique(cluster[rows], return_inverse=True)
@@ -137,9 +139,7 @@ def interval(value: float, errors: Floats) -> Score:
     return Score(value, value + min(float(low), 0), value + max(float(high), 0))
 
 
-def intervals(
-    resampled: dict[str, tuple[float, Floats]], outcomes: Outcomes, k: int
-) -> dict[str, Score]:
+def intervals(resampled: Resampled, outcomes: Outcomes, clusters: Ints, k: int) -> dict[str, Score]:
     scores = {name: interval(*each) for name, each in resampled.items()}
     y, positive = outcomes.y, outcomes.positive
     actual, called = (
@@ -148,18 +148,17 @@ def intervals(
     )
     trials = dict.fromkeys(("recall", "f1", "average_precision", "roc_auc", "recall_at_k"), actual)
     trials |= {"accuracy": len(y), "precision": called, "precision_at_k": k}
+    trials_a_row = len(np.unique(clusters)) / len(y)
     for name in scores.keys() & trials.keys():
         # With no mistake, or no success, to resample, the rule of three still bounds the rate.
-        value, reach = min(scores[name].value, 1.0), 3 / (trials[name] + 3)
+        value, reach = min(scores[name].value, 1.0), 3 / (trials[name] * trials_a_row + 3)
         low = 1 - reach if value > 1 - 1e-12 else max(scores[name].low, 0.0)
         high = reach if value == 0 else min(scores[name].high, 1.0)
         scores[name] = Score(value, low, high)
     return scores
 
 
-def differences(
-    ours: dict[str, tuple[float, Floats]], theirs: dict[str, tuple[float, Floats]]
-) -> dict[str, Score]:
+def differences(ours: Resampled, theirs: Resampled) -> dict[str, Score]:
     """Paired, so that what is hard or easy for both cancels."""
     shared = [name for name in ours if name in theirs]
     return {n: interval(ours[n][0] - theirs[n][0], ours[n][1] - theirs[n][1]) for n in shared}

@@ -4,22 +4,24 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 from msgspec.structs import replace
 
-from mato.core.arrays import Array, Floats
+from mato.core.arrays import Array, Flags, Floats, Ints
 from mato.core.errors import MatoError
 from mato.core.notices import Notice, Noticeboard
 from mato.evaluation import scores
 from mato.evaluation.assessment import assess
+from mato.evaluation.identity import copy_keys, row_hashes
 from mato.evaluation.scores import Outcomes
 from mato.evaluation.summary import Assessment, Checkup, Comparison
 from mato.model.evidence import Evidence
 from mato.model.fitted import Fitted
 from mato.model.head import Head, reweighted
 from mato.model.options import EvaluateOptions
-from mato.model.scoring import TRAINING_ROWS, Scoring
+from mato.model.scoring import TRAINING_ROWS, Batch, Scoring
 from mato.model.shortlist import Shortlist
-from mato.model.truth import LateTruth, Truth, read_truth, row_weights
+from mato.model.truth import LateTruth, OwnTruth, batch_weights, left_out
 from mato.table.table import Table
 
 
@@ -38,32 +40,38 @@ def check_up(
     rates = None if options.base_rate is None else head.rates_for(options.base_rate)
     scorings = [Scoring(fitted), *([Scoring(_comparable(head, *rival))] if rival else [])]
     late = None if options.outcomes is None else LateTruth(head, options.outcomes, options.on)
-    evidence, shortlist, board = Evidence(head, options.top), Shortlist(options.top), Noticeboard()
+    answers, board = late or OwnTruth(head), Noticeboard()
+    evidence, shortlist, labelled = Evidence(head, options.top), Shortlist(options.top), 0
     for table in tables:
-        truth = late.of(table) if late else _own_truth(head, table)
-        weights = (
-            np.ones(len(table)) if options.weight is None else row_weights(table, options.weight)
-        )
-        margins = np.stack([scoring.batch(table).margins for scoring in scorings], axis=1)
-        rows = truth.known & (weights > 0)
-        evidence.add(margins[rows], truth.y[rows], weights[rows])
+        if not late:
+            _require_target(head, table)
+        y, known = answers.of(table)
+        weights = np.ones(len(table))
+        if options.weight is not None:
+            weights = batch_weights(table, options.weight)
+            if (weightless := known & (weights == 0)).any():
+                board.add([left_out(table, options.weight, weightless, "no_weight")])
+        batches = [scoring.batch(table) for scoring in scorings]
+        margins = np.stack([batch.margins for batch in batches], axis=1)
+        rows, labelled = known & (weights > 0), labelled + int(known.sum())
+        keys = _copy_keys(batches[0], rows, evidence.rows)
+        evidence.add(margins[rows], y[rows], weights[rows], keys)
         if head.positive is not None:
             shortlist.add(head.chances(margins[:, 0])[:, head.positive], rows)
-        board.add(truth.notices)
-    if not evidence.rows:
+    notices = scorings[0].notices() + answers.notices() + board.told() + evidence.notices()
+    if not labelled:
         nothing = f"No row of {table.name} has a value for {head.target.name!r} to check against."
         raise MatoError(late.mismatch() if late else nothing)
-    notices = (
-        scorings[0].notices() + board.told() + (late.notices() if late else []) + evidence.notices()
-    )
-    margins, y, weights = evidence.kept()
+    if not evidence.rows:
+        raise MatoError(f"Every weight in {options.weight!r} is 0, in the rows with an outcome.")
+    margins, y, weights, clusters = evidence.kept()
     weights = weights if rates is None else reweighted(y, weights, rates)
     ours = _outcomes(head, margins[:, 0], y, weights, rates)
     baseline = np.tile(head.margins_of(head.baseline), (len(y), 1))
     found = assess(
         ours,
         _outcomes(head, baseline, y, weights, rates),
-        np.arange(len(y)),
+        clusters,
         target=head.target.name,
         labels=head.labels,
         threshold=None if head.positive is None else head.threshold,
@@ -74,7 +82,7 @@ def check_up(
     comparison = None
     if rival:
         theirs = _outcomes(scorings[1].fitted.head, margins[:, 1], y, weights, rates)
-        comparison = _compare(rival[0], ours, theirs, found)
+        comparison = _compare(rival[0], ours, theirs, clusters, found)
         if TRAINING_ROWS in scorings[1].notices():
             en, ja = (f"{rival[0]}: {text}" for text in (TRAINING_ROWS.en, TRAINING_ROWS.ja))
             notices.append(Notice(en, ja, TRAINING_ROWS.code))
@@ -84,13 +92,23 @@ def check_up(
     return checkup, (*table.paths, *(late.index.table.paths if late else ()))
 
 
-def _own_truth(head: Head, table: Table) -> Truth:
+def _require_target(head: Head, table: Table) -> None:
     if table.lookup(head.target.name) is None:
         raise MatoError(
             f"{table.name} has no column {head.target.name!r}.{table.hint(head.target.name)} "
             "If the labels are in another file, pass --outcomes FILE --on ID."
         )
-    return read_truth(head, table)
+
+
+def _copy_keys(batch: Batch, rows: Flags, first: int) -> Array:
+    """Copies of a row are one piece of evidence, as in training."""
+    table, target = batch.table, batch.fitted.head.target
+    used = {table.lookup(name) for name in (*batch.names, target.name)}
+    others = [each for each in table.cells if each.name not in used and each.dtype != pl.Object]
+    names = pl.DataFrame(others).hash_rows().to_numpy()[rows] if others else None
+    at = np.flatnonzero(rows)
+    data = batch.data if rows.all() else {name: each[at] for name, each in batch.data.items()}
+    return copy_keys(data, row_hashes(data), names, first)
 
 
 def _outcomes(
@@ -114,8 +132,10 @@ def _comparable(head: Head, name: str, other: Fitted) -> Fitted:
     return replace(other, head=turned)
 
 
-def _compare(name: str, ours: Outcomes, theirs: Outcomes, found: Assessment) -> Comparison:
+def _compare(
+    name: str, ours: Outcomes, theirs: Outcomes, clusters: Ints, found: Assessment
+) -> Comparison:
     share = found.top.k / found.rows if found.top else 0.1
-    mine, its = scores.resample([ours, theirs], np.arange(len(ours.y)), share)
+    mine, its = scores.resample([ours, theirs], clusters, share)
     values = {measure: value for measure, (value, _) in its.items()}
     return Comparison(name, values, scores.differences(mine, its))

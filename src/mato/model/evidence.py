@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mato.core.arrays import Array, Flags, Floats
+from mato.core.arrays import Array, Flags, Floats, Ints
 from mato.core.notices import Notice
 from mato.model.head import Head
 
@@ -16,13 +16,13 @@ class Evidence:
     def __init__(self, head: Head, top: int | None) -> None:
         self.head, self.top = head, top
         self.rows, self.rate = 0, 1.0
-        self.parts: list[tuple[Array, ...]] = []  # margins, targets, weights and lots
+        self.parts: list[tuple[Array, ...]] = []  # margins, targets, weights, keys and lots
         self.luck = np.random.default_rng(0)
 
-    def add(self, margins: Floats, y: Array, weights: Floats) -> None:
-        """`margins` has the shape (rows, models, outputs)."""
+    def add(self, margins: Floats, y: Array, weights: Floats, keys: Array) -> None:
+        """`margins` has the shape (rows, models, outputs). Copies of a row share its key."""
         self.rows += len(y)
-        self.parts.append((margins, y, weights, self.luck.random(len(y))))
+        self.parts.append((margins, y, weights, keys, self.luck.random(len(y))))
         most = MOST_MARGINS // self.head.outputs + (self.top or 0)
         if sum(len(part[1]) for part in self.parts) > most:
             self.rate = min(self.rate, 0.75 * MOST_MARGINS / self.head.outputs / self.rows)
@@ -30,7 +30,7 @@ class Evidence:
 
     def _thin(self) -> Flags:
         """Drop the rows not drawn. Of those left, returns which are in the top."""
-        margins, _, _, lots = joined = tuple(map(np.concatenate, zip(*self.parts, strict=True)))
+        margins, *_, lots = joined = tuple(map(np.concatenate, zip(*self.parts, strict=True)))
         in_top = np.zeros(len(lots), bool)
         if self.top and self.rate < 1:
             order = margins[:, 0, 0] * (-1 if self.head.positive else 1)
@@ -39,11 +39,13 @@ class Evidence:
         self.parts = [tuple(each[kept] for each in joined)]
         return in_top[kept]
 
-    def kept(self) -> tuple[Floats, Array, Floats]:
+    def kept(self) -> tuple[Floats, Array, Floats, Ints]:
+        """Margins, targets, weights, and the position of each row's first copy."""
         in_top = self._thin()
-        margins, y, weights, _ = self.parts[0]
+        margins, y, weights, keys, _ = self.parts[0]
         others = (self.rows - in_top.sum()) / max(1, (~in_top).sum())
-        return margins, y, weights * np.where(in_top, 1, others)
+        _, first, cluster = np.unique(keys, return_index=True, return_inverse=True)
+        return margins, y, weights * np.where(in_top, 1, others), first[cluster]
 
     def notices(self) -> list[Notice]:
         en = (

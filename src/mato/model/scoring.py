@@ -12,11 +12,12 @@ from mato.core.errors import MatoError
 from mato.core.notices import Language, Notice, Noticeboard
 from mato.evaluation.drift import Watch
 from mato.evaluation.identity import row_hashes
-from mato.features.recipe import Data, take
+from mato.features.recipe import take
 from mato.model import reasons
 from mato.model.fitted import Fitted
 from mato.model.listing import Listing, beside, prediction_columns
 from mato.model.options import PredictOptions
+from mato.table.schema import Values
 from mato.table.table import Table
 from mato.table.values import parse
 
@@ -55,7 +56,7 @@ class Scoring:
 
 
 class Batch:
-    def __init__(self, fitted: Fitted, table: Table, data: Data) -> None:
+    def __init__(self, fitted: Fitted, table: Table, data: dict[str, Values]) -> None:
         self.fitted, self.table, self.data = fitted, table, data
         self.names = [column.name for column in fitted.columns]
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from mato.core.arrays import Array, Flags, Floats
 from mato.core.errors import MatoError
-from mato.core.notices import Notice
+from mato.core.notices import Notice, Noticeboard
 from mato.model.head import Head
 from mato.model.joining import Index, Strays, identifiers
 from mato.table.levels import as_levels
@@ -15,11 +15,12 @@ from mato.table.spelling import counted, quote
 from mato.table.table import Table
 from mato.table.values import parse
 
+_MOST_STRANGE = 50
+
 
 class Truth(NamedTuple):
     y: Array  # class codes or numbers; meaningless where not known
     known: Flags
-    notices: list[Notice]
 
 
 def left_out(table: Table, column: str, rows: Flags, code: str) -> Notice:
@@ -33,6 +34,14 @@ def left_out(table: Table, column: str, rows: Flags, code: str) -> Notice:
 
 
 def row_weights(table: Table, name: str) -> Floats:
+    """Of a whole table, in which some row must count."""
+    weights = batch_weights(table, name)
+    if not weights.any():
+        raise MatoError(f"Every weight in {table.find(name)!r} is 0.")
+    return weights
+
+
+def batch_weights(table: Table, name: str) -> Floats:
     name = table.find(name)
     weights = np.asarray(parse(table, [Column(name, "number")]).values[name])
     if (faults := ~((weights >= 0) & (weights < 1e100))).any():
@@ -41,46 +50,63 @@ def row_weights(table: Table, name: str) -> Floats:
             f"{table.place(row)}, column {name!r}: a weight must be a number of 0 or more, "
             f"not {table.cells[name][row] or 'a blank'}."
         )
-    if not weights.any():
-        raise MatoError(f"Every weight in {name!r} is 0.")
     return weights
 
 
-def read_truth(head: Head, table: Table) -> Truth:
-    name, notices = head.target.name, []
-    if not head.labels:
-        typed = parse(table, [head.target])
-        y = np.asarray(typed.values[name])
-        blank, known, notices = np.isnan(y), ~np.isnan(y), typed.notices
-    else:
-        levels = as_levels(table, head.target)
-        code_of = {key: code for code, key in enumerate(head.keys)}
+class OwnTruth:
+    """The target's column. Strange labels are judged once all batches are in, since a sorted
+    file has them all in one."""
+
+    def __init__(self, head: Head) -> None:
+        self.head, self.board, self.source = head, Noticeboard(), ""
+        self.class_rows = np.zeros(len(head.labels), np.int64)
+        self.strange_rows, self.strange_labels = 0, list[str]()
+
+    def of(self, table: Table) -> Truth:
+        target, self.source = self.head.target, table.name
+        if self.head.labels:
+            y, blank = self._classes(table)
+            known = y >= 0
+        else:
+            typed = parse(table, [target])
+            self.board.add(typed.notices)
+            y = np.asarray(typed.values[target.name])
+            blank, known = np.isnan(y), ~np.isnan(y)
+        if blank.any():
+            self.board.add([left_out(table, target.name, blank, "no_label")])
+        return Truth(y, known)
+
+    def _classes(self, table: Table) -> tuple[Array, Flags]:
+        """Each row's class or −1, and which rows are blank."""
+        levels = as_levels(table, self.head.target)
+        code_of = {key: code for code, key in enumerate(self.head.keys)}
         y = np.array([*(code_of.get(key, -1) for key in levels.keys), -1], np.int32)[levels.codes]
-        blank, known = levels.codes < 0, y >= 0
-        if (strange := ~known & ~blank).any():
-            labels = [levels.spellings[code] for code in np.unique(levels.codes[strange])]
-            notices.append(_strange_labels(head, table, labels, int(strange.sum()), y[known]))
-    return Truth(
-        y, known, notices + ([left_out(table, name, blank, "no_label")] if blank.any() else [])
-    )
+        strange = levels.codes[(y < 0) & (levels.codes >= 0)]
+        labels = [levels.spellings[code] for code in np.unique(strange)[:_MOST_STRANGE]]
+        self.strange_labels = list(dict.fromkeys(self.strange_labels + labels))[:_MOST_STRANGE]
+        self.strange_rows += len(strange)
+        self.class_rows += np.bincount(y[y >= 0], minlength=len(self.class_rows))
+        return y, levels.codes < 0
 
-
-def _strange_labels(
-    head: Head, table: Table, labels: list[str], rows: int, others: Array
-) -> Notice:
-    """A few rows of a new class are left out. Anything more is a mismatch of spellings."""
-    name = head.target.name
-    if rows > 0.05 * len(others) or (head.task == "binary" and len(np.unique(others)) < 2):
-        raise MatoError(
-            f"The labels do not match: in {table.name}, {counted(rows, 'row')} of {name!r} say "
-            f"{quote(labels)}, but the model knows {head.listed}. Spell them as in training."
+    def notices(self) -> list[Notice]:
+        """A few rows of a new class are left out. Anything more is a mismatch, and an error."""
+        head, rows, name = self.head, self.strange_rows, self.head.target.name
+        if not rows:
+            return self.board.told()
+        labels = quote(self.strange_labels)
+        lacks_a_class = head.task == "binary" and not self.class_rows.all()
+        if rows > 0.05 * self.class_rows.sum() or lacks_a_class:
+            raise MatoError(
+                f"The labels do not match: in {self.source}, {counted(rows, 'row')} of {name!r} "
+                f"say {labels}, but the model knows {head.listed}. Spell them as in training."
+            )
+        unseen = Notice(
+            f"Left out: {counted(rows, 'row')} whose {name!r} the model never saw ({labels}).",
+            f"「{name}」が学習時になかったラベルの {rows:,} 行を除きました（{labels}）。",
+            "unseen_label",
+            name,
         )
-    return Notice(
-        f"Left out: {counted(rows, 'row')} whose {name!r} the model never saw ({quote(labels)}).",
-        f"「{name}」が学習時になかったラベルの {rows:,} 行を除きました（{quote(labels)}）。",
-        "unseen_label",
-        name,
-    )
+        return [unseen, *self.board.told()]
 
 
 class LateTruth:
@@ -88,7 +114,8 @@ class LateTruth:
 
     def __init__(self, head: Head, outcomes: Any, on: str | None) -> None:
         self.index = index = Index(outcomes, on, "--outcomes", [head.target.name])
-        self.told = told = read_truth(head, index.table)
+        column = OwnTruth(head)
+        told, self.of_outcomes = column.of(index.table), column.notices()
         usable = told.known & (index.own >= 0)
         ids, answers = index.own[usable], told.y[usable]
         self.y = np.zeros(len(index.met), told.y.dtype)
@@ -102,7 +129,7 @@ class LateTruth:
         known, again = self.known[found], self.index.meet(found)
         self.unanswered.add(ids, ~known)
         self.repeats.add(ids, again & known)
-        return Truth(self.y[found], known & ~again, [])
+        return Truth(self.y[found], known & ~again)
 
     def notices(self) -> list[Notice]:
         on = self.index.on
@@ -118,7 +145,7 @@ class LateTruth:
             "repeated_id",
             on,
         )
-        return self.index.notices() + self.told.notices + unanswered + repeats
+        return self.index.notices() + self.of_outcomes + unanswered + repeats
 
     def mismatch(self) -> str:
         ours, theirs = quote(self.unanswered.examples, 3), quote(self.index.distinct[:4], 3)
