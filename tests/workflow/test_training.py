@@ -136,11 +136,46 @@ def test_hopeless_tables_get_their_own_message(table, message):
         ({"base_rate": 12}, "between 0 and 1"),
         ({"weight": "x"}, "weight must be"),
         ({"effort": "huge"}, "--effort takes"),
+        ({"models": "xgboost", "param": {"eta": "fast"}}, "--param eta=fast"),
+        ({"seed": 1.5}, "--seed takes a whole number"),
+        ({"threads": "2"}, "--threads takes a whole number"),
+        ({"pca": "most"}, "--pca takes"),
     ],
 )
 def test_bad_options_name_the_remedy(options, message):
     with pytest.raises(mato.MatoError, match=message):
         mato.train(simple(["no", "yes"]).with_columns(z=pl.col("x") ** 2), "y", **options)
+
+
+def test_a_bad_language_is_refused_before_any_reading(tmp_path):
+    with pytest.raises(mato.MatoError, match="--lang takes"):
+        mato.train(tmp_path / "absent.csv", "y", lang="fr")
+
+
+@pytest.mark.parametrize(
+    ("model", "param", "shown"),
+    [
+        ("logistic", {"C": np.float64(2)}, "C=2"),
+        ("logistic", {"C": np.inf}, "C=inf"),
+        ("tree", {"max_depth": np.int64(2)}, "max_depth=2"),
+        ("naive_bayes", {"alpha": 0}, "alpha=0"),
+    ],
+)
+def test_a_given_parameter_is_on_the_leaderboard(model, param, shown):
+    trained = mato.train(simple(["no", "yes"]), "y", models=model, param=param)
+    assert {entry.model: entry.settings for entry in trained.leaderboard}[model] == shown
+
+
+def test_columns_may_be_named_as_pandas_names_them():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 4)))
+    model = mato.train(frame, 3, columns=frame.columns[:3], drop=0, models="linear,")
+    assert [column.name for column in model.fitted.columns] == ["1", "2"]
+
+
+def test_no_row_with_both_a_label_and_a_weight():
+    table = pl.DataFrame({"x": np.arange(20) / 7, "y": ["a", "b", None, None] * 5})
+    with pytest.raises(mato.MatoError, match="Too few rows"):
+        mato.train(table.with_columns(w=pl.col("y").is_null().cast(int)), "y", weight="w")
 
 
 def test_thresholds_meet_their_aims_on_new_rows(customers):

@@ -19,6 +19,7 @@ from mato.learners.newton import fit_logistic
 from mato.learners.svc import SVCSettings, fit_svc
 from mato.learners.tree import TreeSettings, fit_tree
 from mato.model.fitted import Predictor
+from mato.workflow.complexity import written
 from mato.workflow.sample import Sample
 
 Positive = Annotated[float, Meta(gt=0)]
@@ -82,14 +83,10 @@ class Candidate:
         return setting
 
     def describe(self, setting: float) -> str:
-        chosen = {self.tuned: setting} if self.tuned and setting else {}
-        shown = {**chosen, **self.others}.items()
-        return ", ".join(
-            f"{n}={v:.3g}"
-            if isinstance(v, float) and v < 100
-            else f"{n}={round(v) if isinstance(v, float) else v}"
-            for n, v in shown
-        )
+        # A setting of 0 stands for none, unless it is the user's own.
+        has_setting = self.tuned and (setting or self.params.get(self.tuned) == 0)
+        shown = ({self.tuned: setting} if has_setting else {}) | self.others
+        return ", ".join(f"{name}={written(value)}" for name, value in shown.items())
 
     @property
     def others(self) -> dict[str, Any]:
@@ -257,6 +254,7 @@ class Boosting(Candidate):
     accepts: ClassVar = {
         **dict.fromkeys(boosting.PARAMETERS, int | float | str),
         "n_estimators": Count,
+        "learning_rate": Amount,
     }
     predicts = ("classes", "numbers")
     gives_log_odds = True
@@ -268,8 +266,7 @@ class Boosting(Candidate):
         return self._boost(sample, rounds=max(1, round(setting)))
 
     def search(self, sample: Sample, tune: Sample) -> Learned:
-        rate = self.others.get("learning_rate", self.others.get("eta", 0.3))
-        patience = int(np.clip(2 / float(rate or 1), 8, 50))
+        patience = int(np.clip(2 / (self.params["learning_rate"] or 1), 8, 50))
         return self._boost(sample, rounds=2000, stop_on=tune.arguments[:3], patience=patience)
 
     def _boost(self, sample: Sample, **plan: Any) -> Learned:

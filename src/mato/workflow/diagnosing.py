@@ -17,6 +17,7 @@ from mato.report.diagnosis import diagnosis_page
 from mato.report.page import Page, SingleChart
 from mato.table.reading import read
 from mato.workflow.diagnosing_tables import DiagnoseOptions, study_table
+from mato.workflow.options import check_count
 from mato.workflow.resampling import check_resamples
 from mato.workflow.setup import Setup
 
@@ -176,6 +177,7 @@ def bias_variance(
     from mato.workflow.diagnosing_estimators import study_estimator  # this loads scikit-learn
 
     check_resamples(resamples)
+    check_count("seed", seed, 0)
     if (X_test is None) != (y_test is None):
         raise MatoError("Give both X_test and y_test, or neither.")
     language = language_of(map(str, getattr(X, "columns", ())), lang)

@@ -17,7 +17,7 @@ from mato.stats.folds import Fold, deal
 from mato.workflow import field
 from mato.workflow.candidates import Candidate, Descent, Forest, Tree
 from mato.workflow.complexity import axis_of, values_around
-from mato.workflow.options import TrainOptions
+from mato.workflow.options import TrainOptions, check_count
 from mato.workflow.problem import Problem
 from mato.workflow.resampling import (
     Draw,
@@ -60,8 +60,7 @@ class DiagnoseOptions(TrainOptions):
                 raise TypeError(f"{name!r} is an option of train, but not of diagnose.")
         if self.resamples is not None:
             check_resamples(self.resamples)
-        if self.max_rows < 10:
-            raise MatoError(f"--max-rows takes 10 or more, not {self.max_rows}.")
+        check_count("--max-rows", self.max_rows, 10)
 
 
 class Plan(NamedTuple):
@@ -131,11 +130,10 @@ def _sampled(kept: int, rows: int) -> Notice:
 
 def _default_models(problem: Problem, rows: int) -> list[str]:
     """A stiff model and a supple one, both quick to fit a hundred times."""
-    kinds = {column.kind for column in problem.columns}
     stiff = "logistic" if problem.classes else "linear"
-    if "text" in kinds and problem.classes and rows * problem.classes > 20_000 and not problem.pca:
+    if problem.text_columns and rows * problem.classes > 20_000 and not problem.pca:
         stiff = "naive_bayes"
-    return [stiff] if kinds == {"text"} else [stiff, "tree"]
+    return [stiff, "tree"] if problem.has_table else [stiff]
 
 
 def lesson_of(problem: Problem, draw: Draw) -> Lesson:

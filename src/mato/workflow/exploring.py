@@ -28,6 +28,7 @@ from mato.workflow import grouping, reducing
 from mato.workflow.distributed.cluster import connect, is_wanted
 from mato.workflow.ground import ExploreOptions, Ground, on_plane
 from mato.workflow.memory import check_fits
+from mato.workflow.options import check_count
 from mato.workflow.portraits import Portraits
 
 if TYPE_CHECKING:
@@ -91,8 +92,8 @@ def cluster(
     With no `k`, it is chosen. The options are those of `mato cluster`: see docs/explore.md.
     """
     reading, settings = split_options(options, ExploreOptions)
-    if k is not None and not (isinstance(k, Integral) and 2 <= k <= grouping.MOST_CLUSTERS):
-        raise MatoError(f"-k takes a whole number from 2 to {grouping.MOST_CLUSTERS}, not {k!r}.")
+    if k is not None:
+        check_count("-k", k, 2, grouping.MOST_CLUSTERS)
     kinds: tuple[Kind, ...] = "number", "date", "category"
     with _site(data, reading, settings, kinds, True, scheduler, client) as site:
         rows = site.rows

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from mato.core.errors import MatoError, near_match
 from mato.workflow.candidates import MODELS, Candidate
@@ -25,6 +26,10 @@ def choose(
         field = [each for first in field for each in (first, *_variants(first, problem, effort))]
     if problem.pca:
         field = [replace(each, style="plain") for each in field]
+    return with_params(field, params)
+
+
+def with_params(field: list[Candidate], params: Mapping[str, Any]) -> list[Candidate]:
     for name, value in params.items():
         field = _with_param(field, name, value)
     return field
@@ -46,8 +51,7 @@ def _fault(name: str, problem: Problem) -> str | None:
 
 def _suited(problem: Problem, effort: Effort) -> list[str]:
     rows, classes = len(problem.y), problem.classes
-    texts = sum(column.kind == "text" for column in problem.columns)
-    has_table = texts < len(problem.columns)
+    texts, has_table = problem.text_columns, problem.has_table
     thorough = effort == "thorough"
     wanted = {
         "perceptron": thorough,
@@ -69,16 +73,14 @@ def _candidate(name: str, problem: Problem, effort: Effort) -> Candidate:
     if fault := _fault(name, problem):
         raise MatoError(fault)
     kind, style = MODELS[name]
-    only_text = all(column.kind == "text" for column in problem.columns)
-    style = "plain" if style == "even" and only_text else style
+    style = "plain" if style == "even" and not problem.has_table else style
     return kind(name, style, _booster(problem, effort) if name == "xgboost" else {})
 
 
 def _booster(problem: Problem, effort: Effort) -> dict[str, Any]:
     """More work for each round is paid for with fewer, longer steps."""
     rows = len(problem.y)
-    texts = sum(column.kind == "text" for column in problem.columns)
-    work = rows * (problem.classes if problem.classes > 2 else 1) * (1 + 7 * texts)
+    work = rows * (problem.classes if problem.classes > 2 else 1) * (1 + 7 * problem.text_columns)
     rate = 0.06 if work < 20_000 else 0.1 if work < 100_000 else 0.2
     rate *= {"quick": 2.5, "standard": 1, "thorough": 0.5}[effort]
     return {
@@ -93,8 +95,7 @@ def _booster(problem: Problem, effort: Effort) -> dict[str, Any]:
 
 def _variants(first: Candidate, problem: Problem, effort: Effort) -> list[Candidate]:
     """Relatives of a model that are tried beside it, unless the user has named the models."""
-    has_table = any(column.kind != "text" for column in problem.columns)
-    if first.name in ("logistic", "linear") and has_table and problem.classes <= 10:
+    if first.name in ("logistic", "linear") and problem.has_table and problem.classes <= 10:
         return [replace(first, name=f"{first.name}_curved", style="bent")]
     if first.name != "xgboost" or effort != "thorough":
         return []
@@ -116,6 +117,8 @@ def _with_param(field: list[Candidate], given: str, value: Any) -> list[Candidat
         running = ", ".join(each.name for each in field)
         hint = near_match(name, known) or (f" They take {', '.join(known)}." if known else "")
         raise MatoError(f"--param {given}: none of the models in use ({running}) takes it.{hint}")
+    if isinstance(value, np.generic):  # as a loop over np.logspace gives
+        value = value.item()
     if isinstance(value, str):
         with suppress(msgspec.DecodeError):
             value = msgspec.json.decode({"none": "null"}.get(value.lower(), value))

@@ -1,21 +1,31 @@
 """What the user may say about a fit. Each field is the command-line option of the same name."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from numbers import Integral, Real
 from typing import Any, Literal, TypeAlias, get_args
 
 from mato.core.errors import MatoError
+from mato.core.notices import language_of
 from mato.evaluation.summary import Task
 from mato.table.kinds import infer
 from mato.table.schema import Typed
 from mato.table.table import Table
 
 Effort: TypeAlias = Literal["quick", "standard", "thorough"]
-Names: TypeAlias = str | Sequence[str]
+Names: TypeAlias = str | Iterable[str]
 
 
 def listed(names: Names) -> list[str]:
-    return [names] if isinstance(names, str) else list(map(str, names))
+    """A pandas frame's columns may be numbers, and may come as its `Index`."""
+    is_one = isinstance(names, str) or not isinstance(names, Iterable)
+    return [str(names)] if is_one else list(map(str, names))
+
+
+def check_count(option: str, value: Any, least: int, most: int | None = None) -> None:
+    if not isinstance(value, Integral) or not least <= int(value) <= (most or int(value)):
+        span = f"from {least}" + f" to {most}" * bool(most)
+        raise MatoError(f"{option} takes a whole number {span}, not {value!r}.")
 
 
 def select(table: Table, names: Names) -> list[str]:
@@ -37,14 +47,14 @@ class FitOptions:
     lang: str | None = None
 
     def __post_init__(self) -> None:
-        if not 0 <= self.seed < 2**31:
-            raise MatoError(f"--seed takes a whole number from 0 to {2**31 - 1}, not {self.seed}.")
-        if self.threads is not None and self.threads < 1:
-            raise MatoError(f"--threads takes 1 or more, not {self.threads}.")
+        check_count("--seed", self.seed, 0, 2**31 - 1)
+        if self.threads is not None:
+            check_count("--threads", self.threads, 1)
+        language_of((), self.lang)  # refused now, rather than when the work is done
 
     def chosen(self, table: Table) -> list[str]:
         """The columns that `columns` and `drop` leave, in the table's order."""
-        wanted = set(select(table, self.columns) if self.columns else table.cells.columns)
+        wanted = set(select(table, self.columns) if listed(self.columns) else table.cells.columns)
         wanted -= set(select(table, self.drop))
         return [name for name in table.cells.columns if name in wanted]
 
@@ -74,9 +84,14 @@ class TrainOptions(FitOptions):
         for option, value, choices in (("task", self.task, Task), ("effort", self.effort, Effort)):
             if value not in (None, *get_args(choices)):
                 raise MatoError(f"--{option} takes {', '.join(get_args(choices))}; not {value!r}.")
-        if self.pca is not None and not (0 < self.pca < 1 or (self.pca >= 1 and self.pca % 1 == 0)):
-            raise MatoError(f"--pca takes a share such as 0.8, or a count; not {self.pca}.")
+        if self.pca is not None and not _is_share_or_count(self.pca):
+            raise MatoError(f"--pca takes a share such as 0.8, or a count; not {self.pca!r}.")
 
     @property
     def model_names(self) -> list[str]:
-        return [name.strip().lower() for each in listed(self.models) for name in each.split(",")]
+        names = (name.strip() for each in listed(self.models) for name in each.split(","))
+        return [name.lower() for name in names if name]
+
+
+def _is_share_or_count(value: Any) -> bool:
+    return isinstance(value, Real) and float(value) > 0 and (value < 1 or value % 1 == 0)

@@ -29,6 +29,15 @@ class Problem:
     def classes(self) -> int:
         return len(self.head.labels)
 
+    @property
+    def text_columns(self) -> int:
+        return sum(column.kind == "text" for column in self.columns)
+
+    @property
+    def has_table(self) -> bool:
+        """Whether any column is other than free text."""
+        return self.text_columns < len(self.columns)
+
     @cached_property
     def y_learned(self) -> Array:
         return self.head.to_margin(self.y)

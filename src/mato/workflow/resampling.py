@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import count
+from numbers import Integral
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -66,8 +67,8 @@ def as_outputs(y: Array, classes: int) -> Floats:
 
 
 def check_resamples(resamples: int) -> None:
-    if resamples < 2:
-        raise MatoError(f"Variance needs 2 or more resamples, not {resamples}.")
+    if not isinstance(resamples, Integral) or resamples < 2:
+        raise MatoError(f"Variance needs 2 or more resamples, not {resamples!r}.")
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,13 @@ from mato.table.table import Table
 from mato.workflow import splitting, treatments
 from mato.workflow.options import TrainOptions, select
 from mato.workflow.problem import Problem
-from mato.workflow.target import label_notices, make_head, read_target, with_label_type
+from mato.workflow.target import (
+    check_enough_rows,
+    label_notices,
+    make_head,
+    read_target,
+    with_label_type,
+)
 
 _RICH_CHARACTERS = 10_000_000  # beyond this, a text column is cut into fewer n-grams
 
@@ -57,6 +63,7 @@ class Setup:
         self.typed = self._type_columns(target)
         weights, times, groups = self._weights(), self._times(), self._groups()
         self.rows = rows = self._usable_rows(target, labels, weights, times)
+        check_enough_rows(target, len(rows))
         weights = None if weights is None else weights[rows] / weights[rows].mean()
         head, y = make_head(
             self.target, labels[rows], np.ones(len(rows)) if weights is None else weights, options
@@ -76,6 +83,11 @@ class Setup:
             None if groups is None else groups[rows],
             None if times is None else times[rows],
         )
+
+    @property
+    def group(self) -> str | None:
+        """The column whose rows stay together: the user's, or one that `examine` found."""
+        return None if self.options.group is None else self.table.find(self.options.group)
 
     @property
     def columns(self) -> tuple[Column, ...]:
@@ -142,10 +154,9 @@ class Setup:
         return times
 
     def _groups(self) -> Ints | None:
-        if self.options.group is None:
+        if self.group is None:
             return None
-        name = self.table.find(self.options.group)
-        levels = as_levels(self.table, Column(name, "category"))
+        levels = as_levels(self.table, Column(self.group, "category"))
         # A row with no group stands alone.
         return np.where(levels.codes < 0, len(levels.keys) + np.arange(len(levels)), levels.codes)
 

@@ -79,16 +79,19 @@ def _numbered(name: str, count: int) -> Notice:
     )
 
 
+def check_enough_rows(name: str, rows: int) -> None:
+    if rows < FEWEST_ROWS:
+        raise MatoError(
+            f"Too few rows to learn from and validate on: {rows} with a value for {name!r}, "
+            f"where the least is {FEWEST_ROWS}."
+        )
+
+
 def make_head(
     column: Column, values: Levels | Floats, weights: Floats, options: TrainOptions
 ) -> tuple[Head, Array]:
     """The head, and the target as codes or numbers, from rows that all have a label."""
     name = column.name
-    if len(values) < FEWEST_ROWS:
-        raise MatoError(
-            f"Too few rows to learn from and validate on: {len(values)} with a value for {name!r}, "
-            f"where the least is {FEWEST_ROWS}."
-        )
     if not isinstance(values, Levels):
         if values.min() == values.max():
             raise MatoError(

@@ -99,14 +99,9 @@ def _screen(
 ) -> dict[str, float]:
     """Run the first folds, and name the candidates not worth more, with their losses so far."""
     problem = validation.problem
-    keeps_all = (
-        options.effort == "thorough" or options.models or options.time or len(candidates) == 1
-    )
-    if (
-        keeps_all
-        or len(problem.y) < _FEWEST_ROWS_TO_SCREEN
-        or len(problem.folds) <= SCREENING_FOLDS
-    ):
+    if options.effort == "thorough" or options.model_names or options.time or len(candidates) == 1:
+        return {}
+    if len(problem.y) < _FEWEST_ROWS_TO_SCREEN or len(problem.folds) <= SCREENING_FOLDS:
         return {}
     validation.run(candidates, problem.folds[:SCREENING_FOLDS])
     trials = {each.name: validation.trials[each.name] for each in candidates}

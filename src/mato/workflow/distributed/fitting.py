@@ -12,12 +12,13 @@ from mato.core.notices import Notice
 from mato.features.recipe import Recipe
 from mato.features.styles import Fill, Style
 from mato.predictors.record import Record
-from mato.workflow.candidates import Candidate, Learned, Logistic
+from mato.workflow.candidates import Candidate, Learned
 from mato.workflow.distributed import trees
 from mato.workflow.distributed.cluster import Cluster, Future
 from mato.workflow.distributed.recipes import Preparation
 from mato.workflow.distributed.rows import ClusterRows
 from mato.workflow.field import choose as choose_in_memory
+from mato.workflow.field import with_params
 from mato.workflow.options import TrainOptions
 from mato.workflow.problem import Problem
 from mato.workflow.sample import Sample
@@ -31,11 +32,12 @@ def choose(
 ) -> tuple[list[Candidate], list[Notice]]:
     """Those that would run in memory on this many rows, less those that cannot scale."""
     problem = replace(pilot, y=np.broadcast_to(pilot.y[0], rows))
-    wanted = choose_in_memory(problem, options.effort, options.model_names, options.param)
-    if problem.classes and not options.models and all(c.name != "logistic" for c in wanted):
+    effort, names_given = options.effort, options.model_names
+    wanted = choose_in_memory(problem, effort, names_given, {})
+    if problem.classes and not names_given and all(c.name != "logistic" for c in wanted):
         # It takes the place of the linear SVC, which long texts get in memory.
-        params = {name: v for name, v in options.param.items() if name in Logistic.accepts}
-        wanted = choose_in_memory(problem, options.effort, ["logistic"], params) + wanted
+        wanted = choose_in_memory(problem, effort, ["logistic"], {}) + wanted
+    wanted = with_params(wanted, options.param)
     able = [each for each in wanted if each.family in ABLE]
     names = ", ".join(each.name for each in wanted if each.family not in ABLE)
     if not able:
