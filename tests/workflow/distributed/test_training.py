@@ -12,7 +12,9 @@ from mato.learners.newton import fit_logistic
 from mato.table.reading import read
 from mato.table.values import parse
 from mato.workflow import candidates
-from mato.workflow.distributed import pilot, trees
+from mato.workflow.distributed import fitting, pilot, trees
+from mato.workflow.options import TrainOptions
+from mato.workflow.setup import Setup
 
 TABLE = ["age", "spend", "town", "plan"]
 KINDS = {"note": "text"}
@@ -141,6 +143,32 @@ def test_groups_stay_together(client, parts):
     options = {"models": "logistic", "param": {"C": 1}, "trust": "mark", "client": client}
     assert mato.train(parts(frame), "y", group="who", **options).scores["accuracy"].value < 0.75
     assert mato.train(parts(frame), "y", drop="who", **options).scores["accuracy"].value > 0.95
+
+
+def test_an_identifier_whose_rows_share_their_label_becomes_the_group(client, parts):
+    random = np.random.default_rng(1)
+    group = random.integers(0, 150, 3000)
+    frame = pl.DataFrame(
+        {
+            "patient_id": group,
+            "mark": [f"m{g}" for g in group],
+            "noise": random.normal(size=3000),
+            "y": random.integers(0, 2, 150)[group],
+        }
+    )
+    options = {"models": "logistic", "param": {"C": 1}, "trust": "mark", "client": client}
+    found = mato.train(parts(frame), "y", **options)
+    assert found.scores["accuracy"].value < 0.75
+    told = mato.train(parts(frame), "y", group="patient_id", **options)
+    assert found.scores["log_loss"].value == told.scores["log_loss"].value
+    assert "hash of the 'patient_id'" in found.fitted.summary.validation.en
+
+
+def test_the_logistic_model_that_stands_in_for_long_texts_takes_parameters(people):
+    options = TrainOptions(columns="note", kind=KINDS, param={"logistic.C": 2, "solver": "gd"})
+    problem = Setup(read(people), options).pose("gone")
+    chosen, _ = fitting.choose(problem, 1_000_000, options)
+    assert (chosen[0].name, chosen[0].params) == ("logistic", {"C": 2, "solver": "gd"})
 
 
 def test_rows_that_are_equal_by_chance_are_parted(client, parts):

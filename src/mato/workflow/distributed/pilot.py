@@ -105,7 +105,7 @@ class Findings(NamedTuple):
 
 def examine(drawn: Drawn, target: str, options: TrainOptions, share: float) -> Findings:
     setup = Setup(drawn.table, options)
-    head = setup.examine(target).head
+    head, group = setup.examine(target).head, setup.group
     if len(setup.rows) < _FEWEST_ROWS:
         raise MatoError(f"{len(setup.rows)} rows are too few for a cluster. Leave out --scheduler.")
     _, first, pattern = np.unique(setup.hashes, return_index=True, return_inverse=True)
@@ -115,13 +115,13 @@ def examine(drawn: Drawn, target: str, options: TrainOptions, share: float) -> F
         target=setup.target,
         has_classes=bool(head.labels),
         weight=options.weight and drawn.table.find(options.weight),
-        group=options.group and drawn.table.find(options.group),
+        group=group,
         commonplace=np.unique(setup.hashes[copy_of != copy_of[first][pattern]]),
     )
     lots = reader.parse(drawn.table.take(drawn.by_lot), drawn.positions[drawn.by_lot])[0].lots
     recounted = (*_TOLD_OF_ALL_ROWS, "positive_unsettled")
     return Findings(
-        replace(reader, cuts=_cuts(lots, options)),
+        replace(reader, cuts=_cuts(lots, group)),
         head,
         drawn.table.cells.columns,
         setup.carried,
@@ -140,11 +140,11 @@ def reader_for(
     return Reader(tuple(columns), grams, unseen, seed)
 
 
-def _cuts(lots: Ints, options: TrainOptions) -> tuple[int, int]:
+def _cuts(lots: Ints, group: str | None) -> tuple[int, int]:
     """Where the zones end, such that each gets some rows however few the groups."""
     distinct, counts = np.unique(lots, return_counts=True)
     if len(distinct) < 5:
-        what = "distinct rows" if options.group is None else f"values of {options.group!r}"
+        what = "distinct rows" if group is None else f"values of {group!r}"
         raise MatoError(f"On a cluster, validation needs 5 or more {what}, not {len(distinct)}.")
     ends = np.searchsorted(counts.cumsum(), np.multiply(_ZONE_ENDS, len(lots)))
     first = int(np.clip(ends[0], 2, len(distinct) - 2))

@@ -145,7 +145,7 @@ class Job:
         return Origin(
             source=self.pieces.name,
             rows=account.rows,
-            validation=_validation(conclusion.held_out.assessment.rows, self.options),
+            validation=_validation(conclusion.held_out.assessment.rows, found.reader.group),
             treatments=treatments.describe(columns, extents, found.unused, codes, fill),
             notices=(*told, *sampling_notices(self.share, account.rows)),
             carried=found.carried,
@@ -155,10 +155,8 @@ class Job:
         )
 
 
-def _validation(rows: int, options: TrainOptions) -> Phrase:
-    en, ja = (
-        ("row", "行") if options.group is None else (repr(options.group), f"「{options.group}」")
-    )
+def _validation(rows: int, group: str | None) -> Phrase:
+    en, ja = ("row", "行") if group is None else (repr(group), f"「{group}」")
     return Phrase(
         f"On a cluster: a fifth of the rows were held out by a hash of the {en}, and the scores "
         f"are from {rows:,} of those, chosen at random. The final model learned from all rows.",

@@ -3,6 +3,7 @@
 import asyncio
 from concurrent.futures import wait
 from dataclasses import dataclass, replace
+from operator import getitem
 from typing import Any, NamedTuple
 from uuid import uuid4
 
@@ -88,8 +89,9 @@ def boost(
 ) -> tuple[Learned, float]:
     """With no `rounds`, stop on the tuning rows. Also gives the share of the rows that fitted.
 
-    XGBoost's workers listen for each other on every network interface. On a cluster that mato
-    has started and promised to keep on loopback, one worker boosts instead, with all the cores.
+    XGBoost's workers listen for each other on every network interface, and no setting changes
+    that. On a cluster that mato has started and promised to keep on loopback, one worker boosts
+    instead, with all the cores.
     """
     cluster = rows.cluster
     while not (workers := cluster.workers()):
@@ -104,7 +106,9 @@ def boost(
         plan = grower, rounds, sum(cores) if cluster.is_own else min(cores)
         return cluster.run(_boost_alone, held, *plan), share
     own = grower.candidate
-    together = _Together(own.name, own.style, own.params, cluster, bags, tune)
+    # XGBoost ranks the workers by name, and its result depends on which rank has which rows.
+    ranked = sorted(workers, key=lambda address: str(workers[address]["name"]))[:count]
+    together = _Together(own.name, own.style, own.params, cluster, ranked, bags, tune)
     outline: Any = Sample(None, np.empty(0), None, grower.classes, [], grower.seed)  # type: ignore[arg-type]
     if rounds is None:
         return together.search(outline, outline), share
@@ -124,6 +128,7 @@ class _Together(Boosting):
     """The same candidate, through `xgboost.dask`, with a bag of rows on each worker."""
 
     cluster: Cluster = None  # type: ignore[assignment]
+    workers: list[str] = None  # type: ignore[assignment]
     bags: list[Future] = None  # type: ignore[assignment]
     tune: Future = None
 
@@ -138,10 +143,7 @@ class _Together(Boosting):
         settings = boosting.settings_for(self.others, sample.classes, sample.seed)
         del settings["nthread"]  # each worker uses its own
         units = cluster.run(_units, self.bags[0], sample.classes)
-        # XGBoost ranks the workers by name, and its result depends on which rank has which rows.
-        known = cluster.workers()
-        workers = sorted(known, key=lambda address: str(known[address]["name"]))[: len(self.bags)]
-        count = len(self.bags)
+        workers, count = self.workers, len(self.bags)
         shards = [cluster.map(_shard, self.bags, shared=(slice(None), units))]
         if stops:
             every = [slice(k, None, count) for k in range(count)]
@@ -195,10 +197,6 @@ def _shard(held: Block | Sample, rows: slice, units: boosting.Units) -> tuple[An
     return boosting.single_precision(held.X[rows], units.shifts), y, weights
 
 
-def _field(shard: tuple[Any, ...], index: int) -> Any:
-    return shard[index]
-
-
 def _form(shard: tuple[Any, ...]) -> list[list[tuple[Any, Any]]]:
     return [[(each.shape, each[:0]) for each in shard]]
 
@@ -210,9 +208,9 @@ def _as_arrays(cluster: Cluster, shards: list[Future], workers: list[str]) -> li
     forms, arrays = cluster.reduce(_form, shards), []
     for index in range(3):
         chunks = []
-        for shard, form, worker in zip(shards, forms, workers, strict=False):
+        for shard, form, worker in zip(shards, forms, workers, strict=True):
             placement = {"workers": [worker], "allow_other_workers": True, "pure": False}
-            chunk = cluster.client.submit(_field, shard, index, **placement)
+            chunk = cluster.client.submit(getitem, shard, index, **placement)
             chunks.append(da.from_delayed(chunk, form[index][0], meta=form[index][1]))  # type: ignore[no-untyped-call]
         arrays.append(da.concatenate(chunks))  # type: ignore[no-untyped-call]
     return arrays
