@@ -6,7 +6,8 @@ import pytest
 
 from mato.core.errors import MatoError
 from mato.table.describe import describe
-from mato.table.kinds import as_levels, infer
+from mato.table.kinds import infer
+from mato.table.levels import as_levels
 from mato.table.reading import read
 from mato.table.values import parse
 
@@ -98,6 +99,19 @@ def test_na_is_a_level_among_regions_and_a_blank_elsewhere(column_of):
 def test_stand_ins(column_of, cells, value):
     found = [notice.en for notice in infer(column_of(cells)).notices]
     assert [text.split("--missing ")[1] for text in found] == ([f"x={value}."] if value else [])
+
+
+def test_plain_numbers_need_no_query_for_each_column(monkeypatch):
+    forms = [["0.5", "1.234", "7"], ["3", "3", "10"]]
+    table = read(pl.DataFrame({f"c{n}": forms[n % 2] for n in range(600)} | {"z": ["0,5"] * 3}))
+    queries, collect = [], pl.LazyFrame.collect
+    monkeypatch.setattr(
+        pl.LazyFrame, "collect", lambda *a, **k: queries.append(1) or collect(*a, **k)
+    )
+    typed = infer(table)
+    assert parse(table, typed.columns[:600]).values["c598"].tolist() == [0.5, 1.234, 7]
+    assert [column.decimal for column in typed.columns[-3:]] == [".", ".", ","]
+    assert len(queries) < 60
 
 
 def test_describe(table_of):

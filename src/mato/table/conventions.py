@@ -25,13 +25,14 @@ _MARK_NAMES = {".": "point", ",": "comma"}
 
 def settle(table: Table, columns: Sequence[Column], frozen: bool) -> list[Column]:
     """The columns with the conventions that hold in this table."""
-    marks, orders = {}, {}
+    samples, orders = {}, {}
     for column in columns:
         cells = table.cells[table.find(column.name)]
         if column.kind == "number" and not cells.dtype.is_numeric():
-            marks[column.name] = survey_marks(spread(cells))
+            samples[column.name] = spread(cells)
         elif column.kind == "date":
             orders[column.name] = survey_orders(cells)
+    marks = dict(zip(samples, survey_marks(list(samples.values())), strict=True))
     file_mark = Marks(Counter(filter(None, (m.shown for m in marks.values()))), []).shown
     commas = sum(own.plain[","] for own in marks.values())
     file_order = common_order(orders.values())
@@ -56,7 +57,8 @@ def _with_mark(
     given = cast(DecimalMark | None, table.options.decimal)
     mark = given or (column.decimal if frozen else shown or ".")
     if shown not in (None, mark) and not marks.doubtful and not given:
-        marks = survey_marks(table.cells[table.find(column.name)])  # one may be outside the sample
+        # A doubtful cell may lie outside the sample.
+        (marks,) = survey_marks([table.cells[table.find(column.name)]])
     doubtful = marks.doubtful
     if table.own_numbers:
         doubtful = [cell for cell in doubtful if "," in tidy(cell)]

@@ -36,7 +36,7 @@ def plainly_numbers(cells: pl.Series) -> bool:
         return True
     if numbers.max() >= 1e7 or len(np.unique(numbers)) >= _NEARLY_ALL * len(numbers):
         return False
-    return sample.dtype != pl.String or not sample.str.contains("^0[0-9]").any()
+    return sample.dtype != pl.String or not any(map(_LEADING_ZERO.match, set(sample.to_list())))
 
 
 def filled_sample(cells: pl.Series, missing: tuple[str, ...]) -> Counter[str]:

@@ -43,7 +43,7 @@ def shape(cell: str) -> Shape:
 
 
 def filled(row: Row) -> list[str]:
-    return [cell for cell in row if cell.strip()]
+    return list(filter(str.strip, row))
 
 
 class Body:

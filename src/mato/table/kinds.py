@@ -1,6 +1,5 @@
 """Decide what each column is, and parse it."""
 
-import dataclasses
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -19,13 +18,10 @@ from mato.table.cells import SAMPLE_ROWS
 from mato.table.conventions import settle
 from mato.table.levels import as_levels
 from mato.table.numbers import CURRENCIES
-from mato.table.options import DEFAULTS, ReadOptions
 from mato.table.schema import Column, Kind, Levels, Typed, Values
-from mato.table.spelling import level_key, quote
+from mato.table.spelling import quote
 from mato.table.table import Table
 from mato.table.values import each, parse_settled
-
-__all__ = ["Typed", "as_levels", "infer", "level_key"]
 
 _NOTHING: Mapping[str, Any] = MappingProxyType({})
 
@@ -35,14 +31,11 @@ def infer(
     kinds: Mapping[str, str] = _NOTHING,
     missing: Mapping[str, Sequence[str]] = _NOTHING,
     only: Sequence[str] | None = None,
-    options: ReadOptions = DEFAULTS,
 ) -> Typed:
     """The kinds and values of the table's columns, or of `only` these.
 
     `kinds` and `missing` are the user's own word; their keys may be wildcards.
     """
-    if options.decimal or options.date_order:
-        table = dataclasses.replace(table, options=options)
     given = {name: _kind(kind) for key, kind in kinds.items() for name in table.select([key])}
     blanks: dict[str, tuple[str, ...]] = {}
     for key, spellings in missing.items():

@@ -3,12 +3,14 @@
 import math
 import re
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
 import numpy as np
 import polars as pl
 
+from mato.core import threads
 from mato.core.arrays import Floats
 from mato.table.cells import as_strings, factorize
 from mato.table.options import DecimalMark
@@ -48,6 +50,7 @@ DOUBTFUL_POINT = r"^-?[1-9][0-9]{0,2}\.[0-9]{3}$"
 OTHER: dict[str, DecimalMark] = {".": ",", ",": "."}
 _WORDS = {"true": 1.0, "false": 0.0, "inf": math.inf, "infinity": math.inf, "∞": math.inf}
 _WORDS |= {"-inf": -math.inf, "-infinity": -math.inf, "-∞": -math.inf, "+inf": math.inf}
+_COLUMNS_A_QUERY = 250
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,15 +122,33 @@ class Marks:
         return "." if self.plain["."] > self.plain[","] else ","
 
 
-def survey_marks(cells: pl.Series) -> Marks:
-    text = as_strings(cells)
-    marks = Marks(Counter(), [])
-    # Bare numbers, which are most, are judged in bulk.
-    bare = text.str.contains(r"^-?[0-9]*(\.[0-9]*)?$")
-    doubtful = text.str.contains(DOUBTFUL_POINT)
-    marks.doubtful += text.filter(doubtful).to_list()
-    marks.plain["."] = int((bare & text.str.contains(r"\.[0-9]")).sum()) - len(marks.doubtful)
-    for cell, count in Counter(text.filter(~bare).to_list()).items():
+def survey_marks(columns: Sequence[pl.Series]) -> Iterator[Marks]:
+    """Each column's marks. A query costs more than a short column does, so many share one."""
+    cell = pl.col("cell")
+    bare, either = cell.str.contains(r"^-?[0-9]*(\.[0-9]*)?$"), cell.str.contains(DOUBTFUL_POINT)
+    pointed = bare & ~either & cell.str.contains(r"\.[0-9]")
+    for span in threads.spans(len(columns), _COLUMNS_A_QUERY) if columns else ():
+        texts = list(map(as_strings, columns[span]))
+        owners = np.repeat(np.arange(len(texts)), list(map(len, texts)))
+        found = (
+            pl.DataFrame({"owner": owners, "cell": pl.concat(texts)})
+            .select(
+                "owner",
+                points=pointed,
+                doubtful=pl.when(either).then(cell),
+                dressed=pl.when(~bare).then(cell),
+            )
+            .group_by("owner")
+            .agg(pl.sum("points"), pl.col("doubtful", "dressed").drop_nulls())
+            .rows_by_key("owner", unique=True)
+        )
+        yield from (_marks(*found.get(owner, (0, [], []))) for owner in range(len(texts)))
+
+
+def _marks(points: int, doubtful: list[str], dressed: list[str]) -> Marks:
+    """Bare numbers, which are most, come already judged. The rest are read one by one."""
+    marks = Marks(Counter({".": points}), doubtful)
+    for cell, count in Counter(dressed).items():
         if re.search("[.,．，]", cell) and (number := read_number(cell)):
             if len(number.readings) == 1:
                 marks.plain[next(iter(number.readings))] += count
