@@ -5,9 +5,11 @@ import zipfile
 import numpy as np
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
 import mato
 from mato import MatoError
+from mato.table import pieces
 
 
 def table(rows=120):
@@ -91,3 +93,23 @@ def test_a_damaged_file_is_refused_or_still_works(saved):
             except MatoError:
                 refused += 1
     assert refused > 300
+
+
+def test_a_large_file_is_placed_in_batches(saved, tmp_path, monkeypatch, told):
+    found, rows = saved[0], table(600)
+    rows[590, "a"], rows[300, "size"] = 0.0, None
+    rows.write_csv(path := tmp_path / "new.csv")
+    whole = found.predicted(path)
+    monkeypatch.setattr(pieces, "PIECE_BYTES", 6000)
+    assert found.predicted(path).frame.height < 100
+    assert found.predict(path, output=tmp_path / "out.parquet") is None
+    assert_frame_equal(pl.read_parquet(tmp_path / "out.parquet"), whole.frame, rel_tol=1e-12)
+    assert [each.code for each in whole.notices] == ["no_size", "out_of_range", "no_logarithm"]
+    assert [told()[each.code].en for each in whole.notices] == [each.en for each in whole.notices]
+
+
+def test_a_number_too_large_to_place_is_found(saved):
+    rows = table(5)
+    rows[0, "size"], rows[3, "size"], rows[3, "a"] = 0.0, 1e-300, 1e300
+    with pytest.raises(MatoError, match="row 4 holds a number too large"):
+        saved[0].predict(rows)

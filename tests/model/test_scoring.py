@@ -143,3 +143,37 @@ def test_later_files_in_other_dress_are_read_right_or_refused(tmp_path):
     path.write_text("share;fee\n1;2.980\n")
     with pytest.raises(mato.MatoError, match="--decimal"):
         model.predict(path)
+
+
+@pytest.fixture(scope="module")
+def noted():
+    """A linear model of a level and a text, and its rows."""
+    rng = np.random.default_rng(0)
+    level, word = rng.integers(3, size=300), rng.integers(2, size=300)
+    notes = [f"the parcel number {n} came {('early', 'late')[w]}" for n, w in enumerate(word)]
+    y = 5 * level + 20 * word + rng.normal(size=300)
+    table = pl.DataFrame({"plan": np.array(["a", "b", "c"])[level], "last_note": notes, "y": y})
+    return mato.train(table, "y", models="linear", kind={"last_note": "text"}), table
+
+
+def test_reasons_quote_words_however_their_column_is_spelt(noted):
+    model, table = noted
+    reasons = model.rank(table.rename({"last_note": "Last Note"}), top=1)["reason_1"]
+    assert reasons[0].startswith('last_note: "late"')
+
+
+def test_a_levels_weight_is_what_it_adds_beside_text_too(noted):
+    model, table = noted
+    lines = [line.split(" × ") for line in model.describe().splitlines()]
+    weight = {line[1]: float(line[0]) for line in lines if line[-1].startswith("plan = ")}
+    low, high = model.predict(table[[0, 0]].with_columns(plan=pl.Series(["a", "c"])))["prediction"]
+    assert weight["plan = c"] - weight["plan = a"] == pytest.approx(high - low, rel=1e-3)
+
+
+def test_explaining_keeps_every_column_and_tells_what_it_could_not_read(told):
+    rng = np.random.default_rng(0)
+    table = pl.DataFrame(rng.normal(size=(60, 3)), ["base", "base_input", "y"])
+    model = mato.train(table, "y", models="linear")
+    parts = model.explain(pl.DataFrame({"base": ["1", "2", "three"], "base_input": 0.0}))
+    assert parts.columns == ["base_input_", "base_input", "base", "margin"]
+    assert told()["unparsed"].column == "base"

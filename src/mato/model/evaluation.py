@@ -1,13 +1,13 @@
 """What `evaluate` returns."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from mato.core.notices import Language, Notice, language_of
+from mato.core.notices import Language, Notice
 from mato.evaluation.summary import Assessment, Checkup, Score
+from mato.model.results import Result
 from mato.report.page import Page
 
 
@@ -29,11 +29,10 @@ def facts(found: Assessment, notices: tuple[Notice, ...], lang: Language) -> dic
     }
 
 
-@dataclass(frozen=True, repr=False)
-class Evaluation:
-    summary: Checkup
-    lang: Language
-    inputs: tuple[Path, ...] = ()
+class Evaluation(Result):
+    def __init__(self, summary: Checkup, lang: Language, inputs: tuple[Path, ...] = ()) -> None:
+        super().__init__(lang, inputs)
+        self.summary = summary
 
     @property
     def scores(self) -> dict[str, Score]:
@@ -57,17 +56,10 @@ class Evaluation:
             }
         return found
 
-    def report(self, path: str | Path | None = None, *, lang: str | None = None) -> Page:
-        """The page, written to `path` if one is given."""
+    def _page(self, lang: Language) -> Page:
         from mato.report.checkup import checkup_page
 
-        page = checkup_page(self.summary, language_of((), lang or self.lang))
-        if path is not None:
-            page.save(path, self.inputs)
-        return page
-
-    def _repr_html_(self) -> str:
-        return self.report()._repr_html_()
+        return checkup_page(self.summary, lang)
 
     def __repr__(self) -> str:
         found = self.summary.assessment

@@ -1,27 +1,24 @@
-"""What the file of a `pca` or `cluster` model holds, and how it places rows."""
+"""What the file of a `pca` or `cluster` model holds."""
 
-from collections.abc import Iterator
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 import polars as pl
 
 from mato.core.arrays import Array, Flags
-from mato.core.errors import MatoError
 from mato.core.frozen import Frozen, require
 from mato.core.matrix import Matrix
 from mato.core.notices import Language, Notice
-from mato.evaluation.drift import Profile, Watch
+from mato.evaluation.drift import Profile
 from mato.evaluation.exploration import Axes, Grouping, Preparation
-from mato.features.recipe import Data, take
-from mato.features.space import Log, Per, Space, has_values
+from mato.features.recipe import Data
+from mato.features.space import Per, Space, has_values
 from mato.model.listing import Listing, beside
 from mato.predictors.centroids import Centroids
 from mato.predictors.linear import Linear
 from mato.table.schema import Column
-from mato.table.spelling import counted, quote
+from mato.table.spelling import counted
 from mato.table.table import Table
-from mato.table.values import parse
 
 
 class Explored(Frozen, frozen=True):
@@ -32,45 +29,26 @@ class Explored(Frozen, frozen=True):
     profiles: tuple[Profile, ...]
     lang: Language
 
+    @property
+    def known_columns(self) -> tuple[Column, ...]:
+        return self.space.columns + self.carried
+
     def added(self, X: Matrix) -> pl.DataFrame:
         """The columns that go beside these rows."""
         raise NotImplementedError
 
+    def added_to_all(self, X: Matrix, placed: Flags) -> pl.DataFrame:
+        """`X` holds the rows that are `placed`; the others get blanks."""
+        if placed.all():
+            return self.added(X)
+        positions = pl.Series(np.cumsum(placed) - 1).set(pl.Series(~placed), None)
+        return self.added(X).select(pl.all().gather(positions))
+
     def listing(self, table: Table, X: Matrix, placed: Flags, notices: list[Notice]) -> Listing:
-        """Every row of the table. `X` holds those that are `placed`; the others get blanks."""
-        added = self.added(X)
-        if not placed.all():
-            positions = pl.Series(np.cumsum(placed) - 1).set(pl.Series(~placed), None)
-            added = added.select(pl.all().gather(positions))
-        frame, renamed = beside(table, after=added)
-        known, facts = self.space.columns + self.carried, {"task": self.command}
-        return Listing(frame, table, np.arange(len(table)), known, notices + renamed, facts=facts)
-
-    def place(self, table: Table) -> Listing:
-        """New rows, with notices of what has changed since the fit."""
-        typed = parse(table, self.space.columns)
-        placed, unplaced = placeable(table, typed.values, self.space.names, self.space.per)
-        notices = [*table.notices, *typed.notices, *unplaced, *self._changes(typed.values)]
-        data = typed.values if placed.all() else take(typed.values, placed)
-        with np.errstate(over="ignore", invalid="ignore"):
-            X = self.space.apply(data, int(placed.sum()))
-        if not X.is_finite():
-            raise MatoError(f"{table.name} holds numbers too large for this model to scale.")
-        return self.listing(table, X, placed, notices)
-
-    def _changes(self, data: Any) -> Iterator[Notice]:
-        for profile in self.profiles:
-            watch = Watch(profile)
-            watch.add(data[profile.column])
-            yield from watch.notices()
-        logged = [each.column for each in self.space.squeezes if isinstance(each, Log)]
-        if names := quote(name for name in logged if (data[name] <= 0).any()):
-            yield Notice(
-                f"Zeros and negatives in {names} have no logarithm, and the fit met none. "
-                "They count as the lowest value that it met.",
-                f"{names} の 0 以下の値は対数をとれないため、学習時の最小値として扱います。",
-                "no_logarithm",
-            )
+        """Every row of the table that was fitted on."""
+        frame, renamed = beside(table, after=self.added_to_all(X, placed))
+        rows, facts = np.arange(len(table)), {"task": self.command}
+        return Listing(frame, table, rows, self.known_columns, notices + renamed, facts=facts)
 
     def _check(self, preparation: Preparation) -> None:
         self.space.check()

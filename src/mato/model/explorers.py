@@ -1,7 +1,6 @@
 """The results of `pca` and `cluster`, as Python programs meet them."""
 
-from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from abc import abstractmethod
 from pathlib import Path
 from typing import Any, Generic, NoReturn, TypeVar
 
@@ -10,27 +9,32 @@ import numpy as np
 
 from mato.core.arrays import Floats
 from mato.core.errors import MatoError
-from mato.core.notices import Language, Notice, Phrase, language_of, tell
+from mato.core.notices import Language, Notice, Phrase
 from mato.evaluation.exploration import Points
 from mato.model import archive
 from mato.model.explored import Partition, Projection
 from mato.model.listing import Listing
 from mato.model.options import PredictOptions, split_options
+from mato.model.placing import place
+from mato.model.readable import describe_axes, describe_grouping
+from mato.model.results import Applicable
 from mato.report.page import Page
-from mato.table.reading import read
-from mato.table.spelling import counted
+from mato.table.pieces import batches
 
 Form = TypeVar("Form", Projection, Partition)
 
-_LINES = 10
 
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Explorer(ABC, Generic[Form]):
-    fitted: Form
-    files: tuple[Path, ...] = ()  # those that were read, which no output may replace
-    listing: Listing | None = None
-    points: Points | None = None
+class Explorer(Applicable, Generic[Form]):
+    def __init__(
+        self,
+        fitted: Form,
+        inputs: tuple[Path, ...] = (),
+        listing: Listing | None = None,
+        points: Points | None = None,
+    ) -> None:
+        super().__init__(fitted.lang, inputs)
+        self.fitted: Form = fitted
+        self.listing, self.points = listing, points
 
     def __reduce__(self) -> Any:
         return type(self), (self.fitted,)  # without the rows
@@ -59,28 +63,12 @@ class Explorer(ABC, Generic[Form]):
     def notices(self) -> tuple[Notice, ...]:
         return self.fitted.summary.preparation.notices
 
-    @property
-    def lang(self) -> Language:
-        return self.fitted.lang
-
-    def language(self, chosen: str | None) -> Language:
-        return language_of((), chosen or self.lang)
-
-    def predict(self, data: Any, *, output: str | Path | None = None, **options: Any) -> Any:
-        """The rows in order, then their scores `PC1`, `PC2`, … or their `cluster`."""
-        listing = self.predicted(data, **options)
-        tell(listing.notices, self.language(options.get("lang")))
-        if output is not None:
-            replace(listing, inputs=self.files).write(output)
-        return listing.native()
-
     def predicted(self, data: Any, **options: Any) -> Listing:
-        """As `predict`, but with the notices in the result instead of the log."""
         reading, settings = split_options(options, PredictOptions)
         if settings.reasons or settings.min_probability is not None:
             self._refuse("--reasons" if settings.reasons else "--min-probability")
         names = [column.name for column in self.fitted.space.columns]
-        return self.fitted.place(read(data, reading, expect=names))
+        return place(self.fitted, batches(data, reading, names))
 
     def rank(self, *_: Any, **__: Any) -> NoReturn:
         self._refuse("rank")
@@ -96,15 +84,8 @@ class Explorer(ABC, Generic[Form]):
             f"{self.fitted.command}` and has no target: apply it with a plain `mato predict`."
         )
 
-    def report(self, path: str | Path | None = None, *, lang: str | None = None) -> Page:
-        """The page, written to `path` if one is given."""
-        page = self._page(self.language(lang))
-        if path is not None:
-            page.save(path, self.files)
-        return page
-
     def save(self, path: str | Path) -> None:
-        archive.save(self.fitted, Path(path).expanduser(), self.files)
+        archive.save(self.fitted, Path(path), self.inputs)
 
     def as_dict(self, lang: str | None = None) -> dict[str, Any]:
         """What the command prints with `--json`."""
@@ -129,14 +110,8 @@ class Explorer(ABC, Generic[Form]):
         reasons = self.fitted.summary.preparation.left_out
         return {name: why.say(lang) for name, why in reasons.items()}
 
-    def _repr_html_(self) -> str:
-        return self.report()._repr_html_()
-
     def __repr__(self) -> str:
         return f"<mato.{self.fitted.command}: {self._lines('en')[0].rstrip('.')}>"
-
-    @abstractmethod
-    def _page(self, lang: Language) -> Page: ...
 
     @abstractmethod
     def _figures(self, lang: Language) -> dict[str, Any]: ...
@@ -180,20 +155,7 @@ class PrincipalComponents(Explorer[Projection]):
         return {"k": self.k, **{name: getattr(self, name).tolist() for name in names}}
 
     def _lines(self, lang: Language) -> list[str]:
-        axes, running, width = self.fitted.summary, self.cumulative_ratio, len(self.columns)
-        heading = Phrase(
-            f"{counted(self.k, 'component')} of {counted(width, 'column')} and {self.rows:,} rows, "
-            f"holding {running[-1]:.1%} of the variance.",
-            f"{width:,} 列 {self.rows:,} 行の主成分 {self.k:,} 個（累積寄与率 {running[-1]:.1%}）",
-        )
-        names = Phrase(
-            "       ratio   total  loads most on", "      寄与率    累積  負荷量の大きい列"
-        )
-        lines = [heading.say(lang), names.say(lang)]
-        for axis in range(min(self.k, len(axes.loadings))):
-            loads = ", ".join(f"{name} {value:+.2f}" for name, value in axes.strongest(axis, 3))
-            lines.append(f"PC{axis + 1:<2}  {axes.ratios[axis]:.4f}  {running[axis]:.4f}  {loads}")
-        return lines + ["…"] * (self.k > len(axes.loadings))
+        return describe_axes(self.fitted.summary, lang)
 
 
 class Clusters(Explorer[Partition]):
@@ -257,14 +219,4 @@ class Clusters(Explorer[Partition]):
         return {**{name: getattr(self, name) for name in names}, "clusters": self._clusters(lang)}
 
     def _lines(self, lang: Language) -> list[str]:
-        grouping, width = self.fitted.summary, len(self.columns)
-        heading = Phrase(
-            f"{self.k} clusters of {self.rows:,} rows, by {counted(width, 'column')}.",
-            f"{self.rows:,} 行を {width:,} 列にもとづいて {self.k} 個のクラスターに分けました。",
-        )
-        lines = [each.say(lang) for each in (heading, grouping.choice, grouping.verdict)]
-        for cluster, size in enumerate(grouping.sizes[:_LINES]):
-            count = Phrase(counted(size, "row"), f"{size:,} 行").say(lang)
-            lines.append(f"{cluster + 1}: {count} ({size / self.rows:.0%})")
-            lines += [f"   {mark}" for mark in grouping.portrait(cluster, lang)]
-        return lines + ["…"] * (self.k > _LINES)
+        return describe_grouping(self.fitted.summary, lang)

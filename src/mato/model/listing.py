@@ -1,7 +1,7 @@
 """Rows on their way out: the user's cells as typed, with mato's columns beside them."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 from msgspec.structs import replace
 
-from mato.core.arrays import Floats, Ints
+from mato.core.arrays import Array, Floats, Ints
 from mato.core.notices import Language, Notice
 from mato.model.head import Head
 from mato.table.schema import Column
@@ -64,17 +64,53 @@ class Listing:
         return {**self.facts, "notices": [each.as_dict(lang) for each in self.notices], **rows}
 
 
+def streamed(
+    tables: Iterator[Table],
+    added: Callable[[Table], pl.DataFrame],
+    noticed: Callable[[], list[Notice]],
+    columns: tuple[Column, ...],
+    head: Head | None,
+    facts: dict[str, Any],
+) -> Listing:
+    """Every row with its `added` columns. Only the first batch is worked out now."""
+    first, notices = next(tables), list[Notice]()
+
+    def frames() -> Iterator[pl.DataFrame]:
+        for table in chain([first], tables):
+            frame, renamed = beside(table, after=added(table))
+            notices[:] = noticed() + renamed
+            yield frame
+
+    later, rows = frames(), np.arange(len(first))
+    return Listing(next(later), first, rows, columns, notices, head, facts=facts, later=later)
+
+
 def prediction_columns(
     head: Head, margins: Floats, thresholds: Floats | None = None
 ) -> pl.DataFrame:
     if not head.labels:
         return pl.DataFrame({"prediction": head.numbers(margins)})
     chances = head.chances(margins)
-    labels = pl.Series("prediction", head.labels).gather(head.decide(chances, thresholds))
+    return class_columns(head, head.decide(chances, thresholds), chances)
+
+
+def class_columns(head: Head, classes: Array, chances: Floats) -> pl.DataFrame:
+    labels = pl.Series("prediction", head.labels).gather(classes)
     shares = {
         f"p_{label}": np.ascontiguousarray(chances[:, k]) for k, label in enumerate(head.labels)
     }
     return pl.DataFrame({"prediction": labels, **shares})
+
+
+def renaming(theirs: Sequence[str], ours: Collection[str]) -> dict[str, str]:
+    """New names for those of the user's columns that are named like one of mato's."""
+    taken, renamed = {*ours, *theirs}, {}
+    for name in theirs:
+        if name in ours:
+            renamed[name] = f"{name}_input"
+            while renamed[name] in taken:
+                renamed[name] += "_"
+    return renamed
 
 
 def beside(
@@ -82,13 +118,7 @@ def beside(
 ) -> tuple[pl.DataFrame, list[Notice]]:
     """The table's cells between new columns. One of its own that has a new one's name is kept,
     under another."""
-    ours = {*before.columns, *after.columns}
-    taken, renamed = ours | set(table.cells.columns), {}
-    for name in table.cells.columns:
-        if name in ours:
-            renamed[name] = f"{name}_input"
-            while renamed[name] in taken:
-                renamed[name] += "_"
+    renamed = renaming(table.cells.columns, {*before.columns, *after.columns})
     frame = pl.DataFrame([*before, *table.cells.rename(renamed), *after])
     if not renamed:
         return frame, []

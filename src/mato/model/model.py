@@ -1,7 +1,6 @@
 """The trained model, as Python programs meet it."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,15 +9,16 @@ import numpy as np
 import polars as pl
 
 from mato.core.errors import MatoError
-from mato.core.notices import Language, Notice, language_of, tell
+from mato.core.notices import Language, Notice, tell
 from mato.evaluation.summary import Entry, Score
 from mato.model import archive, ranking
 from mato.model.checking import check_up
 from mato.model.evaluation import Evaluation, facts
 from mato.model.fitted import Fitted
-from mato.model.listing import Listing
+from mato.model.listing import Listing, renaming
 from mato.model.options import EvaluateOptions, PredictOptions, RankOptions, split_options
 from mato.model.readable import describe_members
+from mato.model.results import Applicable
 from mato.model.scoring import Scoring, predict
 from mato.report.page import Page
 from mato.table.options import ReadOptions
@@ -27,11 +27,9 @@ from mato.table.reading import read
 from mato.table.table import Table
 
 
-class Model:
+class Model(Applicable):
     """Made by `mato.train` or `mato.load`. Its methods take the options of the commands of the
-    same names. `data` is a path or a table, and a table comes back as the kind that went in.
-    With `output`, it goes to that file instead, in batches.
-    """
+    same names."""
 
     def __init__(
         self,
@@ -40,6 +38,7 @@ class Model:
         held_out: Callable[[], Listing] | None = None,
         path: Path | None = None,
     ) -> None:
+        super().__init__(fitted.lang, (*sources, path) if path else sources)
         self.fitted, self.sources, self.path = fitted, sources, path
         self._held_out = held_out
 
@@ -71,19 +70,11 @@ class Model:
     def notices(self) -> tuple[Notice, ...]:
         return self.fitted.summary.notices
 
-    @property
-    def lang(self) -> Language:
-        return self.fitted.lang
-
-    def predict(self, data: Any, *, output: str | Path | None = None, **options: Any) -> Any:
-        """The rows in order, then `prediction` and each class's `p_<label>`."""
-        return self._deliver(self.predicted(data, **options), output, options)
-
     def rank(
         self, data: Any, top: int | None = None, *, output: str | Path | None = None, **options: Any
     ) -> Any:
         """`rank`, `score`, the row and its reasons, from the highest score down."""
-        return self._deliver(self.ranked(data, top=top, **options), output, options)
+        return self._deliver(self.ranked(data, top=top, **options), output, options.get("lang"))
 
     def held_out(self, *, output: str | Path | None = None) -> Any:
         """Each training row with the prediction of a model that had not seen it."""
@@ -91,10 +82,9 @@ class Model:
             raise MatoError(
                 "A saved model holds no rows. Ask for held-out predictions when training."
             )
-        return self._deliver(self._held_out(), output, {})
+        return self._deliver(self._held_out(), output, None)
 
     def predicted(self, data: Any, **options: Any) -> Listing:
-        """As `predict`, but with the notices in the result instead of the log."""
         reading, settings = split_options(options, PredictOptions)
         return predict(
             self.fitted, self._read(data, reading), settings, self.language(settings.lang)
@@ -119,7 +109,7 @@ class Model:
         )
         checkup, inputs = check_up(self.fitted, self._read(data, reading), settings, named)
         tell(checkup.notices, lang)
-        return Evaluation(checkup, lang, (*inputs, *self._files, *(rival._files if rival else ())))
+        return Evaluation(checkup, lang, (*inputs, *self.inputs, *(rival.inputs if rival else ())))
 
     def explain(self, data: Any, *, label: Any = None, **reading: Any) -> Any:
         """Each column's contribution to each row, then `base` and their sum, the `margin`.
@@ -127,24 +117,17 @@ class Model:
         The margin is the log odds of the ranked class, or the number (or its log, if learned).
         """
         table, head = read(data, ReadOptions(**reading), self._needed), self.fitted.head
-        rows, scoring = np.arange(len(table)), Scoring(self.fitted).batch(table)
+        rows, scoring = np.arange(len(table)), Scoring(self.fitted)
         chosen = np.full(len(rows), ranking.ranked_class(head, label), np.int32)
-        parts = [scoring.explain(rows[b], chosen[b]) for b in self.fitted.blend.batches(len(rows))]
+        batch = scoring.batch(table)
+        parts = [batch.explain(rows[b], chosen[b]) for b in self.fitted.blend.batches(len(rows))]
         base, values = np.concatenate([p.base for p in parts]), np.vstack([p.parts for p in parts])
-        names = [f"{name}_input" if name in ("base", "margin") else name for name in scoring.names]
-        frame = pl.DataFrame(values, names, orient="row")
+        frame = pl.DataFrame(values, batch.names, orient="row")
+        frame = frame.rename(renaming(batch.names, ("base", "margin")))
+        tell(scoring.notices(), self.lang)
         return table.like_input(
             frame.with_columns(base=base, margin=base + values.sum(axis=1)), rows
         )
-
-    def report(self, path: str | Path | None = None, *, lang: str | None = None) -> Page:
-        """The training report, written to `path` if one is given."""
-        from mato.report.training import training_page
-
-        page = training_page(self.fitted.summary, self.language(lang))
-        if path is not None:
-            page.save(path, self._files)
-        return page
 
     def save(self, path: str | Path) -> None:
         archive.save(self.fitted, Path(path), self.sources)
@@ -178,11 +161,10 @@ class Model:
         """The members; a linear model's weights or a tree's rules, if it is the only one."""
         return describe_members(self.fitted)
 
-    def language(self, chosen: str | None) -> Language:
-        return language_of((), chosen or self.lang)
+    def _page(self, lang: Language) -> Page:
+        from mato.report.training import training_page
 
-    def _repr_html_(self) -> str:
-        return self.report()._repr_html_()
+        return training_page(self.fitted.summary, lang)
 
     def __repr__(self) -> str:
         found = self.fitted.summary.assessment
@@ -190,22 +172,11 @@ class Model:
         return f"<mato.Model of {found.target!r}: {self.fitted.summary.chosen}, held-out {loss}>"
 
     @property
-    def _files(self) -> tuple[Path, ...]:
-        return (*self.sources, *([self.path] if self.path else []))
-
-    @property
     def _needed(self) -> list[str]:
         return [column.name for column in self.fitted.columns]
 
     def _read(self, data: Any, reading: ReadOptions) -> Iterator[Table]:
         return batches(data, reading, self._needed)
-
-    def _deliver(self, listing: Listing, output: str | Path | None, options: dict[str, Any]) -> Any:
-        if output is not None:
-            replace(listing, inputs=(*listing.inputs, *self._files)).write(output)
-        table = listing.native() if output is None else None
-        tell(listing.notices, self.language(options.get("lang")))
-        return table
 
 
 def load(path: str | Path) -> Any:

@@ -2,14 +2,18 @@
 
 import numpy as np
 
+from mato.core.notices import Language, Phrase
+from mato.evaluation.exploration import Axes, Grouping
 from mato.features.recipe import Recipe
-from mato.features.steps import Lookup
+from mato.features.steps import Lookup, OneHot
 from mato.learners.rules import rules
 from mato.model.fitted import Fitted, Member
 from mato.predictors.linear import Linear
 from mato.predictors.trees import Trees
+from mato.table.spelling import counted
 
 _MOST_WEIGHTS = 40
+_MOST_CLUSTERS = 10
 
 
 def describe_members(fitted: Fitted) -> str:
@@ -20,7 +24,8 @@ def describe_members(fitted: Fitted) -> str:
     terms = " + ".join(f"{member.weight:.3g} × {member.name}" for member in blend.members)
     lines = [f"{what} = {terms} + " + (f"{blend.bias[0]:.4g}" if head.outputs == 1 else "a bias")]
     if len(blend.members) == 1:
-        member, recipe = blend.members[0], blend.recipes[0]
+        (member,) = blend.members
+        recipe = blend.recipes[member.recipe]
         if isinstance(member.record, Linear):
             lines += _weights(fitted, member, member.record, recipe)
         elif isinstance(member.record, Trees) and len(member.record.roots) == 1:
@@ -36,6 +41,9 @@ def _weights(fitted: Fitted, member: Member, record: Linear, recipe: Recipe) -> 
     names, scale = recipe.names(), np.ones(recipe.width)
     if not recipe.projection:
         scale[: len(recipe.scale)] = recipe.scale
+        for step, start in zip(recipe.ordered, recipe.starts, strict=False):
+            if isinstance(step, OneHot):
+                scale[start : start + step.width] = 1 / step.height
     lines = []
     for output, weights in enumerate(member.weight * record.weights.T):
         several = record.outputs > 1
@@ -45,3 +53,33 @@ def _weights(fitted: Fitted, member: Member, record: Linear, recipe: Recipe) -> 
         lines += [f"  {weights[j] / scale[j]:+11.4g} × {names[j]}" for j in shown]
         lines += [f"  and {len(names) - len(shown):,} smaller weights"] * (len(names) > len(shown))
     return lines
+
+
+def describe_axes(axes: Axes, lang: Language) -> list[str]:
+    rows, width, kept = axes.preparation.rows, len(axes.preparation.columns), axes.kept
+    running = np.cumsum(axes.ratios[:kept])
+    heading = Phrase(
+        f"{counted(kept, 'component')} of {counted(width, 'column')} and {rows:,} rows, "
+        f"holding {running[-1]:.1%} of the variance.",
+        f"{width:,} 列 {rows:,} 行の主成分 {kept:,} 個（累積寄与率 {running[-1]:.1%}）",
+    )
+    names = Phrase("       ratio   total  loads most on", "      寄与率    累積  負荷量の大きい列")
+    lines = [heading.say(lang), names.say(lang)]
+    for axis in range(min(kept, len(axes.loadings))):
+        loads = ", ".join(f"{name} {value:+.2f}" for name, value in axes.strongest(axis, 3))
+        lines.append(f"PC{axis + 1:<2}  {axes.ratios[axis]:.4f}  {running[axis]:.4f}  {loads}")
+    return lines + ["…"] * (kept > len(axes.loadings))
+
+
+def describe_grouping(grouping: Grouping, lang: Language) -> list[str]:
+    rows, width, k = grouping.preparation.rows, len(grouping.preparation.columns), grouping.k
+    heading = Phrase(
+        f"{k} clusters of {rows:,} rows, by {counted(width, 'column')}.",
+        f"{rows:,} 行を {width:,} 列にもとづいて {k} 個のクラスターに分けました。",
+    )
+    lines = [each.say(lang) for each in (heading, grouping.choice, grouping.verdict)]
+    for cluster, size in enumerate(grouping.sizes[:_MOST_CLUSTERS]):
+        count = Phrase(counted(size, "row"), f"{size:,} 行").say(lang)
+        lines.append(f"{cluster + 1}: {count} ({size / rows:.0%})")
+        lines += [f"   {mark}" for mark in grouping.portrait(cluster, lang)]
+    return lines + ["…"] * (k > _MOST_CLUSTERS)

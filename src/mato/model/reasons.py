@@ -93,7 +93,8 @@ def _terms(recipe: Recipe, parts: Any) -> list[tuple[Words, Any]]:
 
 
 def in_words(found: Explanation, cells: pl.DataFrame, lang: Language) -> list[list[str | None]]:
-    """Each row's strongest reasons. `cells` holds the explained columns as typed, in order."""
+    """Each row's strongest reasons. `cells` holds the explained columns in order: their cells as
+    typed, under the model's names for them."""
     strongest = np.argsort(-np.abs(found.parts), axis=1, kind="stable")[:, :REASONS]
     names = cells.columns
     typed = {int(j): cells[:, int(j)].to_list() for j in np.unique(strongest)}
@@ -126,19 +127,14 @@ def _pieces(
 def _phrase(column: str, cell: Any, words: list[str], part: float, lang: Language) -> str:
     direction = (_RAISES if part > 0 else _LOWERS).say(lang)
     if words:
-        quoted = (
-            "".join(f"「{w}」" for w in words)
-            if lang == "ja"
-            else ", ".join(f'"{w}"' for w in words)
-        )
-        return f"{column}: {quoted}{direction}"
-    shown = (
-        ""
-        if cell is None or cell != cell
-        else f"{cell:.12g}"
-        if isinstance(cell, float)
-        else str(cell)
-    )
-    shown = " ".join(shown.split()) or _BLANK.say(lang)
-    shown = shown if len(shown) <= _LONGEST_CELL else shown[: _LONGEST_CELL - 1] + "…"
-    return f"{column} = {shown}{direction}"
+        en, ja = ", ".join(f'"{w}"' for w in words), "".join(f"「{w}」" for w in words)
+        return f"{column}: {Phrase(en, ja).say(lang)}{direction}"
+    return f"{column} = {_shown(cell) or _BLANK.say(lang)}{direction}"
+
+
+def _shown(cell: Any) -> str:
+    """On one short line; empty for a blank."""
+    if cell is None or cell != cell:
+        return ""
+    text = f"{cell:.12g}" if isinstance(cell, float) else " ".join(str(cell).split())
+    return text if len(text) <= _LONGEST_CELL else text[: _LONGEST_CELL - 1] + "…"

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import chain
 
 import numpy as np
 import polars as pl
@@ -15,7 +14,7 @@ from mato.evaluation.identity import row_hashes
 from mato.features.recipe import take
 from mato.model import reasons
 from mato.model.fitted import Fitted
-from mato.model.listing import Listing, beside, prediction_columns
+from mato.model.listing import Listing, class_columns, prediction_columns, streamed
 from mato.model.options import PredictOptions
 from mato.table.schema import Values
 from mato.table.table import Table
@@ -77,12 +76,11 @@ class Batch:
         return found.times(np.where(classes == 0, -1.0, 1.0)) if head.task == "binary" else found
 
     def reasons(self, rows: Ints, classes: Ints32, lang: Language) -> pl.DataFrame:
-        cells = pl.DataFrame([self.table.cells[self.table.find(name)] for name in self.names])
+        cells = pl.DataFrame({name: self.table.cells[self.table.find(name)] for name in self.names})
 
         def tell(batch: slice) -> list[list[str | None]]:
-            return reasons.in_words(
-                self.explain(rows[batch], classes[batch]), cells[rows[batch]], lang
-            )
+            found = self.explain(rows[batch], classes[batch])
+            return reasons.in_words(found, cells[rows[batch]], lang)
 
         batches = self.fitted.blend.batches(len(rows)) if len(rows) else []
         said = [row for batch in batches for row in tell(batch)]
@@ -91,19 +89,19 @@ class Batch:
 
     def predictions(self, options: PredictOptions, lang: Language) -> pl.DataFrame:
         head, everyone = self.fitted.head, np.arange(len(self.table))
-        added = prediction_columns(head, self.margins)
-        classes = np.zeros(len(everyone), np.int32)
-        if head.labels and (options.reasons or options.min_probability is not None):
+        if head.labels:
             chances = head.chances(self.margins)
-            classes = head.decide(chances).astype(np.int32)
+            classes = head.decide(chances)
+            added = class_columns(head, classes, chances)
             if options.min_probability is not None:
-                added = added.with_columns(
-                    review=chances[everyone, classes] < options.min_probability
-                )
+                unsure = chances[everyone, classes] < options.min_probability
+                added = added.with_columns(review=unsure)
+        else:
+            added, classes = prediction_columns(head, self.margins), np.zeros_like(everyone)
         if options.reasons:
             # Of two classes, reasons always speak of the positive one, as the ranked list's do.
             about = classes if head.positive is None else np.full_like(classes, head.positive)
-            added = added.hstack(self.reasons(everyone, about, lang))
+            added = added.hstack(self.reasons(everyone, about.astype(np.int32), lang))
         return added
 
 
@@ -113,14 +111,10 @@ def predict(
     head, least = fitted.head, options.min_probability
     if least is not None and not (head.labels and 0 <= least <= 1):
         raise MatoError("--min-probability takes a number from 0 to 1, and a model of classes.")
-    scoring, first, notices = Scoring(fitted), next(tables), list[Notice]()
+    scoring = Scoring(fitted)
 
-    def frames() -> Iterator[pl.DataFrame]:
-        for table in chain([first], tables):
-            frame, renamed = beside(table, after=scoring.batch(table).predictions(options, lang))
-            yield frame
-        notices.extend(scoring.notices() + renamed)
+    def added(table: Table) -> pl.DataFrame:
+        return scoring.batch(table).predictions(options, lang)
 
-    later, facts = frames(), {"task": head.task, "positive": fitted.summary.assessment.positive}
-    rows, known = np.arange(len(first)), fitted.known_columns
-    return Listing(next(later), first, rows, known, notices, head, facts=facts, later=later)
+    facts = {"task": head.task, "positive": fitted.summary.assessment.positive}
+    return streamed(tables, added, scoring.notices, fitted.known_columns, head, facts)
