@@ -122,3 +122,10 @@ def test_outcomes_of_only_the_people_called_are_judged_against_everyone(churn, c
             assert found["top"][name] == pytest.approx(full[name], rel=0.2)
         assert "lift_at_k" not in found["scores"]
     assert "selected_outcomes" in told()
+
+
+@pytest.mark.parametrize("top", [0, 0.1, 2.5, "ten"])
+def test_top_is_a_count_of_rows(churn, new, top):
+    for call in (churn.rank, churn.evaluate):
+        with pytest.raises(mato.MatoError, match="--top takes 1 or more rows"):
+            call(new, top=top)

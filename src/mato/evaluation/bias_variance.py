@@ -64,6 +64,7 @@ class Exam:
 
     @property
     def bull(self) -> Floats:
+        """The dartboard's centre, from which misses are measured."""
         return self.observed if self.truth is None else self.truth
 
     @property

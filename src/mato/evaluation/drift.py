@@ -11,6 +11,7 @@ from mato.core.frozen import Frozen, require
 from mato.core.notices import Notice
 from mato.evaluation.identity import hash_texts
 from mato.table.schema import Kind, Levels, Values
+from mato.table.spelling import counted
 
 _BINS = 10
 _LARGE_SHIFT = 0.2  # the usual line for the population stability index
@@ -30,17 +31,17 @@ class Profile(Frozen, frozen=True):
     def of(cls, column: str, values: Values) -> Self:
         edges, common, seen, reach = (), (), level_hashes(values), None
         if isinstance(values, Levels):
-            counts = np.bincount(values.codes + 1, minlength=len(values.keys) + 1)[1:]
+            counts = _level_rows(values)
             top = np.argsort(-counts, kind="stable")[: 2 * _BINS]
             common = tuple(values.keys[code] for code in top if counts[code] >= 5)
         elif len(present := (numbers := _numbers(values))[~np.isnan(numbers)]):
             cuts = np.quantile(present, np.arange(1, _BINS) / _BINS, method="lower")
             edges = tuple(np.unique(cuts).tolist())
             if isinstance(values, np.ndarray):
-                low, high = present.min().clip(-1e300), present.max().clip(max=1e300)
+                low, high = np.clip([present.min(), present.max()], -1e300, 1e300)
                 reach = float(2 * low - high), float(2 * high - low)
-        counted = cls(column, edges, common, (), seen).count(values)
-        return cls(column, edges, common, tuple(counted.tolist()), seen, reach)
+        by_bin = cls(column, edges, common, (), seen).count(values)
+        return cls(column, edges, common, tuple(by_bin.tolist()), seen, reach)
 
     def merge(self, other: "Profile") -> "Profile":
         """Of two sets of rows, counted into the same bins."""
@@ -76,8 +77,11 @@ def level_hashes(values: Values) -> Ints:
     """Of the levels that these rows hold, in ascending order."""
     if not isinstance(values, Levels):
         return np.empty(0, np.int64)
-    counts = np.bincount(values.codes + 1, minlength=len(values.keys) + 1)[1:]
-    return np.unique(hash_texts(values.keys)[counts > 0]).astype(np.int64)
+    return np.unique(hash_texts(values.keys)[_level_rows(values) > 0]).astype(np.int64)
+
+
+def _level_rows(values: Levels) -> Ints:
+    return np.bincount(values.codes + 1, minlength=len(values.keys) + 1)[1:]
 
 
 def _numbers(values: Floats | pl.Series) -> Floats:
@@ -100,7 +104,7 @@ class Watch:
         if isinstance(values, np.ndarray) and (reach := self.profile.reach):
             self.far_rows += int(np.count_nonzero((values < reach[0]) | (values > reach[1])))
         if isinstance(values, Levels):
-            counts = np.bincount(values.codes + 1, minlength=len(values.keys) + 1)[1:]
+            counts = _level_rows(values)
             known = np.isin(hash_texts(values.keys).astype(np.int64), self.profile.seen)
             new = np.flatnonzero(~known & (counts > 0))
             self.unseen_rows += int(counts[new].sum())
@@ -112,8 +116,8 @@ class Watch:
         if self.unseen_rows:
             examples = ", ".join(map(repr, self.unseen))
             yield Notice(
-                f"{name!r}: {self.unseen_rows:,} rows hold a level that training never saw "
-                f"({examples}). They are scored without it.",
+                f"{name!r} holds a level that training never saw ({examples}) in "
+                f"{counted(self.unseen_rows, 'row')}. Such rows are scored without it.",
                 f"「{name}」: {self.unseen_rows:,} 行に学習時になかった値があります"
                 f"（{examples}）。この値は使わずに予測します。",
                 "unseen_level",
@@ -122,7 +126,7 @@ class Watch:
         shift = self._shift()
         if self.far_rows and not shift:
             yield Notice(
-                f"{name!r}: {self.far_rows:,} rows lie far outside what training saw. "
+                f"{name!r} lies far outside what training saw in {counted(self.far_rows, 'row')}. "
                 "Check those cells; their scores are guesses.",
                 f"「{name}」: {self.far_rows:,} 行が学習時の範囲から大きく外れています。"
                 "値を確かめてください。これらの予測はあてになりません。",
@@ -144,6 +148,7 @@ class Watch:
         then, now = np.array(self.profile.counts), self.counts
         if now.sum() < 20:
             return 0.0
+        # Five rows' worth of the pooled shares keep an empty bin's logarithm finite.
         pooled = (then + now + 0.5) / (then + now + 0.5).sum()
         old, new = ((counts + 5 * pooled) / (counts.sum() + 5) for counts in (then, now))
         index = float((new - old) @ np.log(new / old))

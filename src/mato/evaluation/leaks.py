@@ -117,13 +117,11 @@ def _allowed_slips(y: Array, share: float = _SLIP) -> float:
 
 
 def _mirrors(blank: Flags, y: Array, share: float) -> bool:
-    totals, blanks = np.bincount(y), np.bincount(y, blank)
-    slips = min(
-        (totals - marked + (marked.sum() - marked))[totals >= 10].min(initial=len(y))
-        for marked in (blanks, totals - blanks)
-    )
-    # With many classes, one of them may truly lack a measurement.
-    return bool(len(totals) == 2 and blank.any() and slips <= _allowed_slips(y, share))
+    """Whether the blanks are just one class of two. Of many, one may truly lack a measurement."""
+    if y.max() != 1 or not blank.any():
+        return False
+    differing = np.count_nonzero(blank != y)
+    return bool(min(differing, len(y) - differing) <= _allowed_slips(y, share))
 
 
 def _of_levels(codes: Array, y: Array) -> Leak | None:

@@ -84,11 +84,9 @@ class Tally:
             sums = totals(weights * target)
             doubt = _doubt(sums.sum(0)[:-1], weight.sum(0)[:-1], target, weights)
             table.append(means(sums.sum(0), weight.sum(0), rows.sum(0), doubt))
-            others = (whole.sum(0) - whole for whole in (sums, weight, rows))
-            apart = means(next(others), next(others), next(others), doubt)
-            crossed.append(
-                np.where(self.counts < _COMMON, apart, table[-1].astype("f")).ravel()[cell]
-            )
+            apart = means(sums.sum(0) - sums, weight.sum(0) - weight, rows.sum(0) - rows, doubt)
+            as_stored = table[-1].astype(np.float32)  # so that scoring meets the very same numbers
+            crossed.append(np.where(self.counts < _COMMON, apart, as_stored).ravel()[cell])
         labels = [f"(target mean {k + 1})" for k in range(len(targets))]
         return self._lookup(np.array(table), labels), np.array(crossed)
 

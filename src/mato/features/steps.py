@@ -130,9 +130,8 @@ class Keys(Frozen, frozen=True):
         """Where each row's level stands among these; −1 if it does not."""
         if not isinstance(values, Levels):
             found = np.searchsorted(self.numbers, values)
-            return np.where(np.append(self.numbers, np.nan)[found] == values, found, -1).astype(
-                np.int32
-            )
+            is_known = np.append(self.numbers, np.nan)[found] == values
+            return np.where(is_known, found, -1).astype(np.int32)
         keys, codes = values.keys, np.asarray(values.codes, np.intp)
         if len(keys) > len(codes):  # a few rows of a column with very many levels
             used, codes = np.unique(codes, return_inverse=True)

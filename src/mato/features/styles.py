@@ -26,7 +26,7 @@ from mato.features.numeric import median
 from mato.features.recipe import Data, Recipe, Step, assemble, run
 from mato.features.steps import Bands, Calendar, DatePart, Length, Number, OneHot, Ramps, WasMissing
 from mato.features.text import Words
-from mato.stats.moments import moments
+from mato.stats.moments import Moments, moments
 from mato.table.schema import Column, Kind
 
 Style: TypeAlias = Literal["plain", "bent", "even", "trees", "boosted", "readable", "counts"]
@@ -40,7 +40,9 @@ _MOST_WORDS = 200_000
 _WORDS_FOR_TREES = 100
 _RAMPS = 10
 _TRIM = 0.015  # this share at each end is too thin to learn a slope from
-_BESIDE_WORDS = 0.25
+_BESIDE_WORDS = (
+    0.25  # a dense feature's deviation, where word vectors of unit length share a penalty
+)
 
 
 class Survey:
@@ -92,12 +94,11 @@ class Survey:
         if style in ("trees", "boosted", "readable"):
             return stand_in, np.zeros(len(dense)), np.ones(len(dense))
         blanks = np.maximum(self.weights.sum() - spread.weight, 0)
-        filled = spread.merge(type(spread)(blanks, stand_in, np.zeros(len(dense))))
+        filled = spread.merge(Moments(blanks, stand_in, np.zeros(len(dense))))
         scale = filled.scale
         for j, (step, values) in enumerate(dense):
             if style != "plain" and not isinstance(step, Number) and _spans_unit(values):
                 scale[j] = 1  # standardising would make a rare level count for far too much
-        # Word vectors have unit length, and one penalty serves all features.
         return stand_in, filled.mean, scale / (_BESIDE_WORDS if self._has_words(style) else 1)
 
     def _has_words(self, style: Style) -> bool:
@@ -172,11 +173,12 @@ class Survey:
         return Bands(name, tuple(edges.tolist()), blank_band)
 
     def _date(self, name: str, style: Style) -> Iterator[Made]:
-        every: tuple[DatePart, ...] = get_args(DatePart)
-        days = self._sorted(name)
-        varies = np.ptp(Calendar(name, every).apply(days), axis=1) > 0 if len(days) else [False] * 6
+        days, every = self._sorted(name), get_args(DatePart)
+        if not len(days):
+            return
+        varies = np.ptp(Calendar(name, every).apply(days), axis=1) > 0
         # Within one year, the season says only what the day count says, and extrapolates wildly.
-        repeats = len(days) > 0 and days[-1] - days[0] > 400
+        repeats = days[-1] - days[0] > 400
         parts = [part for part, kept in zip(every, varies, strict=True) if kept]
         yield self._made(Calendar(name, tuple(p for p in parts if repeats or "season" not in p)))
         if style == "bent":

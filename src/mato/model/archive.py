@@ -53,10 +53,11 @@ def save(model: Frozen, path: Path, inputs: Sequence[Path] = ()) -> None:
         return place
 
     document = msgspec.json.encode({"format": FORMAT, "model": model}, enc_hook=put)
-    if size > LARGEST_UNPACKED or len(document) > _LARGEST_DOCUMENT:
-        raise MatoError(
-            f"The model is over the limit of {LARGEST_UNPACKED >> 30} GB: use fewer trees."
-        )
+    for found, limit in ((size, LARGEST_UNPACKED), (len(document), _LARGEST_DOCUMENT)):
+        if found > limit:
+            raise MatoError(
+                f"The model is over the limit of {limit >> 20:,} MB: use fewer trees or columns."
+            )
     with atomic(path, inputs) as temporary, zipfile.ZipFile(temporary, "w") as archive:
         archive.writestr(zipfile.ZipInfo(_DOCUMENT, _EPOCH), document, zipfile.ZIP_DEFLATED)
         # Weights hardly compress, and trying would take longer than scoring.

@@ -13,6 +13,8 @@ from mato.stats import links
 from mato.table.schema import Column
 from mato.table.spelling import level_key
 
+_LARGEST_EXPONENT = 700.0  # exp overflows a little beyond it
+
 
 class Head(Frozen, frozen=True):
     task: Task
@@ -24,7 +26,7 @@ class Head(Frozen, frozen=True):
     positive_is_settled: bool = True  # by the user, or by the labels themselves
     threshold: float = 0.5
     link: Literal["identity", "log", "log1p"] = "identity"  # of a number
-    ceiling: float = 700.0  # of a log's margin, since exp of a line runs away beyond the data
+    ceiling: float = _LARGEST_EXPONENT  # of a log's margin, which runs away beyond the data
     rate_was_given: bool = False
     label_type: Literal["text", "int", "float", "bool"] = "text"  # in the training table
 
@@ -41,7 +43,7 @@ class Head(Frozen, frozen=True):
     def numbers(self, margins: Floats) -> Floats:
         if self.link == "identity":
             return margins[:, 0]
-        grown = np.exp(margins[:, 0].clip(max=min(self.ceiling, 700)))
+        grown = np.exp(margins[:, 0].clip(max=min(self.ceiling, _LARGEST_EXPONENT)))
         return grown if self.link == "log" else (grown - 1).clip(min=0)
 
     def decide(self, chances: Floats, thresholds: Floats | None = None) -> Array:

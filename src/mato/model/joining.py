@@ -12,7 +12,7 @@ from mato.core.errors import MatoError
 from mato.core.notices import Notice
 from mato.table.cells import as_strings
 from mato.table.reading import read
-from mato.table.spelling import quote
+from mato.table.spelling import counted, quote
 from mato.table.table import Table
 
 
@@ -31,7 +31,7 @@ class Strays:
 
     def notice(self, en: str, ja: str, code: str, column: str) -> list[Notice]:
         """`en` and `ja` go on from "N rows"."""
-        rows, shown = f"{self.count:,} row{'s' * (self.count != 1)}", quote(self.examples, 3)
+        rows, shown = counted(self.count, "row"), quote(self.examples, 3)
         said = Notice(
             f"{rows} {en}: {shown}.", f"{ja}（{self.count:,} 行: {shown}）。", code, column
         )

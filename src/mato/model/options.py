@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
+from numbers import Integral
 from typing import Any, TypeVar
 
 from mato.core.errors import MatoError, near_match
@@ -27,10 +28,7 @@ class RankOptions:
     lang: str | None = None
 
     def __post_init__(self) -> None:
-        if self.top is not None and self.top < 1:
-            raise MatoError(f"--top takes 1 or more, not {self.top}.")
-        if self.on is not None and self.exclude is None:
-            raise MatoError("--on names the identifier for --exclude, which is not given.")
+        _check(self.top, self.on, self.exclude, "--exclude")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,10 +42,14 @@ class EvaluateOptions:
     lang: str | None = None
 
     def __post_init__(self) -> None:
-        if self.top is not None and self.top < 1:
-            raise MatoError(f"--top takes 1 or more, not {self.top}.")
-        if self.on is not None and self.outcomes is None:
-            raise MatoError("--on names the identifier for --outcomes, which is not given.")
+        _check(self.top, self.on, self.outcomes, "--outcomes")
+
+
+def _check(top: Any, on: str | None, other_table: Any, option: str) -> None:
+    if top is not None and not (isinstance(top, Integral) and top >= 1):
+        raise MatoError(f"--top takes 1 or more rows, as a whole number, not {top!r}.")
+    if on is not None and other_table is None:
+        raise MatoError(f"--on names the identifier for {option}, which is not given.")
 
 
 def split_options(given: Mapping[str, Any], form: type[Options]) -> tuple[ReadOptions, Options]:

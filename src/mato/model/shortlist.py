@@ -43,10 +43,12 @@ class Shortlist:
             return found, []
         top, (typical, of_answered) = found.top, self.promised / self.rows
         taken = np.append(0, before.cuts.hits + before.cuts.false_alarms)
+        # The same share of training's held-out rows, and the precision that it had there.
         size = taken[-1] * (len(self.known) / self.rows[0] if self.answered else top.k / found.rows)
         estimate = top.k * np.interp(size, taken, np.append(0, before.cuts.hits)) / size
         notices = self._unanswered()
         rate = before.cuts.hits[-1] / taken[-1]
+        # The file may itself be a ranked list, or only the best of it may have been approached.
         is_a_list = top.k > 0.9 * self.rows[0] and typical > _PICKED * rate
         if is_a_list or of_answered > _PICKED * typical:
             is_whole = is_a_list or not self.answered

@@ -28,9 +28,8 @@ class Spans(NamedTuple):
         encoded = [string.encode(errors="surrogatepass") for string in strings]
         sizes = np.fromiter(map(len, encoded), np.int64, len(encoded))
         stops = sizes.cumsum()
-        return cls(
-            np.frombuffer(b"".join(encoded) + bytes(PADDING), np.uint8), stops - sizes, stops
-        )
+        text = np.frombuffer(b"".join(encoded) + bytes(PADDING), np.uint8)
+        return cls(text, stops - sizes, stops)
 
     @property
     def arrays(self) -> tuple[Bytes, Ints, Ints]:

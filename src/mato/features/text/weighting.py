@@ -16,6 +16,7 @@ def select(rows: Ints, totals: Ints, least: float, most: float, limit: int | Non
     """The terms found in `least` to `most` rows; of those, the `limit` with the largest totals."""
     kept = np.flatnonzero((rows >= max(least, 1)) & (rows <= most))
     if limit is not None and len(kept) > limit:
+        # Not a stable sort, so that ties at the limit fall as scikit-learn's do.
         kept = np.sort(kept[np.argsort(-totals[kept])[:limit]])
     return kept
 
