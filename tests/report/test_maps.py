@@ -40,6 +40,14 @@ def test_the_biplot_has_a_dot_for_each_row_unless_loaded(open_page, tmp_path):
         assert sum(len(each["x"]) for each in traces if each["mode"] == "markers") == dots
 
 
+def test_long_levels_differ_in_the_biplots_legend():
+    shops = [f"department_store_{side}_branch_office" for side in ("east", "north", "west")]
+    found = mato.pca(table().with_columns(shop=pl.Series(shops * 30)), color="shop")
+    traces = found.report().charts["biplot"].figure().data
+    names = [each.name for each in traces if each.showlegend and each.x]
+    assert names == ["…_east_branch_office", "…_north_branch_office", "…_west_branch_office"]
+
+
 @pytest.mark.parametrize(("rows", "width"), [(50_000, 3), (60, 500), (30, 1)])
 def test_pages_stay_small(rows, width):
     for found in (mato.pca(table(rows, width)), mato.cluster(table(rows, width), k=25)):

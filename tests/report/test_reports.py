@@ -129,6 +129,16 @@ def test_the_slider_counts_by_contacts_and_by_threshold(open_page):
     assert figures() == ["3", "1", "1", "75.0%", "75.0%"]
 
 
+def test_the_threshold_shown_admits_the_rows_that_are_counted(open_page):
+    chances = [0.99998, 0.99996, 2 / 3, 2 / 3, 0.57, 0.1]
+    tab = open_page(training_page(training(binary([1, 1, 1, 0, 1, 0], chances)), "en"))
+    for contacts, threshold in [("1", "0.99998"), ("2", "0.9999"), ("4", "0.6666"), ("5", "0.57")]:
+        tab.fill("#contacts", contacts)
+        assert tab.input_value("#threshold") == threshold
+        tab.fill("#threshold", threshold)
+        assert tab.input_value("#contacts") == contacts
+
+
 def test_the_steps_of_the_curve_enclose_the_average_precision():
     curve = training_page(training(TEN), "en").charts["precision_recall"].figure().data[0]
     assert curve.line.shape == "vh"

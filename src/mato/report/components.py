@@ -11,7 +11,7 @@ from mato.report import charts, maps
 from mato.report.blocks import Bar, Chart, Section, Table, Words
 from mato.report.charts import Part
 from mato.report.page import Page
-from mato.report.wording import fill, joined, number, percent, quoted, shorten
+from mato.report.wording import fill, joined, number, percent, quoted, shorten, shorten_apart
 
 _USUAL_SHARE = 0.8
 _SCREE_BARS, _LISTED, _ARROWS, _LOADING_AXES = 20, 200, 8, 6
@@ -187,8 +187,8 @@ def _coloured(points: Points) -> list[Part]:
     rest = [row for row in everyone if groups[row] not in levels]
     others = Phrase("(others)", "（その他）") if any(groups[row] for row in rest) else blank
     return [maps.dots(points, rest, others, color=charts.PALE)] + [
-        maps.dots(points, [r for r in everyone if groups[r] == name], shorten(name), color=colour)
-        for name, colour in zip(levels, maps.COLOURS, strict=False)
+        maps.dots(points, [r for r in everyone if groups[r] == level], name, color=colour)
+        for level, name, colour in zip(levels, shorten_apart(levels), maps.COLOURS, strict=False)
     ]
 
 

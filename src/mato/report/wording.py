@@ -53,7 +53,7 @@ def shorten(text: str, width: int = 26) -> str:
     return f"{text[:start]}…{text[len(text) - end :]}"
 
 
-def shorten_apart(texts: Sequence[str], width: int) -> list[str]:
+def shorten_apart(texts: Sequence[str], width: int = 26) -> list[str]:
     """Shorten each. Those that would then look alike show where they begin to differ instead.
 
     >>> shorten_apart(["temperature_north_mean", "temperature_south_mean", "wind"], 12)

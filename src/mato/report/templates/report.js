@@ -63,9 +63,21 @@ function setUpSlider(slider) {
     return { contacts: taken[i] ?? 0, hits: cuts.hits[i] ?? 0, threshold };
   }
 
+  /** Rounded down, and no further than admits the same rows, since users pass it to `train`. */
+  function shortened(threshold) {
+    const next = cuts.thresholds.find((each) => each < threshold) ?? -1;
+    for (let digits = 4; digits < 16; digits++) {
+      const unit = 10 ** (Math.floor(Math.log10(threshold)) + 1 - digits);
+      const near = +threshold.toPrecision(digits);
+      const down = near > threshold ? +(near - unit).toPrecision(digits) : near;
+      if (down > next) return down;
+    }
+    return threshold;
+  }
+
   function show({ contacts, hits, threshold }, source) {
     const [precision, recall] = [hits / contacts, hits / positives];
-    const settings = { contacts: Math.round(contacts), threshold: +threshold.toPrecision(4) };
+    const settings = { contacts: Math.round(contacts), threshold: shortened(threshold) };
     for (const [name, value] of Object.entries(settings)) {
       for (const input of [field(name), field(`${name}-range`)]) {
         if (input !== source) input.value = value;
