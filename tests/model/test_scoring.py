@@ -177,3 +177,15 @@ def test_explaining_keeps_every_column_and_tells_what_it_could_not_read(told):
     parts = model.explain(pl.DataFrame({"base": ["1", "2", "three"], "base_input": 0.0}))
     assert parts.columns == ["base_input_", "base_input", "base", "margin"]
     assert told()["unparsed"].column == "base"
+
+
+@pytest.mark.parametrize("kind", ["number", "id"])
+def test_a_workbook_gives_the_inputs_score_and_matos_their_own_kinds(tmp_path, kind):
+    rng = np.random.default_rng(0)
+    table = pl.DataFrame({"score": np.arange(60), "x": rng.normal(size=60), "y": rng.random(60)})
+    table.write_csv(path := tmp_path / "rows.csv")
+    model = mato.train(path, "y", models="linear", kind={"score": kind})
+    model.rank(path, output=tmp_path / "out.xlsx")
+    schema = pl.read_excel(tmp_path / "out.xlsx").schema
+    assert schema["score"].is_numeric()
+    assert schema["score_input"].is_numeric() == (kind == "number")

@@ -53,11 +53,15 @@ class Listing:
         return self.table.like_input(frame, self.rows)
 
     def write(self, path: str | Path) -> None:
-        columns = [
-            replace(c, name=name) for c in self.columns if (name := self.table.lookup(c.name))
-        ]
-        inputs = [*self.table.paths, *self.inputs]
-        write(self.frames(), path, inputs=inputs, columns=columns, options=self.table.options)
+        inputs, options = [*self.table.paths, *self.inputs], self.table.options
+        write(self.frames(), path, inputs=inputs, columns=self._kinds(), options=options)
+
+    def _kinds(self) -> list[Column]:
+        """The known columns under their names in the frame, where `beside` may have moved some."""
+        theirs, here = self.table.cells.columns, set(self.frame.columns)
+        moved = {old: new for old, new in renaming(theirs, set(theirs)).items() if new in here}
+        found = ((self.table.lookup(column.name), column) for column in self.columns)
+        return [replace(column, name=moved.get(name, name)) for name, column in found if name]
 
     def as_dict(self, lang: Language, with_rows: bool) -> dict[str, Any]:
         rows = {"table": json.loads(self.whole().write_json())} if with_rows else {}

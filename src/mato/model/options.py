@@ -46,7 +46,7 @@ class EvaluateOptions:
 
 
 def _check(top: Any, on: str | None, other_table: Any, option: str) -> None:
-    if top is not None and not (isinstance(top, Integral) and top >= 1):
+    if top is not None and not (isinstance(top, Integral) and int(top) >= 1):
         raise MatoError(f"--top takes 1 or more rows, as a whole number, not {top!r}.")
     if on is not None and other_table is None:
         raise MatoError(f"--on names the identifier for {option}, which is not given.")
