@@ -6,6 +6,7 @@ import random
 import subprocess
 import sys
 from datetime import date, datetime
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -15,7 +16,7 @@ import pyarrow as pa
 import pytest
 
 from mato.core.errors import MatoError
-from mato.table import sheets, source
+from mato.table import pieces, sheets, source
 from mato.table.kinds import infer
 from mato.table.options import ReadOptions
 from mato.table.reading import read
@@ -265,6 +266,32 @@ def test_workbook(tmp_path, monkeypatch):
     monkeypatch.setattr(sheets, "MAX_WORKBOOK_BYTES", 100)
     with pytest.raises(MatoError, match="limit for a workbook"):
         read(tmp_path / "t.xlsx")
+
+
+def test_a_workbook_of_excel_97():
+    table = read(Path(__file__).with_name("customers.xls"))  # made up, and saved by LibreOffice
+    assert table.cells.to_dict(as_series=False) == {
+        "id": ["007", "012", "345"],
+        "名前": ["髙橋", "Müller", None],
+        "amount": ["1.234", "0.1234567890123", "1234567890123"],
+        "share": ["0.12", "0.5", None],
+        "day": ["2021-04-01", "2021-04-02 18:00:00", None],
+        "ok": ["true", "false", "true"],
+    }
+    assert table.place(0).endswith("row 4") and codes(table) == ["sheet", "title_rows"]
+    assert table.own_numbers
+
+
+def test_text_that_begins_as_parquet_does_can_be_read_in_pieces(tmp_path, monkeypatch):
+    monkeypatch.setattr(pieces, "PIECE_BYTES", 1024)
+    (tmp_path / "t.csv").write_text("PAR1,PAR2\n" + "1,2\n" * 2000)
+    assert sum(map(len, pieces.batches(tmp_path / "t.csv"))) == 2000
+
+
+@pytest.mark.parametrize(("word", "encoding"), [("髙橋", "cp932"), ("Köln é", "cp1252")])
+def test_the_last_row_of_a_large_file_can_decide_its_encoding(table_of, word, encoding):
+    table = table_of("name,n\n" + f"{'a' * 200},1\n" * 60_000 + f"{word},2\n", encoding)
+    assert table.cells.row(-1) == (word, "2")
 
 
 @pytest.mark.parametrize("dtype", [object, "string", "string[python]", "category"])

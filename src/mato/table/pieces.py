@@ -2,9 +2,9 @@
 
 import gzip
 import io
+import os
 import sys
-import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,7 +14,6 @@ import numpy as np
 import polars as pl
 
 from mato.core import threads
-from mato.core.errors import MatoError
 from mato.table import frames, reading, source
 from mato.table.options import DEFAULTS, ReadOptions
 from mato.table.table import Table
@@ -39,7 +38,7 @@ class Piece:
         return replace(self._read(), name=self.name, options=self.options, paths=paths)
 
     def _read(self) -> Table:
-        return reading._read_file(self.path, self.options, self.expect)
+        return reading.read_file(self.path, self.options, self.expect)
 
     def parse(self, content: bytes) -> Table:
         return reading.read_content(content, None, self.name, self.options, self.expect)
@@ -64,11 +63,12 @@ class _ParquetRows(Piece):
     def _read(self) -> Table:
         """Polars decodes only the row groups that hold these rows."""
         rows = self.rows
-        frame = _from_parquet(self, lambda scan: scan[rows.start : rows.stop].collect())
+        with frames.parquet_errors(self.name):
+            frame = pl.scan_parquet(str(self.path), glob=False)[rows.start : rows.stop].collect()
         return replace(frames.from_frame(frame), row_numbers=np.arange(rows.start, rows.stop) + 1)
 
 
-class _Frame(NamedTuple):
+class _Surround(NamedTuple):
     """Each piece is read beneath the file's opening rows, so that all find the same header, and
     above one ordinary row, so that only the last is searched for totals and notes."""
 
@@ -80,19 +80,19 @@ class _Frame(NamedTuple):
 
 @dataclass(frozen=True)
 class _Lines(Piece):
-    frame: _Frame
+    surround: _Surround
     lines: bytes | None
     place: slice | None  # of the lines, in a file that is not compressed
     skipped: int  # rows between the opening and the lines
 
     def _read(self) -> Table:
-        frame, lines = self.frame, self.lines
+        surround, lines = self.surround, self.lines
         if lines is None:
             assert self.path and self.place
             lines = source.load(self.path)[self.place]
-        table = self.parse(frame.opening + lines + frame.closing)
-        is_closed = len(table) > 0 and table.cells.row(-1) == frame.closing_cells
-        table = table.take(slice(frame.rows_above, len(table) - is_closed))
+        table = self.parse(surround.opening + lines + surround.closing)
+        is_closed = len(table) > 0 and table.cells.row(-1) == surround.closing_cells
+        table = table.take(slice(surround.rows_above, len(table) - is_closed))
         return replace(table, row_numbers=np.asarray(table.row_numbers) + self.skipped)
 
     def by_reference(self) -> Piece:
@@ -111,7 +111,7 @@ def batches(
         return
     first = None
     for path in paths:
-        for piece in cut(Piece(path, str(path or "standard input"), options, expect)):
+        for piece in cut(Piece(path, source.name_of(path), options, expect)):
             if len(table := piece.read()):
                 table = replace(table, paths=tuple(filter(None, paths)))
                 first = first or table.take(slice(1))
@@ -122,52 +122,50 @@ def batches(
 
 def cut(file: Piece) -> Iterator[Piece]:
     """Workbooks, JSON arrays and UTF-16 cannot be cut, and come whole."""
-    try:
-        with nullcontext(sys.stdin.buffer) if file.path is None else file.path.open("rb") as raw:
-            stream: Any = raw if hasattr(raw, "peek") else io.BufferedReader(raw)
-            is_packed = stream.peek(2)[:2] == b"\x1f\x8b"
-            if stream.peek(4)[:4] == b"PAR1" and file.path and file.path.is_file():
-                yield from _cut_parquet(file, file.path.stat().st_size)
-            else:
-                can_seek = not is_packed and file.path is not None and file.path.is_file()
-                yield from _cut_text(
-                    file, gzip.GzipFile(fileobj=stream) if is_packed else stream, can_seek
-                )
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise MatoError(f"{file.name} is a damaged or incomplete gzip file: {error}.") from None
-    except OSError as error:
-        raise MatoError(f"Cannot read {file.name}: {error.strerror}.") from None
+    with (
+        source.reading_errors(file.name),
+        nullcontext(sys.stdin.buffer) if file.path is None else file.path.open("rb") as raw,
+    ):
+        stream: Any = raw if hasattr(raw, "peek") else io.BufferedReader(raw)
+        start, can_seek = stream.peek(4), file.path is not None and file.path.is_file()
+        if start.startswith(source.GZIP_START):
+            yield from _cut_text(file, gzip.GzipFile(fileobj=stream), can_seek=False)
+        elif start.startswith(b"PAR1") and can_seek and _ends_as_parquet(str(file.path)):
+            yield from _cut_parquet(file)
+        else:
+            yield from _cut_text(file, stream, can_seek)
 
 
-def _cut_parquet(file: Piece, size: int) -> Iterator[Piece]:
-    rows, width = _from_parquet(
-        file, lambda scan: (scan.select(pl.len()).collect().item(), len(scan.collect_schema()))
-    )
+def _ends_as_parquet(path: str) -> bool:
+    """A CSV file may begin with PAR1 too, as a column's name."""
+    with open(path, "rb") as file:
+        file.seek(-4, io.SEEK_END)
+        return file.read() == b"PAR1"
+
+
+def _cut_parquet(file: Piece) -> Iterator[Piece]:
+    with frames.parquet_errors(file.name):
+        scan = pl.scan_parquet(str(file.path), glob=False)
+        rows, width = scan.select(pl.len()).collect().item(), len(scan.collect_schema())
+    size = os.path.getsize(str(file.path))
     for span in threads.spans(rows, min(PIECE_CELLS // max(1, width), rows * PIECE_BYTES // size)):
         yield _ParquetRows(**vars(file), rows=span)
 
 
-def _from_parquet(file: Piece, collect: Callable[[pl.LazyFrame], Any]) -> Any:
-    try:
-        return collect(pl.scan_parquet(str(file.path), glob=False))
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-        raise MatoError(f"{file.name} is not a whole Parquet file: {error}") from None
-
-
 def _cut_text(file: Piece, stream: Any, can_seek: bool) -> Iterator[Piece]:
     held = stream.read(2 * PIECE_BYTES)
-    framed = None
+    found = None
     # Quotes may hold line ends, except in JSON Lines or where they are mere marks.
     for by_line in (False, True)[reading.looks_like_json(held[:4096]) :]:
         opening = held[: _row_end(held, min(_OPENING_BYTES, PIECE_BYTES // 2), by_line)]
-        if len(held) == 2 * PIECE_BYTES and (framed := _frame(file, opening, by_line)):
+        if len(held) == 2 * PIECE_BYTES and (found := _surround(file, opening, by_line)):
             break
-    if framed is None:
+    if found is None:
         yield (
             file if can_seek else _Held(**vars(file), content=held + source.rest(stream, file.name))
         )
         return
-    (file, frame), opening_rows = framed, len(_row_ends(opening, by_line))
+    (file, surround), opening_rows = found, len(_row_ends(opening, by_line))
     start = skipped = 0
     while held:
         is_last = len(held) < 2 * PIECE_BYTES
@@ -175,10 +173,10 @@ def _cut_text(file: Piece, stream: Any, can_seek: bool) -> Iterator[Piece]:
         if file.options.encoding is None and not lines.isascii():
             encoding = source.find_encoding(lines, file.name)
             file = replace(file, options=replace(file.options, encoding=encoding))
-        own = frame if start else frame._replace(opening=b"", rows_above=0)
+        own = surround if start else surround._replace(opening=b"", rows_above=0)
         yield _Lines(
             **vars(file),
-            frame=own._replace(closing=b"", closing_cells=()) if is_last else own,
+            surround=own._replace(closing=b"", closing_cells=()) if is_last else own,
             lines=lines,
             place=slice(start, start + len(lines)) if can_seek else None,
             skipped=skipped - opening_rows if start else 0,
@@ -187,7 +185,7 @@ def _cut_text(file: Piece, stream: Any, can_seek: bool) -> Iterator[Piece]:
         held = held[len(lines) :] + stream.read(len(lines))
 
 
-def _frame(file: Piece, opening: bytes, by_line: bool) -> tuple[Piece, _Frame] | None:
+def _surround(file: Piece, opening: bytes, by_line: bool) -> tuple[Piece, _Surround] | None:
     """None unless a line feed byte always ends a line, and each row has lines of its own."""
     if (
         b"\0" in opening[:4096]
@@ -204,7 +202,7 @@ def _frame(file: Piece, opening: bytes, by_line: bool) -> tuple[Piece, _Frame] |
         return None
     if once.cells.width > 1:
         file = replace(file, options=replace(file.options, separator=once.separator))
-    return file, _Frame(opening, len(once) - 1, closing, once.cells.row(-1))
+    return file, _Surround(opening, len(once) - 1, closing, once.cells.row(-1))
 
 
 def _row_end(content: bytes, least: int, by_line: bool) -> int:

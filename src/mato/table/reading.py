@@ -4,7 +4,6 @@ import codecs
 import glob
 import os
 import re
-import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -17,6 +16,7 @@ from mato.core.errors import MatoError, near_match
 from mato.table import frames, source
 from mato.table.cells import as_strings
 from mato.table.delimited import from_delimited
+from mato.table.json_records import from_json
 from mato.table.options import DEFAULTS, ReadOptions
 from mato.table.spelling import quote
 from mato.table.table import Table
@@ -39,7 +39,7 @@ def read(
     if isinstance(data, Table):
         table, options = data, data.options if options == DEFAULTS else options
     elif paths := paths_of(data):
-        table = _stack([_read_file(path, options, expect) for path in paths])
+        table = _stack([read_file(path, options, expect) for path in paths])
     else:
         table = frames.from_frame(data)
     if not may_be_empty:
@@ -80,9 +80,8 @@ def _expand(item: str | os.PathLike[str]) -> list[Path | None]:
     raise MatoError(f"There is no file {item}.{near_match(path.name, neighbours)}")
 
 
-def _read_file(path: Path | None, options: ReadOptions, expect: Sequence[str]) -> Table:
-    name = "standard input" if path is None else str(path)
-    content = sys.stdin.buffer.read() if path is None else source.load(path)
+def read_file(path: Path | None, options: ReadOptions, expect: Sequence[str]) -> Table:
+    name, content = source.name_of(path), source.load(path)
     # Where Polars can find these same bytes. A pipe cannot be read twice.
     on_disk = path.absolute() if path and not isinstance(content, bytes) else None
     table = read_content(content, on_disk, name, options, expect)
@@ -96,7 +95,7 @@ def read_content(
     options: ReadOptions,
     expect: Sequence[str],
 ) -> Table:
-    if content[:2] == b"\x1f\x8b":
+    if content[:2] == source.GZIP_START:
         content, on_disk = source.gunzip(content, name), None
     if content[:4] == b"PAR1" and (content[-4:] == b"PAR1" or name.endswith(".parquet")):
         return frames.from_parquet(on_disk or bytes(content), name)
@@ -130,7 +129,7 @@ def _read_text(
             "JSON Lines. If it is text, give its --encoding."
         )
     if options.separator is None and (looks_like_json(start) or re.search(r"\.(nd)?jsonl?$", name)):
-        table = frames.from_json(source.decode(content, "utf-8", name), name)
+        table = from_json(source.decode(content, "utf-8", name), name)
     else:
         table = from_delimited(content, path, name, options, expect)
     return replace(table, encoding=encoding)

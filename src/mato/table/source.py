@@ -4,11 +4,13 @@ import codecs
 import gzip
 import io
 import mmap
+import sys
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeAlias
 
-import numpy as np
 from charset_normalizer import from_bytes
 
 from mato.core.errors import MatoError
@@ -16,25 +18,38 @@ from mato.table.limits import MAX_GZIP_BYTES
 
 Content: TypeAlias = bytes | mmap.mmap
 BLOCK = 2**20
+GZIP_START = b"\x1f\x8b"
 
 
-def load(path: Path) -> Content:
-    """A large file is mapped, not copied: Polars will read it for itself."""
+@contextmanager
+def reading_errors(name: str) -> Iterator[None]:
+    """Name the file in whatever goes wrong while it is opened, read or unpacked."""
     try:
+        yield
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise MatoError(f"{name} is a damaged or incomplete gzip file: {error}.") from None
+    except OSError as error:
+        raise MatoError(f"Cannot read {name}: {error.strerror}.") from None
+
+
+def name_of(path: Path | None) -> str:
+    return "standard input" if path is None else str(path)
+
+
+def load(path: Path | None) -> Content:
+    """None is standard input. A large file is mapped, not copied: Polars reads it for itself."""
+    with reading_errors(name_of(path)):
+        if path is None:
+            return sys.stdin.buffer.read()
         with path.open("rb") as file:
             if path.is_file() and path.stat().st_size > 16 * BLOCK:
                 return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
             return file.read()
-    except OSError as error:
-        raise MatoError(f"Cannot read {path}: {error.strerror}.") from None
 
 
 def gunzip(content: Content, name: str) -> bytes:
-    try:
-        with gzip.open(io.BytesIO(content)) as file:
-            return rest(file, name)
-    except (OSError, EOFError, zlib.error) as error:
-        raise MatoError(f"{name} is a damaged or incomplete gzip file: {error}.") from None
+    with reading_errors(name), gzip.open(io.BytesIO(content)) as file:
+        return rest(file, name)
 
 
 def rest(stream: io.BufferedIOBase, name: str) -> bytes:
@@ -53,7 +68,7 @@ def find_encoding(content: Content, name: str) -> str:
     # The call always tries each encoding on all the bytes. Its judgement of style, which takes
     # ①髙㈱ or a column of ◎ for noise and then prefers cp1252, is held to a single byte.
     match = from_bytes(
-        _excerpt(content),
+        bytes(content),
         cp_isolation=["utf_8", "utf_16", "cp932", "cp1252"],
         threshold=10,
         steps=1,
@@ -66,19 +81,6 @@ def find_encoding(content: Content, name: str) -> str:
             "encoding, name that, as in --encoding euc-jp."
         )
     return codecs.lookup(match.encoding).name
-
-
-def _excerpt(content: Content) -> bytes:
-    """Of a large file, a block of whole lines from where it first leaves ASCII."""
-    if len(content) <= BLOCK:
-        return bytes(content)
-    data = np.frombuffer(content, np.uint8)
-    blocks = range(0, len(data), BLOCK)
-    block = next((start for start in blocks if data[start : start + BLOCK].max() > 127), 0)
-    first = block + int((data[block : block + BLOCK] > 127).argmax())
-    start = content.rfind(b"\n", 0, first) + 1
-    end = content.find(b"\n", first + BLOCK)
-    return content[start:] if end < 0 else content[start : end + end % 2]  # UTF-16 comes in pairs
 
 
 def decode(content: Content, encoding: str, name: str) -> str:
