@@ -33,6 +33,7 @@ def trained(table):
             "1,23,456": 123_456,
         },
         {"1,5": 1.5, "1.234,5": 1234.5, "1.234": 1234, "2,345": 2.345, "-0,25 €": -0.25},
+        {"$1.5M": 1_500_000, "$300k": 300_000, "$2 bn": 2e9, "$800,000": 800_000},
         {"70 kg": 70, "65.5kg": 65.5, "80": 80, "1e2": 100},
     ],
 )
@@ -71,9 +72,54 @@ def test_a_later_file_with_another_mark_is_read_right_or_refused(column_of):
     assert parse(column_of(["1,5", "1,234"], decimal=","), points).values["x"][1] == 1.234
 
 
-def test_percent_that_became_a_fraction_is_noticed(column_of):
-    columns = trained(column_of(["12%", "50%"])).columns
-    assert [n.code for n in parse(column_of(["0.12"]), columns).notices] == ["percent_scale"]
+@pytest.mark.parametrize(
+    ("training", "later", "expected"),
+    [
+        (["12%", "50%"], ["0.12"], None),
+        (["12%", "50%"], ["30%", "0.12"], None),
+        (["12%", "150%"], ["0.12", "1.5", "1.2"], None),
+        (["12%", "50%"], ["0.12%", "0", ""], [0.12, 0, np.nan]),
+        (["12%", "50%"], ["12", "0.5", "40"], [12, 0.5, 40]),
+        (["0.2%", "0.9%"], ["0.5"], [0.5]),
+        (["0.2%", "0.9%"], ["0.005"], None),
+        (["0.12", "0.5"], ["12%", "0.3"], [0.12, 0.3]),
+        (["0.12", "1.5"], ["12%", "150%"], None),
+        (["12", "50"], ["12%"], [12]),
+    ],
+)
+def test_a_percent_sign_that_comes_or_goes_is_read_right_or_refused(
+    column_of, training, later, expected
+):
+    columns = trained(column_of(training)).columns
+    if expected is None:
+        with pytest.raises(MatoError, match=r"row \d, column 'x'.*may mean"):
+            parse(column_of(later), columns)
+    else:
+        np.testing.assert_array_equal(parse(column_of(later), columns).values["x"], expected)
+
+
+def test_shares_among_percentages_are_refused_in_frames_and_in_training(column_of):
+    with pytest.raises(MatoError, match=r"0\.12% or.* 12%"):
+        parse(read(pl.DataFrame({"x": [0.12]})), [Column("x", "number", unit="%")])
+    with pytest.raises(MatoError, match=r"row 4, column 'x': '0\.12'"):
+        trained(column_of(["12%", "50%", "0.12"]))
+
+
+def test_a_later_file_in_another_currency_is_refused(column_of):
+    dollars, mixed = (trained(column_of(["$5", other])).columns for other in ("$7", "€7"))
+    assert parse(column_of(["9 USD", "8"]), dollars).values["x"].tolist() == [9, 8]
+    assert parse(column_of(["€9"]), mixed).values["x"].tolist() == [9]
+    with pytest.raises(MatoError, match=r"is in ¥, but training's was in \$"):
+        parse(column_of(["900円"]), dollars)
+
+
+def test_milliseconds_are_not_metres(column_of):
+    assert trained(column_of(["5 ms", "7ms"])).columns[0].unit == "ms"
+
+
+def test_a_doubtful_cell_is_placed_in_its_own_row(column_of):
+    with pytest.raises(MatoError, match=r"row 4, column 'x'.*'1/2/2021'"):
+        trained(column_of(["21/2/2021", "2/21/2021", "1/2/2021"]))
 
 
 def test_dates(column_of):

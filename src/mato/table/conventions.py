@@ -119,5 +119,7 @@ def _order(
 
 def _place(table: Table, column: Column, cell: str) -> str:
     text = as_strings(table.cells[table.find(column.name)])
-    row = text.str.contains(cell, literal=True).arg_true()[0]
+    rows = text.str.contains(cell, literal=True).arg_true().to_numpy()
+    # The shortest, since 1/2/2021 is also within 21/2/2021.
+    row = rows[text.gather(rows).str.len_bytes().to_numpy().argmin()]
     return f"{table.place(row)}, column {column.name!r}"

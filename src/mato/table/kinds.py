@@ -21,6 +21,7 @@ from mato.table.numbers import CURRENCIES
 from mato.table.schema import Column, Kind, Levels, Typed, Values
 from mato.table.spelling import quote
 from mato.table.table import Table
+from mato.table.units import on_one_scale
 from mato.table.values import each, parse_settled
 
 _NOTHING: Mapping[str, Any] = MappingProxyType({})
@@ -60,11 +61,11 @@ def infer(
             columns[position], reasons[column.name] = replace(column, kind="constant"), reason
             values[column.name] = _as_constant(table, column, parsed)
         elif column.kind == "number":
-            notices += _stand_ins(column, np.asarray(parsed))
-            sizes = np.abs(np.nan_to_num(np.asarray(parsed)[:: len(table) // SAMPLE_ROWS + 1]))
-            whole = not (sizes % 1).any()
-            shares = bool(not whole and not column.unit and sizes.max() <= 1)
-            columns[position] = replace(column, whole=whole, shares=shares)
+            numbers = np.asarray(parsed)
+            notices += _stand_ins(column, numbers)
+            columns[position] = _with_scale(column, numbers)
+            if column.unit == "%":  # training's own cells may be on two scales
+                on_one_scale(table, columns[position], numbers)
     return Typed(tuple(columns), values, notices, reasons)
 
 
@@ -88,7 +89,8 @@ def _decide(
     column = Column(cells.name, kind, missing)
     if kind == "number":
         notices = _mixed_currencies(column, guessing.units(sample))
-        return replace(column, unit=guessing.main_unit(sample)), reason, notices
+        unit = "" if notices else guessing.main_unit(sample)  # a mix holds later files to none
+        return replace(column, unit=unit), reason, notices
     if kind in ("category", "id"):
         na_is_level = guessing.na_is_level(cells.name, sample)
         column = replace(column, na_is_level=na_is_level, exact=_zeros_matter(sample))
@@ -99,6 +101,14 @@ def _zeros_matter(sample: Counter[str]) -> bool:
     """Whether some codes differ only in their leading zeros."""
     codes = [text for text in sample if text.isdigit()]
     return len({code.lstrip("0") for code in codes}) < len(codes)
+
+
+def _with_scale(column: Column, values: Floats) -> Column:
+    sizes = np.abs(values[~np.isnan(values)])
+    largest = float(sizes.max(initial=0))
+    whole = not (sizes[:: len(sizes) // SAMPLE_ROWS + 1] % 1).any()
+    shares = not whole and not column.unit and largest <= 1
+    return replace(column, whole=whole, shares=shares, largest=float(f"{min(largest, 1e300):.2g}"))
 
 
 def _constancy(values: Values) -> str | None:

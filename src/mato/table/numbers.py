@@ -27,13 +27,16 @@ _MEASURES = (
     "°c|°f|°|hpa|mmhg|bpm|km/h|m/s|mph|ms|sec|min|h|hr|hour|day|week|month|yr|year|pc|pt|"
     "歳|才|人|名|件|個|回|点|台|本|枚|社|冊|度|倍|坪|平米|秒|分|時間|日|日間|週間|年|年間|[ヶかカケ]月"
 )
+_MEASURE = "|".join(sorted(_MEASURES.split("|"), key=len, reverse=True))  # ms is no plural of m
 _POWERS = {"千": 3, "万": 4, "百万": 6, "千万": 7, "億": 8, "兆": 12}
+_MONEY_POWERS = {"k": 3, "m": 6, "mm": 6, "b": 9, "bn": 9}  # only after a currency: $5m, not 5m
 _MONEY = "|".join(map(re.escape, _CURRENCIES))
 _SIGN = "[-+−–‐▲△]"
 _NUMBER = re.compile(
     rf"(?P<sign>{_SIGN})? ?(?P<money>{_MONEY})? ?(?P<late_sign>{_SIGN})?"
     r"(?P<digits>[.,]?[0-9](?:[0-9.,'’ ]*[0-9])?\.?)(?P<exponent>e[-+]?[0-9]{1,3})?"
-    rf" ?(?P<power>{'|'.join(_POWERS)})?(?:(?P<unit>%|{_MONEY})|(?P<measure>{_MEASURES})s?)?"
+    rf" ?(?P<power>{'|'.join(_POWERS)}|(?(money)(?:{'|'.join(_MONEY_POWERS)})))?"
+    rf"(?:(?P<unit>%|{_MONEY})|(?(money)|(?P<measure>{_MEASURE})s?))?"
     r"(?P<minus>-)?"
 )
 
@@ -80,7 +83,8 @@ def read_number(text: str) -> Number | None:
     signs = [sign for sign in (found["sign"], found["late_sign"], minus, bracketed) if sign]
     if len(signs) > 1:
         return None
-    power = int((found["exponent"] or "e0")[1:]) + _POWERS.get(found["power"], 0)
+    power = int((found["exponent"] or "e0")[1:])
+    power += _POWERS.get(found["power"]) or _MONEY_POWERS.get(found["power"], 0)
     sign = "-" if signs and signs != ["+"] else ""
     readings = {}
     for mark, pattern in _DIGITS.items():

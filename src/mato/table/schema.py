@@ -29,6 +29,7 @@ class Column(Frozen, frozen=True):
     date_order: DateOrder | None = None  # decides 03/04/2021
     na_is_level: bool = False  # NA as in North America
     exact: bool = False  # 012 and 12 are different levels
+    largest: float | None = None  # training's largest size, roughly: is 0.5 then 0.5% or 50%?
 
 
 @dataclass(frozen=True)

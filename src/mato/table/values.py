@@ -11,15 +11,16 @@ from mato.core import threads
 from mato.core.arrays import Array, Floats
 from mato.core.errors import MatoError, near_match
 from mato.core.notices import Notice
-from mato.table.cells import as_strings, factorize, tally
+from mato.table.cells import as_strings, factorize
 from mato.table.conventions import settle
 from mato.table.dates import date_value, to_dates
 from mato.table.levels import blank_keys, to_levels
 from mato.table.limits import MAX_CELL_BYTES
 from mato.table.numbers import number_value, to_numbers
 from mato.table.schema import Column, Typed, Values, ValuesByName
-from mato.table.spelling import counted, level_key, quote, tidy
+from mato.table.spelling import counted, level_key, quote
 from mato.table.table import Table
+from mato.table.units import on_one_scale
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -30,13 +31,8 @@ def parse(table: Table, columns: Sequence[Column]) -> Typed:
     _require(table, [column.name for column in columns])
     values, notices = parse_settled(table, settle(table, columns, frozen=True))
     for column in columns:
-        if column.kind == "number" and column.unit == "%":
-            notices += _lost_percent(table, column, values[column.name])
-        elif column.kind == "number" and column.shares:
-            cells = table.cells[table.find(column.name)]
-            if not cells.dtype.is_numeric():  # a workbook's 0.12, saved as CSV, says 12%
-                in_percent = as_strings(cells).str.contains("[%％]").fill_null(False).to_numpy()
-                values[column.name] = values[column.name] / np.where(in_percent, 100, 1)
+        if column.kind == "number":
+            values[column.name] = on_one_scale(table, column, np.asarray(values[column.name]))
     return Typed(tuple(columns), values, notices, {})
 
 
@@ -165,24 +161,6 @@ def _infinite(table: Table, column: Column, rows: Array) -> Notice:
         code="infinite",
         column=column.name,
     )
-
-
-def _lost_percent(table: Table, column: Column, values: Values) -> list[Notice]:
-    """A spreadsheet stores 12% as 0.12, which a model that learned 12 would take for tiny."""
-    sizes = np.abs(np.asarray(values))
-    if (sizes > 1).any() or not ((sizes > 0) & (sizes < 1)).any():
-        return []
-    if any("%" in tidy(cell) for cell in tally(table.cells[table.find(column.name)])):
-        return []
-    notice = Notice(
-        en=f"{column.name!r} was in percent in training (12% read as 12), but here has no % sign "
-        "and nothing above 1. If 0.12 means 12%, multiply the column by 100.",
-        ja=f"列「{column.name}」は学習時にはパーセント表記（12% は 12）でしたが、今回は % がなく"
-        "すべて 1 以下です。0.12 が 12% の意味なら、100 倍してください。",
-        code="percent_scale",
-        column=column.name,
-    )
-    return [notice]
 
 
 def _in_japanese(place: str) -> str:
