@@ -10,6 +10,7 @@ import pytest
 from mato.cli.terminal import plain
 
 QUICK = ("--target", "churned", "--models", "logistic")
+EVALUATE = ("evaluate", "past.mato", "new.csv")
 
 
 @pytest.fixture
@@ -137,6 +138,11 @@ def test_kinds_and_stand_ins_can_be_overridden(command, trained):
             "never writes over",
         ),
         (("evaluate", "past.mato", "new.csv", "--report", "past.mato"), "never writes over"),
+        (("train", "pas*.csv", *QUICK, "-o", "past.csv"), "never writes over"),
+        (("diagnose", "pas?.csv", *QUICK, "--report", "past.csv"), "never writes over"),
+        (("pca", "*.csv", "--save", "new.csv"), "never writes over"),
+        ((*EVALUATE, "--outcomes", "past.csv", "--report", "past.csv"), "never writes over"),
+        ((*EVALUATE, "--against", "past.mato.html", "--report", "past.mato.html"), "never writes"),
         (("rank", "past.mato"), "Missing argument"),
     ],
 )

@@ -1,11 +1,11 @@
 """`mato diagnose`."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import mato
 from mato.cli import terminal
+from mato.cli.destinations import check_destinations, stem
 from mato.cli.options import (
     FITTING,
     MODELLING,
@@ -17,7 +17,7 @@ from mato.cli.options import (
     Target,
     command,
 )
-from mato.cli.train import TRAINING, check_destinations, stem
+from mato.cli.train import TRAINING
 
 DIAGNOSING: Group = {
     "row": (int, "N", "Draw this row's dartboard; rows count as a spreadsheet shows them."),
@@ -65,6 +65,3 @@ def _show(facts: dict[str, Any]) -> None:
     for each in models:
         terminal.say()
         terminal.say(each["advice"])
-
-
-COMMANDS: list[Callable[..., None]] = [diagnose]

@@ -9,8 +9,18 @@ import typer
 
 import mato
 from mato.cli import terminal
-from mato.cli.options import FITTING, READING, AsJson, Files, Group, Output, Report, command
-from mato.cli.train import CLUSTER, check_destinations, stem
+from mato.cli.destinations import check_destinations, stem
+from mato.cli.options import (
+    DISTRIBUTING,
+    FITTING,
+    READING,
+    AsJson,
+    Files,
+    Group,
+    Output,
+    Report,
+    command,
+)
 from mato.core.errors import MatoError
 
 Save = Annotated[
@@ -27,7 +37,7 @@ REDUCING: Group = {
 }
 
 
-@command(REDUCING, EXPLORING, FITTING, CLUSTER, READING)
+@command(REDUCING, EXPLORING, FITTING, DISTRIBUTING, READING)
 def pca(
     files: Files,
     k: Annotated[int | None, typer.Option("-k", metavar="N", help="Keep N components.")] = None,
@@ -43,7 +53,7 @@ def pca(
     _explore(lambda: mato.pca(files, k=k, **options), files, output, page, save, as_json)
 
 
-@command(EXPLORING, FITTING, CLUSTER, READING)
+@command(EXPLORING, FITTING, DISTRIBUTING, READING)
 def cluster(
     files: Files,
     k: Annotated[
@@ -80,13 +90,11 @@ def _explore(
     save: str | None,
     as_json: bool,
 ) -> None:
-    from mato.table.writing import check_output, write_csv_stream
+    from mato.table.writing import write_csv_stream
 
     given = {"table": output, "report": report, "model": save}
     paths = {name: str(Path(path).expanduser()) for name, path in given.items() if path}
-    check_destinations(files, *paths.values())
-    if output:
-        check_output(paths["table"])
+    check_destinations(files, report, save, table=output)
     found = fit()
     if output:
         found.listing.write(paths["table"])

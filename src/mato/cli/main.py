@@ -2,7 +2,6 @@
 
 import atexit
 import gc
-import os
 import sys
 from typing import Annotated
 
@@ -10,7 +9,7 @@ import typer
 
 import mato
 from mato.cli import diagnose, explore, train, use
-from mato.cli.terminal import complain
+from mato.cli.terminal import complain, discard_output
 from mato.core.errors import MatoError
 
 app = typer.Typer(
@@ -21,7 +20,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (train.train, *use.COMMANDS, *diagnose.COMMANDS, *explore.COMMANDS):
+for command in (train.train, *use.COMMANDS, diagnose.diagnose, *explore.COMMANDS):
     app.command()(command)
 
 
@@ -62,6 +61,6 @@ def main(arguments: list[str] | None = None) -> None:
         complain("There is not enough memory for this job. Use fewer rows or columns.")
         sys.exit(2)
     except OSError as error:  # on standard output: files' own errors are MatoErrors
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        discard_output()
         complain(f"Cannot write the output: {error.strerror or error}.")
         sys.exit(2)

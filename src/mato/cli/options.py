@@ -1,7 +1,6 @@
 """Options that several commands share, and how a command takes them."""
 
 import inspect
-import os
 import sys
 from collections.abc import Callable, Mapping
 from functools import wraps
@@ -66,6 +65,9 @@ MODELLING: Group = {
     "param": (list[str], "NAME=VALUE", "A model's parameter, such as C=1 or forest.max_depth=8."),
     "trust": (list[str], "COLS", "Keep these even if they look like a leak."),
 }
+DISTRIBUTING: Group = {
+    "scheduler": (str, "local|ADDRESS", "Work in parts, on a Dask cluster: a new one, or yours."),
+}
 
 
 def command(*groups: Group) -> Callable[[Callable[..., None]], Callable[..., None]]:
@@ -85,7 +87,7 @@ def command(*groups: Group) -> Callable[[Callable[..., None]], Callable[..., Non
                     function(**given, **stated)
                 sys.stdout.flush()
             except BrokenPipeError:  # the reader, such as `head`, has all that it wants
-                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+                terminal.discard_output()
 
         parameters = [*own, *(_parameter(name, *spec) for name, spec in added.items())]
         run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]

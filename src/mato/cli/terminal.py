@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -44,6 +45,11 @@ def _print(stream: Any, text: str, style: str) -> None:
 
 def complain(message: str) -> None:
     remark(f"error: {message}", "bold red")
+
+
+def discard_output() -> None:
+    """Once stdout has failed, Python's own flush at exit would fail too, with a traceback."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def say_json(facts: dict[str, Any]) -> None:

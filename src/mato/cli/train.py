@@ -1,4 +1,4 @@
-"""`mato train`, and where its files go."""
+"""`mato train`."""
 
 import shutil
 from itertools import count
@@ -9,7 +9,9 @@ import typer
 
 import mato
 from mato.cli import terminal, views
+from mato.cli.destinations import check_destinations, stem
 from mato.cli.options import (
+    DISTRIBUTING,
     FITTING,
     MODELLING,
     READING,
@@ -31,12 +33,9 @@ TRAINING: Group = {
     "base_rate": (float, "R", "The positive class's true share, if the rows were resampled."),
     "pca": (float, "KEEP", "Learn from principal components: a share of variance, or a count."),
 }
-CLUSTER: Group = {
-    "scheduler": (str, "local|ADDRESS", "Work in parts, on a Dask cluster: a new one, or yours."),
-}
 
 
-@command(MODELLING, TRAINING, FITTING, CLUSTER, READING)
+@command(MODELLING, TRAINING, FITTING, DISTRIBUTING, READING)
 def train(
     files: Files,
     target: Target,
@@ -51,15 +50,11 @@ def train(
     **options: Any,
 ) -> None:
     """Learn a model, score it honestly, and write it with its report."""
-    from mato.table.writing import check_output
-
     model_path = Path(output or f"{stem(files[0])}.mato").expanduser()
     report_path = Path(report or f"{model_path}.html").expanduser()
-    check_destinations(files, model_path, report_path, predictions)
-    if predictions:
-        if "scheduler" in options:
-            raise MatoError("--predictions needs the rows here, and --scheduler leaves them there.")
-        check_output(predictions)
+    check_destinations(files, model_path, report_path, table=predictions)
+    if predictions and "scheduler" in options:
+        raise MatoError("--predictions needs the rows here, and --scheduler leaves them there.")
     model = mato.train(files, target, **options)
     if output is None:
         _keep_earlier(model_path, None if report else report_path)
@@ -76,23 +71,6 @@ def train(
     terminal.remark(
         f"Wrote {', '.join(str(path) for path in (model_path, report_path, predictions) if path)}"
     )
-
-
-def stem(file: str) -> str:
-    """What to call the results of a file, a wildcard or standard input."""
-    name = Path(file.removesuffix(".gz")).stem.split("*")[0].rstrip("-_")
-    return name or "model"
-
-
-def check_destinations(files: list[str], *paths: str | Path | None) -> None:
-    """Refuse bad destinations now, not after minutes of work."""
-    from mato.table.atomic import check_destination
-
-    given = [Path(path).expanduser() for path in paths if path]
-    for path in given:
-        check_destination(path, files)
-    if len({path.resolve() for path in given}) < len(given):
-        raise MatoError("Two of the outputs have the same name. Give each its own.")
 
 
 def _keep_earlier(model: Path, report: Path | None) -> None:

@@ -1,12 +1,11 @@
 """The commands that use a model or look at a file: predict, rank, evaluate and inspect."""
 
 import sys
-from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import mato
 from mato.cli import terminal, views
+from mato.cli.destinations import check_destinations
 from mato.cli.options import (
     READING,
     TYPING,
@@ -18,9 +17,9 @@ from mato.cli.options import (
     Report,
     command,
 )
-from mato.cli.train import check_destinations
 
 if TYPE_CHECKING:
+    from mato.core.notices import Language
     from mato.model.listing import Listing
 
 _ROWS_SHOWN = 20
@@ -51,14 +50,10 @@ def predict(
     model: ModelFile, files: Files, output: Output = None, as_json: AsJson = False, **options: Any
 ) -> None:
     """Write a prediction for every row."""
-    loaded = _load(model, files, output)
-    deliver(
-        loaded.predicted(files, **options),
-        model,
-        output,
-        as_json,
-        loaded.language(options.get("lang")),
-    )
+    check_destinations([model, *files], table=output)
+    loaded: Any = mato.load(model)
+    listing = loaded.predicted(files, **options)
+    _deliver(listing, output, as_json, loaded.language(options.get("lang")))
 
 
 @command(RANKING, READING)
@@ -66,14 +61,10 @@ def rank(
     model: ModelFile, files: Files, output: Output = None, as_json: AsJson = False, **options: Any
 ) -> None:
     """List whom to approach first, and why."""
-    loaded = _load(model, files, output)
-    deliver(
-        loaded.ranked(files, **options),
-        model,
-        output,
-        as_json,
-        loaded.language(options.get("lang")),
-    )
+    check_destinations([model, *files, options.get("exclude")], table=output)
+    loaded: Any = mato.load(model)
+    listing = loaded.ranked(files, **options)
+    _deliver(listing, output, as_json, loaded.language(options.get("lang")))
 
 
 @command(EVALUATING, READING)
@@ -81,7 +72,7 @@ def evaluate(
     model: ModelFile, files: Files, report: Report = None, as_json: AsJson = False, **options: Any
 ) -> None:
     """Score a model on new labelled rows, and say what has drifted."""
-    check_destinations([model, *files], report)
+    check_destinations([model, *files, options.get("outcomes"), options.get("against")], report)
     evaluation = mato.evaluate(model, files, **options)
     if report:
         evaluation.report(report)
@@ -105,23 +96,13 @@ def inspect(files: Files, as_json: AsJson = False, **options: Any) -> None:
 COMMANDS = [predict, rank, evaluate, inspect]
 
 
-def _load(model: str, files: list[str], output: str | None) -> Any:
-    from mato.table.writing import check_output
-
-    if output:
-        check_output(output, [model, *files])
-    return mato.load(model)
-
-
-def deliver(
-    listing: "Listing", model: str | None, output: str | None, as_json: bool, lang: Any
-) -> None:
+def _deliver(listing: "Listing", output: str | None, as_json: bool, lang: "Language") -> None:
     """To a file if one is named. Otherwise a terminal gets a short table, and a pipe it all."""
     from mato.core.notices import tell
     from mato.table.writing import write_csv_stream
 
     if output:
-        replace(listing, inputs=(*listing.inputs, *([Path(model)] if model else []))).write(output)
+        listing.write(output)
     if as_json:
         terminal.say_json(listing.as_dict(lang, with_rows=not output))
     elif not output and sys.stdout.isatty():

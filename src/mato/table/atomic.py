@@ -1,5 +1,6 @@
 """Replace a file in one step, so that a kill or a full disk leaves the old one whole."""
 
+import glob
 import os
 import secrets
 import shutil
@@ -14,7 +15,7 @@ def check_destination(path: str | Path, inputs: Sequence[str | Path] = ()) -> No
     """Refuse a path that is an input, is not an ordinary file, or has no folder to go in."""
     path = Path(path).expanduser()
     if os.path.exists(path):
-        if any(os.path.exists(source) and path.samefile(source) for source in inputs):
+        if any(os.path.exists(file) and path.samefile(file) for file in _files(inputs)):
             raise MatoError(f"{path} is an input, and mato never writes over one. Give a new name.")
         if not path.is_file():
             what = "a folder" if path.is_dir() else "not an ordinary file"
@@ -26,6 +27,12 @@ def check_destination(path: str | Path, inputs: Sequence[str | Path] = ()) -> No
         raise MatoError(f"Cannot write {path}: there is no folder {path.parent}. Make it first.")
     if not os.access(folder, os.W_OK):
         raise MatoError(f"Cannot write {path}: its folder is read-only. Choose another.")
+
+
+def _files(inputs: Sequence[str | Path]) -> Iterator[str]:
+    """Inputs come as the user typed them, so each may start with ~ or be a wildcard."""
+    for name in map(os.path.expanduser, inputs):
+        yield from [name] if os.path.exists(name) else glob.glob(name)
 
 
 @contextmanager
