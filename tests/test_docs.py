@@ -1,11 +1,15 @@
 """The manual's examples run, and it covers every command, option and public name."""
 
+import inspect
 import re
 import shlex
 from pathlib import Path
 
+import numpy as np
 import pytest
+import sklearn
 import typer
+from sklearn.utils import all_estimators
 
 import mato
 from mato.cli.main import app
@@ -53,7 +57,41 @@ def test_every_command_option_and_public_name_is_documented():
     ] == []
 
 
+def defaults(function):
+    return {name: repr(p.default) for name, p in inspect.signature(function).parameters.items()}
+
+
+def members(estimator):
+    """Its methods and fitted attributes."""
+    names = [name for name in dir(estimator) if not name.startswith(("_", "set_"))]
+    found = {name: getattr(estimator, name) for name in names if hasattr(estimator, name)}
+    return {name for name, each in found.items() if name[-1] == "_" or inspect.ismethod(each)}
+
+
+THEIRS = dict(all_estimators())
+
+
+@pytest.mark.skipif(not sklearn.__version__.startswith("1.9."), reason="the page describes 1.9")
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+@pytest.mark.parametrize("name", sorted(THEIRS.keys() & mato.__all__))
+def test_every_name_that_differs_from_scikit_learns_is_listed(name):
+    ours, theirs = getattr(mato, name), THEIRS[name]
+    y = np.arange(40) % 2
+    X = np.column_stack([y, np.arange(40)])
+    differing = {key for key, _ in defaults(ours).items() ^ defaults(theirs).items()}
+    differing |= members(ours().fit(X, y)) ^ members(theirs().fit(X, y))
+    page = (ROOT / "docs/scikit-learn.md").read_text(encoding="utf-8")
+    (row,) = re.findall(rf"^\| [^|]*`{name}`[^|]*(.*)", page, re.M)
+    assert differing - {"record_", *re.findall(r"`(\w+)", row)} == set()
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for path, anchor in re.findall(
+        r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")
+    ):
+        target = page.parent / path if path else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
