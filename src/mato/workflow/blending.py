@@ -15,9 +15,9 @@ from mato.core.arrays import Array, Floats, Ints
 from mato.stats.calibration import Mix, fit_mix, row_losses
 from mato.stats.folds import Fold
 from mato.workflow.problem import Problem
+from mato.workflow.sample import calibration
 
 _MOST_MARGINS = 250_000  # a few weights need no more evidence than this
-_SCALE_STIFFNESS = 0.05
 _SHARE_STIFFNESS = 8.0
 _SCEPTICISM = 0.15  # a loss this much above the best one's divides a starting share by e
 _LEAST_SHARE = 0.03
@@ -92,10 +92,7 @@ class Pool:
         margins, y, weights = self.margins[:, positions], self.y[positions], self.weights[positions]
         if self.problem.head.link != "identity":
             y, weights = _in_true_units(margins, y, weights)
-        singles = [
-            fit_mix(each[None], y, weights, np.ones(1), np.full(1, _SCALE_STIFFNESS))
-            for each in margins
-        ]
+        singles = [calibration(each, y, weights) for each in margins]
         losses = [
             weights @ row_losses(mix.apply(m[None]), y)
             for mix, m in zip(singles, margins, strict=True)

@@ -1,13 +1,11 @@
 """The models that `train` can try, each with the one setting that it tunes."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Annotated, Any, ClassVar, Literal, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 from msgspec import Meta
 
-from mato.core.arrays import Floats
 from mato.features.styles import Style
 from mato.learners import boosting
 from mato.learners.descent import DescentSettings, fit_descent
@@ -18,79 +16,14 @@ from mato.learners.naive_bayes import fit_naive_bayes
 from mato.learners.newton import fit_logistic
 from mato.learners.svc import SVCSettings, fit_svc
 from mato.learners.tree import TreeSettings, fit_tree
-from mato.model.fitted import Predictor
-from mato.workflow.complexity import written
 from mato.workflow.sample import Sample
+from mato.workflow.tuning import Candidate, Learned
 
 Positive = Annotated[float, Meta(gt=0)]
 Amount = Annotated[float, Meta(ge=0)]
 Count = Annotated[int, Meta(ge=1)]
 
-_WORTH_A_STEP = 5e-4  # of the loss
-
-
-class Learned(NamedTuple):
-    record: Predictor
-    setting: float
-    epochs: Floats | None = None
-
-
-@dataclass(frozen=True)
-class Candidate:
-    name: str
-    style: Style
-    params: Mapping[str, Any] = field(default_factory=dict)
-
-    tuned: ClassVar[str] = ""  # the parameter that is searched, unless the user gives it
-    accepts: ClassVar[dict[str, Any]] = {}  # each parameter's type
-    predicts: ClassVar[tuple[str, ...]] = ("classes",)
-    gives_log_odds: ClassVar[bool] = False
-
-    @property
-    def family(self) -> str:
-        """The model's own name, for a variant of it."""
-        return self.name if self.name in MODELS else self.name.rpartition("_")[0]
-
-    def ladder(self, sample: Sample) -> Sequence[float]:
-        """The settings to try, the simplest model first."""
-        return [1.0]
-
-    def fit(self, sample: Sample, setting: float) -> Learned:
-        raise NotImplementedError
-
-    def climb(self, sample: Sample, settings: Sequence[float]) -> Iterator[Learned]:
-        return (self.fit(sample, setting) for setting in settings)
-
-    def fixed(self, sample: Sample) -> float | None:
-        """The setting, if there is nothing to search."""
-        if self.tuned in self.params:
-            return self.params[self.tuned]
-        return ladder[0] if len(ladder := self.ladder(sample)) == 1 else None
-
-    def search(self, sample: Sample, tune: Sample) -> Learned:
-        """Climb the ladder while the loss on the tuning rows keeps falling."""
-        best, least = None, np.inf
-        for learned in self.climb(sample, self.ladder(sample)):
-            loss = tune.loss(learned.record, calibrate=not self.gives_log_odds)
-            gain, least = least - loss, min(least, loss)
-            best = learned if best is None or gain > 0 else best
-            if gain < _WORTH_A_STEP * least:
-                break
-        assert best is not None
-        return best
-
-    def with_more_rows(self, setting: float, times: float) -> float:
-        return setting
-
-    def describe(self, setting: float) -> str:
-        # A setting of 0 stands for none, unless it is the user's own.
-        has_setting = self.tuned and (setting or self.params.get(self.tuned) == 0)
-        shown = ({self.tuned: setting} if has_setting else {}) | self.others
-        return ", ".join(f"{name}={written(value)}" for name, value in shown.items())
-
-    @property
-    def others(self) -> dict[str, Any]:
-        return {name: value for name, value in self.params.items() if name != self.tuned}
+_MOST_ROUNDS = 2000
 
 
 def _has_words(sample: Sample) -> bool:
@@ -111,25 +44,18 @@ class Logistic(Candidate):
         return next(self.climb(sample, [setting]))
 
     def climb(self, sample: Sample, settings: Sequence[float]) -> Iterator[Learned]:
-        record = None
-        for C in settings:
-            if self.params.get("solver") == "gd":
-                plan = DescentSettings(
-                    "logistic", epochs=self.params.get("max_iter", 1000), penalty=1 / C
-                )
-                descent = fit_descent(sample.rows, sample.classes, plan, sample.seed, record)
-                record, epochs = descent.record, descent.curve
+        rows, classes, record = sample.rows, sample.classes, None
+        descends = self.params.get("solver") == "gd"
+        most = self.params.get("max_iter", 1000 if descends else 100)
+        for C in settings:  # each starts from the last one's answer
+            if descends:
+                plan = DescentSettings("logistic", epochs=most, penalty=1 / C)
+                descent = fit_descent(rows, classes, plan, sample.seed, record)
+                record, curve = descent.record, descent.curve
             else:
-                options = {
-                    "start": record,
-                    "tol": 1e-2,
-                    "max_iter": self.params.get("max_iter", 100),
-                }
-                record, epochs = (
-                    fit_logistic(sample.rows, sample.classes, 1 / C, **options).record,
-                    None,
-                )
-            yield Learned(record, C, epochs)
+                fit = fit_logistic(rows, classes, 1 / C, start=record, tol=1e-2, max_iter=most)
+                record, curve = fit.record, None
+            yield Learned(record, C, curve)
 
 
 class LeastSquares(Candidate):
@@ -152,7 +78,7 @@ class Descent(Candidate):
     accepts: ClassVar = {"eta0": Positive, "max_iter": Count, "batch_size": Count}
 
     def fit(self, sample: Sample, setting: float) -> Learned:
-        is_perceptron = self.name == "perceptron"
+        is_perceptron = self.family == "perceptron"
         plan = DescentSettings(
             "perceptron" if is_perceptron else "adaline",
             rate=self.params.get("eta0"),
@@ -260,16 +186,19 @@ class Boosting(Candidate):
     gives_log_odds = True
 
     def ladder(self, sample: Sample) -> Sequence[float]:
-        return [100, 2000]  # where rows are too few to search, and the most rounds
+        return [100, _MOST_ROUNDS]  # the first is for rows too few to search on
 
     def fit(self, sample: Sample, setting: float) -> Learned:
-        return self._boost(sample, rounds=max(1, round(setting)))
+        return self.boost(sample, rounds=max(1, round(setting)))
 
     def search(self, sample: Sample, tune: Sample) -> Learned:
         patience = int(np.clip(2 / (self.params["learning_rate"] or 1), 8, 50))
-        return self._boost(sample, rounds=2000, stop_on=tune.arguments[:3], patience=patience)
+        return self.boost(
+            sample, rounds=_MOST_ROUNDS, stop_on=tune.arguments[:3], patience=patience
+        )
 
-    def _boost(self, sample: Sample, **plan: Any) -> Learned:
+    def boost(self, sample: Sample, **plan: Any) -> Learned:
+        """The one step that a cluster does in its own way."""
         boosted = boosting.fit_boosting(
             *sample.arguments, params=self.others, seed=sample.seed, **plan
         )

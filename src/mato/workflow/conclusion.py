@@ -14,9 +14,9 @@ from mato.features.recipe import Recipe
 from mato.model.fitted import Blend, Fitted, Member
 from mato.table.schema import Column
 from mato.workflow.blending import Outcome, Pool
-from mato.workflow.candidates import Candidate, Learned
 from mato.workflow.heldout import HeldOut
 from mato.workflow.problem import Problem
+from mato.workflow.tuning import Candidate, Learned
 from mato.workflow.validation import Trial
 
 SCREENING_FOLDS = 2

@@ -11,11 +11,10 @@ from mato.core.errors import MatoError
 from mato.core.notices import Notice
 from mato.evaluation.bias_variance import Exam
 from mato.evaluation.diagnosis import Study, Subject
-from mato.features.recipe import take
-from mato.stats.calibration import Mix, fit_mix
+from mato.stats.calibration import Mix
 from mato.stats.folds import Fold, deal
 from mato.workflow import field
-from mato.workflow.candidates import Candidate, Descent, Forest, Tree
+from mato.workflow.candidates import Descent, Forest, Tree
 from mato.workflow.complexity import axis_of, values_around
 from mato.workflow.options import TrainOptions, check_count
 from mato.workflow.problem import Problem
@@ -30,14 +29,15 @@ from mato.workflow.resampling import (
     check_resamples,
     hold_out,
 )
+from mato.workflow.sample import calibration
 from mato.workflow.scale import on_best_scale
 from mato.workflow.setup import Setup
-from mato.workflow.validation import Lesson
+from mato.workflow.tuning import Candidate
+from mato.workflow.validation import CELLS_SIDE_BY_SIDE, Lesson
 
 _TUNING_PARTS = 5
 _MOST_ROWS = 20_000
 _CELLS_TO_RESAMPLE = 10_000_000  # shared between the resamples
-_CELLS_SIDE_BY_SIDE = 4_000_000
 _YARDSTICK = Forest("forest", "trees", {"n_estimators": 30, "max_features": 0.5})
 _LOGGED = Notice(
     "The target is skewed, so the models learn its logarithm, as in `mato train`. Errors are in "
@@ -97,7 +97,7 @@ def study_table(setup: Setup, problem: Problem, options: DiagnoseOptions) -> Stu
         problem.classes,
         partial(_start, problem, test),
         options.resamples or int(np.clip(_CELLS_TO_RESAMPLE // cells, 12, 40)),
-        side_by_side=cells < _CELLS_SIDE_BY_SIDE,
+        side_by_side=cells < CELLS_SIDE_BY_SIDE,
     )
     labels = problem.head.labels[:: -1 if flipped else 1]
     subject = Subject(setup.target.name, labels, numbers[test], options.row, tuple(notices))
@@ -155,7 +155,7 @@ def _start(problem: Problem, test: Ints, draw: Draw) -> Teach:
         recipe, learned, _ = lesson.teach(*plan)
 
         def margins_of(rows: Ints) -> Floats:
-            return learned.record.margins(recipe.apply(take(problem.data, rows), len(rows)))
+            return learned.record.margins(problem.features(recipe, rows))
 
         mix = _calibration(lesson, plan.candidate, learned.setting)
         if head.link != "identity":  # exp of a mean log falls short of the mean
@@ -189,8 +189,7 @@ def _calibration(lesson: Lesson, candidate: Candidate, setting: float) -> Mix | 
         return None
     tune = sample[lesson.tune]
     margins = candidate.fit(sample[lesson.rest], setting).record.margins(tune.X)
-    weights = np.ones(len(tune.y)) if tune.weights is None else tune.weights
-    return fit_mix(margins[None], tune.y, weights, np.ones(1), np.full(1, 0.05))
+    return calibration(margins, tune.y, tune.row_weights)
 
 
 def _patient(candidate: Candidate, whole: Lesson) -> Patient:

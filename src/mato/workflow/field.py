@@ -9,9 +9,10 @@ import msgspec
 import numpy as np
 
 from mato.core.errors import MatoError, near_match
-from mato.workflow.candidates import MODELS, Candidate
+from mato.workflow.candidates import MODELS
 from mato.workflow.options import Effort
 from mato.workflow.problem import Problem
+from mato.workflow.tuning import Candidate
 
 MOST_ROWS_FOR_SVC = 16_000
 _SYNONYMS = {"eta": "learning_rate", "lambda": "reg_lambda"}
@@ -96,13 +97,14 @@ def _booster(problem: Problem, effort: Effort) -> dict[str, Any]:
 def _variants(first: Candidate, problem: Problem, effort: Effort) -> list[Candidate]:
     """Relatives of a model that are tried beside it, unless the user has named the models."""
     if first.name in ("logistic", "linear") and problem.has_table and problem.classes <= 10:
-        return [replace(first, name=f"{first.name}_curved", style="bent")]
+        return [replace(first, variant="curved", style="bent")]
     if first.name != "xgboost" or effort != "thorough":
         return []
     depth = first.params["max_depth"]
-    depths = {"xgboost_shallow": max(2, depth // 2), "xgboost_deep": depth + 3}
+    depths = {"shallow": max(2, depth // 2), "deep": depth + 3}
     return [
-        replace(first, name=n, params={**first.params, "max_depth": d}) for n, d in depths.items()
+        replace(first, variant=n, params={**first.params, "max_depth": d})
+        for n, d in depths.items()
     ]
 
 

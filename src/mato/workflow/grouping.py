@@ -54,12 +54,13 @@ class Search:
         nothing about the rest, so such a split wins only if every k gives one."""
         most = int(np.clip(self.rows.count // 3, 2, _MOST_TRIED))
         tried: list[tuple[Clustering, Attempt]] = []
+        spread = spread_of(self.rows)
         for k in range(2, most + 1):
             progress.report("Clustering", k - 1, most + 1)
             found = self.fit(k)
             if tried and not found.sizes.all():
                 break  # there are no more distinct rows
-            tried.append((found, self.judge(found, spread_of(self.rows))))
+            tried.append((found, self.judge(found, spread)))
         best, _ = max(tried, key=lambda each: (not each[1].lopsided, each[1].silhouette))
         return best, tuple(attempt for _, attempt in tried)
 

@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from mato.core.arrays import Array, Floats, Ints
-from mato.features.recipe import Data, Texts
+from mato.core.matrix import Matrix
+from mato.features.recipe import Data, Recipe, Texts, take
 from mato.model.head import Head, reweighted
 from mato.stats.folds import Fold
 from mato.table.schema import Column
@@ -67,6 +68,9 @@ class Problem:
             int(v.lengths.sum()) if isinstance(v, Texts) else len(v) for v in self.data.values()
         )
         return sum(sizes) + len(self.y) * self.classes
+
+    def features(self, recipe: Recipe, rows: Ints) -> Matrix:
+        return recipe.apply(take(self.data, rows), len(rows))
 
     def baseline_margin(self, rows: Ints | slice) -> Floats:
         """What knowing nothing but these rows' targets predicts."""

@@ -10,7 +10,9 @@ from mato.core.arrays import Array, Floats
 from mato.core.matrix import Matrix
 from mato.core.rows import LocalRows
 from mato.predictors.record import Record
-from mato.stats.calibration import fit_mix, row_losses
+from mato.stats.calibration import Mix, fit_mix, row_losses
+
+_SCALE_STIFFNESS = 0.05
 
 
 @dataclass(frozen=True)
@@ -38,11 +40,18 @@ class Sample:
     def can_teach(self) -> bool:
         return self.X.width > 0 and len(self.y) > 1 and self.y.min() < self.y.max()
 
+    @property
+    def row_weights(self) -> Floats:
+        return np.ones(len(self.y)) if self.weights is None else self.weights
+
     def loss(self, record: Record, calibrate: bool = False) -> float:
         """Log loss or squared error. Margins that are no log odds must be calibrated first."""
-        margins = record.margins(self.X)
-        weights = np.ones(len(self.y)) if self.weights is None else self.weights
+        margins, weights = record.margins(self.X), self.row_weights
         if calibrate and self.classes:
-            mix = fit_mix(margins[None], self.y, weights, np.ones(1), np.full(1, 0.05))
-            margins = mix.apply(margins[None])
+            margins = calibration(margins, self.y, weights).apply(margins[None])
         return float(np.average(row_losses(margins, self.y), weights=weights))
+
+
+def calibration(margins: Floats, y: Array, weights: Floats) -> Mix:
+    """Platt's scaling of one model's margins, with a slight pull towards leaving them alone."""
+    return fit_mix(margins[None], y, weights, np.ones(1), np.full(1, _SCALE_STIFFNESS))

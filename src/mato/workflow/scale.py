@@ -6,8 +6,9 @@ import numpy as np
 from msgspec import structs
 
 from mato.core import threads
-from mato.workflow.candidates import Candidate, LeastSquares
+from mato.workflow.candidates import LeastSquares
 from mato.workflow.problem import Problem
+from mato.workflow.tuning import Candidate
 from mato.workflow.validation import Lesson
 
 _HEADROOM = 3
@@ -27,7 +28,7 @@ def on_best_scale(problem: Problem, candidates: list[Candidate], least: float) -
         float(np.log(_HEADROOM * y.max() + (least == 0))),
     )
     logged = replace(problem, head=structs.replace(problem.head, link=link, ceiling=ceiling))
-    probe = LeastSquares("probe", "bent" if len(candidates) > 1 else "plain")
+    probe = LeastSquares("linear", "bent" if len(candidates) > 1 else "plain")
 
     def error(job: tuple[Problem, int]) -> float:
         version, fold = job[0], problem.folds[job[1]]

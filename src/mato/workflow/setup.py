@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from mato.core import threads
-from mato.core.arrays import Array, Floats, Ints
+from mato.core.arrays import Array, Flags, Floats, Ints
 from mato.core.errors import MatoError
 from mato.core.notices import Notice, Phrase
 from mato.evaluation import leaks
@@ -62,7 +62,11 @@ class Setup:
         self.notices += notices
         self.typed = self._type_columns(target)
         weights, times, groups = self._weights(), self._times(), self._groups()
-        self.rows = rows = self._usable_rows(target, labels, weights, times)
+        usable, notices = usable_rows(
+            table, (target, labels), (options.weight, weights), (options.time, times)
+        )
+        self.notices += notices
+        self.rows = rows = np.flatnonzero(usable)
         check_enough_rows(target, len(rows))
         weights = None if weights is None else weights[rows] / weights[rows].mean()
         head, y = make_head(
@@ -75,6 +79,7 @@ class Setup:
             self.notices.append(leaks.repeated_identifier(name))
             groups = self._groups()
         self.values = self._without_leaks(y)
+        self.notices += self._sorted_identifiers(y)
         self.hashes = row_hashes(self.values)
         return Examined(
             head,
@@ -99,12 +104,21 @@ class Setup:
         known = {column.name: column for column in self.typed.columns}
         return self.target, *(known.get(name, Column(name, "text")) for name in self.unused)
 
+    @property
+    def inputs(self) -> list[Column]:
+        """Every column but the target, used or not, in the table's order."""
+        place = self.table.cells.get_column_index
+        return sorted([*self.columns, *self.carried[1:]], key=lambda column: place(column.name))
+
     def pose(self, target: str) -> Problem:
         head, y, weights, groups, times = self.examine(target)
         options, others = self.options, [self.table.cells[name] for name in self.unused]
         others = [cells for cells in others if cells.dtype != pl.Object]
-        names = pl.DataFrame(others).hash_rows().to_numpy()[self.rows] if others else None
-        clusters = splitting.clusters(copies(self.values, self.hashes, names), groups, options.seed)
+        # An identifier, say, can tell a true copy from a row that is equal by chance.
+        other_hashes = pl.DataFrame(others).hash_rows().to_numpy()[self.rows] if others else None
+        clusters = splitting.clusters(
+            copies(self.values, self.hashes, other_hashes), groups, options.seed
+        )
         folds, self.validation = splitting.split(y, clusters, groups, times, options)
         data = dict(zip(self.values, map(_tokenised, self.values.values()), strict=True))
         rates = None if options.base_rate is None else head.rates_for(options.base_rate)
@@ -171,23 +185,6 @@ class Setup:
                     return name
         return None
 
-    def _usable_rows(
-        self, target: str, labels: Levels | Floats, weights: Floats | None, times: Floats | None
-    ) -> Ints:
-        lacks: list[tuple[Any, Array, str]] = [
-            (
-                target,
-                labels.codes < 0 if isinstance(labels, Levels) else np.isnan(labels),
-                "no_label",
-            )
-        ]
-        if weights is not None:
-            lacks.append((self.options.weight, weights == 0, "no_weight"))
-        if times is not None:
-            lacks.append((self.options.time, np.isnan(times), "no_time"))
-        self.notices += [left_out(self.table, *lack) for lack in lacks if lack[1].any()]
-        return np.flatnonzero(~np.any([rows for _, rows, _ in lacks], axis=0))
-
     def _without_leaks(self, y: Array) -> dict[str, Values]:
         everyone = len(self.rows) == len(self.table)
         names = [column.name for column in self.typed.columns if column.name not in self.unused]
@@ -210,10 +207,12 @@ class Setup:
                 if leave:
                     self.unused[name] = treatments.leak(leak.cause)
                     del values[name]
-        for column in self.typed.columns:
-            if column.kind == "id" and column.name not in trusted and self._is_sorted(column, y):
-                self.notices.append(leaks.sorted_identifier(column.name))
         return values
+
+    def _sorted_identifiers(self, y: Array) -> list[Notice]:
+        trusted = select(self.table, self.options.trust)
+        ids = [c for c in self.typed.columns if c.kind == "id" and c.name not in trusted]
+        return [leaks.sorted_identifier(c.name) for c in ids if self._is_sorted(c, y)]
 
     def _is_sorted(self, column: Column, y: Array) -> bool:
         every = slice(None, None, -(-len(y) // 20_000))
@@ -223,6 +222,23 @@ class Setup:
         # Padded, so that C9 comes before C10.
         ranks = cells.str.pad_start(32).rank("dense").cast(pl.Float64).to_numpy()
         return leaks.follows_order(ranks, y[every])
+
+
+def usable_rows(
+    table: Table,
+    target: tuple[str | None, Levels | Floats],
+    weight: tuple[str | None, Floats | None],
+    time: tuple[str | None, Floats | None] = (None, None),
+) -> tuple[Flags, list[Notice]]:
+    """Those with a label, a weight above 0 and a time. Each is a column's name and its values."""
+    (target_name, labels), (weight_name, weights), (time_name, times) = target, weight, time
+    lacks: list[Any] = [(target_name, treatments.is_blank(labels), "no_label")]
+    if weights is not None:
+        lacks.append((weight_name, weights == 0, "no_weight"))
+    if times is not None:
+        lacks.append((time_name, np.isnan(times), "no_time"))
+    notices = [left_out(table, *lack) for lack in lacks if lack[1].any()]
+    return ~np.any([rows for _, rows, _ in lacks], axis=0), notices
 
 
 def _tokenised(values: Values) -> Values | Texts:

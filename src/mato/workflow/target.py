@@ -59,13 +59,14 @@ def read_target(
     few = len(distinct) <= min(_MOST_NUMBERED_CLASSES, len(table) / 3) and not (distinct % 1).any()
     if options.task == "regression" or not (few or len(distinct) <= 2):
         return column, numbers, typed.notices
+    guessed = [_numbered(name, len(distinct))] if len(distinct) > 2 else []
+    return column, as_classes(table, column, numbers), typed.notices + guessed
+
+
+def as_classes(table: Table, column: Column, numbers: Floats) -> Levels:
+    """A column of numbers as classes, spelt as typed. A cell that is no number is a blank."""
     levels = as_levels(table, column)
-    levels = Levels(np.where(np.isnan(numbers), -1, levels.codes), levels.keys, levels.spellings)
-    return (
-        column,
-        levels,
-        typed.notices + ([_numbered(name, len(distinct))] if len(distinct) > 2 else []),
-    )
+    return Levels(np.where(np.isnan(numbers), -1, levels.codes), levels.keys, levels.spellings)
 
 
 def _numbered(name: str, count: int) -> Notice:

@@ -12,7 +12,6 @@ from mato.model.model import Model
 from mato.model.options import split_options
 from mato.table.reading import read
 from mato.workflow import field, treatments
-from mato.workflow.candidates import Candidate
 from mato.workflow.conclusion import SCREENING_FOLDS, Conclusion, Origin, pool_of
 from mato.workflow.distributed.cluster import connect, is_wanted
 from mato.workflow.insight import Insight
@@ -21,6 +20,7 @@ from mato.workflow.options import TrainOptions
 from mato.workflow.problem import Problem
 from mato.workflow.scale import on_best_scale
 from mato.workflow.setup import Setup
+from mato.workflow.tuning import Candidate
 from mato.workflow.validation import Lesson, Validation
 
 _FEWEST_ROWS_TO_SCREEN = 2000  # with fewer, two folds prove little and the rest cost little
@@ -64,7 +64,7 @@ def _fit(setup: Setup, problem: Problem, candidates: list[Candidate], rule: Rule
     validation = Validation(problem, lambda: progress.report("Training", next(done), steps))
     dropped = _screen(validation, candidates, setup.options)
     finalists = [each for each in candidates if each.name not in dropped]
-    validation.run(finalists, problem.folds[len(validation.fills) :])
+    validation.run(finalists)
     conclusion = Conclusion(
         problem, candidates, validation.trials, dropped, rule, len(problem.folds)
     )
@@ -78,14 +78,13 @@ def _fit(setup: Setup, problem: Problem, candidates: list[Candidate], rule: Rule
 
 def _origin(setup: Setup, lesson: Lesson) -> Origin:
     cells, used = setup.table.cells, setup.columns
-    columns = sorted([*used, *setup.carried[1:]], key=lambda c: cells.get_column_index(c.name))
     extents = {name: treatments.Extent.of(values) for name, values in setup.typed.values.items()}
     codes = [c.name for c in used if c.kind == "number" and lesson.survey.acts_as_codes(c.name)]
     return Origin(
         source=setup.table.name,
         rows=len(setup.rows),
         validation=setup.validation,
-        treatments=treatments.describe(columns, extents, setup.unused, codes, lesson.fill),
+        treatments=treatments.describe(setup.inputs, extents, setup.unused, codes, lesson.fill),
         notices=tuple(setup.notices),
         carried=setup.carried,
         profiles=tuple(Profile.of(name, values) for name, values in setup.values.items()),
@@ -103,6 +102,6 @@ def _screen(
         return {}
     if len(problem.y) < _FEWEST_ROWS_TO_SCREEN or len(problem.folds) <= SCREENING_FOLDS:
         return {}
-    validation.run(candidates, problem.folds[:SCREENING_FOLDS])
+    validation.run(candidates, until=SCREENING_FOLDS)
     trials = {each.name: validation.trials[each.name] for each in candidates}
     return pool_of(problem, trials, SCREENING_FOLDS).losers()

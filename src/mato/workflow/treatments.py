@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from mato.core.arrays import Flags, Floats
 from mato.core.notices import Phrase
 from mato.evaluation.summary import Treatment
 from mato.features.styles import Fill
@@ -31,12 +32,12 @@ def leak(cause: Phrase) -> Phrase:
     return Phrase(f"Left out as a leak: it {cause.en}.", f"リークとして除外しました。{cause.ja}。")
 
 
+def is_blank(values: Levels | Floats) -> Flags:
+    return values.codes < 0 if isinstance(values, Levels) else np.isnan(values)
+
+
 def blanks(values: Values) -> int:
-    if isinstance(values, pl.Series):
-        return values.null_count()
-    return int(
-        np.count_nonzero(values.codes < 0 if isinstance(values, Levels) else np.isnan(values))
-    )
+    return values.null_count() if isinstance(values, pl.Series) else int(is_blank(values).sum())
 
 
 class Extent(NamedTuple):

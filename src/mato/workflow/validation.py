@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from mato.core import threads
 from mato.core.arrays import Floats, Ints
 from mato.core.matrix import Matrix
-from mato.core.rows import LocalRows
+from mato.core.rows import LocalRows, Rows
 from mato.features.recipe import Recipe, take
 from mato.features.styles import Fill, Style, Survey
 from mato.learners.pca import fit_pca
@@ -20,12 +20,13 @@ from mato.model.fitted import Predictor
 from mato.predictors.linear import Linear
 from mato.stats.folds import Fold
 from mato.stats.moments import moments
-from mato.workflow.candidates import Candidate, Learned, LeastSquares, Logistic
+from mato.workflow.candidates import LeastSquares, Logistic
 from mato.workflow.problem import Problem
 from mato.workflow.sample import Sample
+from mato.workflow.tuning import Candidate, Learned
 
 _FEWEST_TUNING_ROWS = 4
-_CELLS_SIDE_BY_SIDE = 4_000_000
+CELLS_SIDE_BY_SIDE = 4_000_000
 
 
 class Trial(NamedTuple):
@@ -63,17 +64,15 @@ class Lesson:
         if self._fill is None:
             numbers = self.survey.only("number")
             blanks = any(np.isnan(values).any() for values in numbers.data.values())  # type: ignore[arg-type]
-            fills: list[Fill] = ["median", "mean"] if blanks else ["median"]
-            self._fill = (
-                fills[0] if not blanks else min(fills, key=lambda fill: self._probe(numbers, fill))
-            )
+            mean_wins = blanks and self._probe(numbers, "mean") < self._probe(numbers, "median")
+            self._fill = "mean" if mean_wins else "median"
         return self._fill
 
     def _probe(self, numbers: Survey, fill: Fill) -> float:
         sample = self._sample(*numbers.prepare("plain", fill))
         if not self.can_search(sample):
             return 0.0
-        probe = (Logistic if sample.classes else LeastSquares)("probe", "plain")
+        probe = Logistic("logistic", "plain") if sample.classes else LeastSquares("linear", "plain")
         return sample[self.tune].loss(probe.fit(sample[self.rest], 1.0).record)
 
     def _sample(self, recipe: Recipe, X: Matrix) -> Sample:
@@ -84,9 +83,8 @@ class Lesson:
     def prepare(self, style: Style) -> tuple[Recipe, Sample]:
         with self._lock:  # candidates share what the survey has learned
             recipe, X = self.survey.prepare(style, self.fill)
-        if (keep := self.problem.pca) and X.width and len(X) > 1:
-            keep = keep if keep < 1 else min(keep, X.width, len(X))
-            recipe = replace(recipe, projection=fit_pca(LocalRows(X), keep).record)
+        if self.problem.pca and X.width and len(X) > 1:
+            recipe = projected(recipe, LocalRows(X), self.problem.pca)
         return recipe, self._sample(recipe, recipe.project(X))
 
     def can_search(self, sample: Sample) -> bool:
@@ -127,14 +125,16 @@ class Validation:
 
     def __post_init__(self) -> None:
         self.trials: dict[str, list[Trial]] = {}  # each candidate's, fold by fold
-        self.fills: list[Fill] = []
+        self.fills: list[Fill] = []  # of each fold that has been run
 
     @property
     def side_by_side(self) -> bool:
         """Small jobs share the threads between them. Large ones take turns, to save memory."""
-        return self.problem.cells < _CELLS_SIDE_BY_SIDE
+        return self.problem.cells < CELLS_SIDE_BY_SIDE
 
-    def run(self, candidates: Sequence[Candidate], folds: Sequence[Fold]) -> None:
+    def run(self, candidates: Sequence[Candidate], until: int | None = None) -> None:
+        """Go on from the folds already run, up to the fold `until` or to the end."""
+        folds = self.problem.folds[len(self.fills) : until]
         for wave in [folds] if self.side_by_side else [[fold] for fold in folds]:
             lessons = [Lesson(self.problem, fold.train, fold.tune) for fold in wave]
             # The slowest are listed last, and should start first.
@@ -152,8 +152,7 @@ class Validation:
         candidate, lesson, fold = job
         recipe, learned, rows = lesson.teach(candidate)
         learned = learned._replace(record=across_classes(learned.record))
-        X = recipe.apply(take(self.problem.data, fold.valid), len(fold.valid))
-        margins = learned.record.margins(X)
+        margins = learned.record.margins(self.problem.features(recipe, fold.valid))
         self.advance()
         return Trial(recipe, learned, rows, margins)
 
@@ -174,11 +173,16 @@ class Validation:
             self.advance()
             return recipe, learned._replace(record=for_reading(learned.record, sample))
 
-        together = self.problem.cells < _CELLS_SIDE_BY_SIDE / 40
+        together = self.problem.cells < CELLS_SIDE_BY_SIDE / 40
         fitted = (
             threads.run(refit, candidates[::-1]) if together else list(map(refit, candidates[::-1]))
         )
         return lesson, fitted[::-1]
+
+
+def projected(recipe: Recipe, rows: Rows, keep: float) -> Recipe:
+    """With `--pca`. `keep` is a share of the variance, or a count, cut to what the rows have."""
+    return replace(recipe, projection=fit_pca(rows, min(keep, rows.width, rows.count)).record)
 
 
 def across_classes(record: Predictor) -> Predictor:

@@ -6,9 +6,12 @@ import polars as pl
 from mato.features.levels import CROSS_FOLDS, Tally
 from mato.features.text import RICH, Words, tokenise
 from mato.features.text.vocabulary import Vocabulary
-from mato.table.schema import Levels
+from mato.model.head import Head
+from mato.table.schema import Column, Levels
 from mato.workflow.distributed.census import Aims, Census, MergedTally
 from mato.workflow.distributed.parts import Part
+
+AIMS = Aims(Head("regression", Column("y", "number"), (), (), np.zeros(1)))
 
 
 def test_merged_target_means_are_those_of_all_rows():
@@ -20,7 +23,7 @@ def test_merged_target_means_are_those_of_all_rows():
         Part({"c": levels[rows]}, y[rows], weights[rows], lots[rows], np.zeros(300))
         for rows in np.arange(900).reshape(3, 300)
     ]
-    census = reduce(Census.merge, (Census.of(part, None, [], Aims(None), 1.0) for part in parts))
+    census = reduce(Census.merge, (Census.of(part, None, [], AIMS, 1.0) for part in parts))
     merged, whole = MergedTally.over("c", census.levels["c"], levels), Tally.of("c", levels)
     step, crossed = whole.target_means(y[None], weights, lots % CROSS_FOLDS)
     assert merged.keys.texts == whole.keys.texts

@@ -22,13 +22,13 @@ _MOST_ENTRIES = 2_000_000  # of one column; past this, a merge forgets the rares
 class Aims(NamedTuple):
     """What levels are averaged over: 0/1 for each of some classes, or a standardised number."""
 
-    head: Head | None
+    head: Head
     classes: tuple[int, ...] = ()
     mean: float = 0.0
     deviation: float = 1.0
 
     def y(self, part: Part) -> Array:
-        return self.head.to_margin(part.y(self.head)) if self.head else part.y(None)
+        return self.head.to_margin(part.y(self.head))
 
     def of(self, y: Array) -> Floats:
         if self.classes:

@@ -23,7 +23,7 @@ from mato.table.schema import Kind, Levels
 from mato.workflow.distributed import pilot
 from mato.workflow.distributed.cluster import Cluster
 from mato.workflow.distributed.parts import Part, Reader, parse_all
-from mato.workflow.distributed.pieces import cut
+from mato.workflow.distributed.pieces import cut, occupied
 from mato.workflow.distributed.rows import ClusterRows, HeldBlock
 from mato.workflow.ground import ExploreOptions, Ground
 
@@ -50,9 +50,7 @@ class ClusterSite:
         parts, account = parse_all(cluster, reader, items, starts)
         totals = cluster.reduce(_Totals.of, parts, space, merge=_Totals.merge)
         space = structs.replace(space, recipe=totals.recipe(space, options.scale))
-        counts = np.array(totals.counts)
-        parts = [part for part, count in zip(parts, counts, strict=True) if count]
-        starts = (counts.cumsum() - counts)[counts > 0].tolist()
+        parts, starts = occupied(parts, np.array(totals.counts))
         self.rows = _UnlabelledRows(cluster, cluster.map(_block, parts, starts, shared=(space,)))
         notices = account.told() + _unplaced(account.rows - self.rows.count)
         notices += pilot.sampling_notices(share, account.rows)

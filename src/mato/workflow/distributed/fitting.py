@@ -12,7 +12,6 @@ from mato.core.notices import Notice
 from mato.features.recipe import Recipe
 from mato.features.styles import Fill, Style
 from mato.predictors.record import Record
-from mato.workflow.candidates import Candidate, Learned
 from mato.workflow.distributed import trees
 from mato.workflow.distributed.cluster import Cluster, Future
 from mato.workflow.distributed.recipes import Preparation
@@ -22,6 +21,7 @@ from mato.workflow.field import with_params
 from mato.workflow.options import TrainOptions
 from mato.workflow.problem import Problem
 from mato.workflow.sample import Sample
+from mato.workflow.tuning import Candidate, Learned
 from mato.workflow.validation import Trial, for_reading
 
 ABLE = ("logistic", "linear", "adaline", "naive_bayes", "forest", "xgboost")
@@ -97,7 +97,7 @@ class Teacher:
             recipe, rows = self.preparation.prepare(style, self.fill, self.options.pca)
             if not rows.width:
                 raise MatoError("No level or word comes in two rows, so there is nothing to learn.")
-            classes = len(self.preparation.aims.head.labels)
+            classes = len(self.preparation.head.labels)
             self._prepared[style] = recipe, ClusterSample.of(rows, classes, self.options.seed)
         return self._prepared[style]
 

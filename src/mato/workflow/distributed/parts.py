@@ -18,13 +18,15 @@ from mato.features.recipe import Data, Texts, take
 from mato.features.steps import Keys
 from mato.features.text import Grams
 from mato.model.head import Head
-from mato.model.truth import left_out, row_weights
+from mato.model.truth import row_weights
 from mato.table.levels import as_levels
 from mato.table.schema import Column, Levels, Values
 from mato.table.table import Table
 from mato.table.values import parse
 from mato.workflow.distributed.cluster import Cluster, Future
 from mato.workflow.distributed.pieces import read_piece
+from mato.workflow.setup import usable_rows
+from mato.workflow.target import as_classes
 
 VALIDATING, TUNING, LEARNING = range(3)  # the zones that rows fall in, by their lots
 
@@ -91,9 +93,9 @@ class Part:
         own = {n: getattr(self, n)[rows] for n in ("target", "weights", "lots", "zones")}
         return replace(self, data=take(self.data, rows), **own)
 
-    def y(self, head: Head | None) -> Array:
+    def y(self, head: Head) -> Array:
         """Class codes, or numbers."""
-        if head is None or not isinstance(self.target, Levels):
+        if not isinstance(self.target, Levels):
             return np.asarray(self.target)
         return Keys(head.keys, np.empty(0)).positions(self.target)
 
@@ -133,11 +135,9 @@ class Reader:
         weights = np.ones(len(table))
         if self.weight is not None:
             weights = _weights(table, self.weight)
-        blank = target.codes < 0 if isinstance(target, Levels) else np.isnan(target)
-        lacks: list[Any] = [(self.target and self.target.name, blank, "no_label")]
-        lacks.append((self.weight, weights == 0, "no_weight"))
-        notices += [left_out(table, *lack) for lack in lacks if lack[1].any()]
-        usable = ~blank & (weights > 0)
+        name = None if self.target is None else self.target.name
+        usable, left_out = usable_rows(table, (name, target), (self.weight, weights))
+        notices += left_out
         rows: Any = slice(None) if usable.all() else np.flatnonzero(usable)
         typed = parse(table, self.columns)
         values = {name: each[rows] for name, each in typed.values.items()}
@@ -156,10 +156,8 @@ class Reader:
             return as_levels(table, self.target), []
         typed = parse(table, [self.target])
         numbers = np.asarray(typed.values[self.target.name])
-        if not self.has_classes:
-            return numbers, typed.notices
-        levels = as_levels(table, self.target)
-        return replace(levels, codes=np.where(np.isnan(numbers), -1, levels.codes)), typed.notices
+        target = as_classes(table, self.target, numbers) if self.has_classes else numbers
+        return target, typed.notices
 
     def _lots(self, table: Table, rows: Any, values: dict[str, Values], places: Floats) -> Ints:
         """A hash of the row's group, or else of its cells. A row with no group stands alone,

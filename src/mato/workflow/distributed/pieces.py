@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from mato.core.arrays import Ints
 from mato.core.errors import MatoError
 from mato.table import frames, pieces
 from mato.table.options import ReadOptions
@@ -56,3 +58,8 @@ def read_piece(piece: Any) -> Table:
         return piece.read()
     frame, name, options = piece
     return replace(frames.from_frame(frame), name=name, options=options, convert=None)
+
+
+def occupied(items: Sequence[Any], counts: Ints) -> tuple[list[Any], list[int]]:
+    """The pieces or parts that have rows, and the place of each one's first row among all rows."""
+    return list(compress(items, counts)), (counts.cumsum() - counts)[counts > 0].tolist()

@@ -23,7 +23,7 @@ from mato.table.schema import Column, Levels, Values
 from mato.table.table import Table
 from mato.workflow.distributed.cluster import Cluster, Future
 from mato.workflow.distributed.parts import LEARNING, TUNING, VALIDATING, Account, Reader
-from mato.workflow.distributed.pieces import Pieces, read_piece
+from mato.workflow.distributed.pieces import Pieces, occupied, read_piece
 from mato.workflow.options import TrainOptions
 from mato.workflow.problem import Problem
 from mato.workflow.setup import Setup, grams_for
@@ -57,8 +57,7 @@ def draw(cluster: Cluster, pieces: Pieces, target: str | None, seed: int) -> Dra
     if not rows.any():
         raise MatoError(f"{pieces.name} has no rows.")
     share = min(1.0, MOST_ROWS / rows.sum(), _MOST_BYTES / max(1, sizes.sum()))
-    items = [item for item, count in zip(pieces.items, rows, strict=True) if count]
-    starts = (rows.cumsum() - rows)[rows > 0].tolist()
+    items, starts = occupied(pieces.items, rows)
     draws = cluster.map(_draw, items, starts, shared=(share, target, seed))
     return Draw(items, starts, share, cluster.submit(_together, draws, pieces.name))
 
@@ -98,6 +97,7 @@ class Findings(NamedTuple):
     reader: Reader
     head: Head  # of the pilot's rows alone
     names: list[str]  # of all columns, in order
+    inputs: list[Column]
     carried: tuple[Column, ...]
     unused: dict[str, Phrase]
     notices: list[Notice]
@@ -124,6 +124,7 @@ def examine(drawn: Drawn, target: str, options: TrainOptions, share: float) -> F
         replace(reader, cuts=_cuts(lots, group)),
         head,
         drawn.table.cells.columns,
+        setup.inputs,
         setup.carried,
         setup.unused,
         [notice for notice in setup.notices if notice.code not in recounted],

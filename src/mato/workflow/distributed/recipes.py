@@ -13,13 +13,14 @@ from mato.core.rows import Block, LocalRows
 from mato.features.levels import CROSS_FOLDS, Tally
 from mato.features.recipe import Data, Recipe, Step, Texts, assemble, run
 from mato.features.styles import Fill, Made, Style, Survey
-from mato.learners.pca import fit_pca
 from mato.model.head import Head
 from mato.stats.moments import Moments, moments
 from mato.workflow.distributed.census import Aims, Census, MergedTally, codes_among
 from mato.workflow.distributed.cluster import Cluster, Future
 from mato.workflow.distributed.parts import Account, Part
+from mato.workflow.distributed.pieces import occupied
 from mato.workflow.distributed.rows import ClusterRows, HeldBlock
+from mato.workflow.validation import projected
 
 _MOST_TARGETS = 10
 
@@ -57,10 +58,10 @@ class _Draft(NamedTuple):
     weight: float
 
 
-def _plan(survey: Survey, head: Head | None) -> tuple[list[str], Aims]:
+def _plan(survey: Survey, head: Head) -> tuple[list[str], Aims]:
     numbers = [column.name for column in survey.columns if column.kind == "number"]
-    codes = [name for name in numbers if head and survey.acts_as_codes(name)]
-    if head is None or not head.labels:
+    codes = [name for name in numbers if survey.acts_as_codes(name)]
+    if not head.labels:
         return codes, Aims(head, (), float(survey.y.mean()), float(survey.y.std() or 1))
     commonest = np.argsort(-head.baseline, kind="stable")[:_MOST_TARGETS]
     return codes, Aims(head, (1,) if head.task == "binary" else tuple(commonest.tolist()))
@@ -136,14 +137,13 @@ class Preparation:
     parts: list[Future]
     account: Account
     survey: Future  # of the pilot's rows in the zone
-    head: Head | None
+    head: Head
     zone: int | None = None
 
     def __post_init__(self) -> None:
         cluster, sizes = self.cluster, np.array(self.account.sizes)
         counts = sizes.sum(axis=1) if self.zone is None else sizes[:, self.zone]
-        self.parts = [part for part, count in zip(self.parts, counts, strict=True) if count]
-        self.starts = (counts.cumsum() - counts)[counts > 0].tolist()
+        self.parts, self.starts = occupied(self.parts, counts)
         self.unit = self.account.weight / self.account.rows
         self.codes, self.aims = cluster.run(_plan, self.survey, self.head)
         shared = self.zone, self.codes, self.aims, self.unit
@@ -163,10 +163,8 @@ class Preparation:
             draft = draft._replace(recipe=_rescaled(draft, *spread))
         rows = self._rows(draft)
         if pca and rows.width:
-            keep = pca if pca < 1 else min(pca, rows.width, rows.count)
-            projection = fit_pca(rows, keep).record
-            draft = draft._replace(recipe=structs.replace(draft.recipe, projection=projection))
-            del rows
+            draft = draft._replace(recipe=projected(draft.recipe, rows, pca))
+            del rows  # so that the workers never hold both
             rows = self._rows(draft)
         return draft.recipe, rows
 

@@ -12,14 +12,13 @@ from mato.core import progress
 from mato.core.errors import MatoError
 from mato.core.notices import Notice, Phrase, language_of
 from mato.evaluation.thresholds import Rule
-from mato.features.recipe import Recipe, take
+from mato.features.recipe import Recipe
 from mato.features.styles import Fill, Survey
 from mato.model.head import Head
 from mato.model.model import Model
 from mato.table.options import ReadOptions
 from mato.workflow import treatments
 from mato.workflow.blending import Outcome
-from mato.workflow.candidates import Candidate
 from mato.workflow.conclusion import Conclusion, Origin
 from mato.workflow.distributed import pilot as piloting
 from mato.workflow.distributed.cluster import Cluster
@@ -33,6 +32,7 @@ from mato.workflow.options import TrainOptions
 from mato.workflow.problem import Problem
 from mato.workflow.sample import Sample
 from mato.workflow.scale import on_best_scale
+from mato.workflow.tuning import Candidate
 from mato.workflow.validation import Lesson, Trial, across_classes
 
 
@@ -134,9 +134,6 @@ class Job:
         self, conclusion: Conclusion, codes: list[str], fill: Fill, notices: list[Notice]
     ) -> Origin:
         found, account = self.found, self.account
-        columns = sorted(
-            [*found.reader.columns, *found.carried[1:]], key=lambda c: found.names.index(c.name)
-        )
         extents = {
             each.column: treatments.Extent(each.counts[-1], len(each.seen) + bool(each.counts[-1]))
             for each in account.profiles
@@ -146,7 +143,7 @@ class Job:
             source=self.pieces.name,
             rows=account.rows,
             validation=_validation(conclusion.held_out.assessment.rows, found.reader.group),
-            treatments=treatments.describe(columns, extents, found.unused, codes, fill),
+            treatments=treatments.describe(found.inputs, extents, found.unused, codes, fill),
             notices=(*told, *sampling_notices(self.share, account.rows)),
             carried=found.carried,
             profiles=account.profiles,
@@ -186,14 +183,14 @@ def _survey(pilot: Pilot, zone: int | None) -> Survey:
 
 def _tuning_rows(pilot: Pilot, recipe: Recipe) -> Sample:
     problem, rows = pilot.problem, pilot.rows(TUNING)
-    X = recipe.apply(take(problem.data, rows), len(rows))
+    X = problem.features(recipe, rows)
     y, weights = problem.y_learned[rows], problem.row_weights[rows]
     return Sample(X, y, weights, problem.classes, [], problem.seed)
 
 
 def _margins(pilot: Pilot, recipe: Recipe, record: Any) -> list[Any]:
-    data, folds = pilot.problem.data, pilot.problem.folds
-    return [record.margins(recipe.apply(take(data, f.valid), len(f.valid))) for f in folds]
+    problem = pilot.problem
+    return [record.margins(problem.features(recipe, fold.valid)) for fold in problem.folds]
 
 
 def _insight(pilot: Pilot, trials: Any, outcome: Outcome) -> tuple[Any, Any]:

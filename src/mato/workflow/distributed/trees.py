@@ -18,10 +18,11 @@ from mato.core.rows import Block
 from mato.learners import boosting
 from mato.learners.booster import convert
 from mato.predictors.trees import Trees
-from mato.workflow.candidates import Boosting, Candidate, Learned
+from mato.workflow.candidates import Boosting
 from mato.workflow.distributed.cluster import PATIENCE, Cluster, Future
 from mato.workflow.distributed.rows import ClusterRows
 from mato.workflow.sample import Sample
+from mato.workflow.tuning import Candidate, Learned
 
 GROVES = 10
 GROVE_CELLS = 1 << 22
@@ -108,7 +109,7 @@ def boost(
     own = grower.candidate
     # XGBoost ranks the workers by name, and its result depends on which rank has which rows.
     ranked = sorted(workers, key=lambda address: str(workers[address]["name"]))[:count]
-    together = _Together(own.name, own.style, own.params, cluster, ranked, bags, tune)
+    together = _Together(own.family, own.style, own.params, cluster, ranked, bags, tune)
     outline: Any = Sample(None, np.empty(0), None, grower.classes, [], grower.seed)  # type: ignore[arg-type]
     if rounds is None:
         return together.search(outline, outline), share
@@ -132,7 +133,7 @@ class _Together(Boosting):
     bags: list[Future] = None  # type: ignore[assignment]
     tune: Future = None
 
-    def _boost(self, sample: Sample, **plan: Any) -> Learned:
+    def boost(self, sample: Sample, **plan: Any) -> Learned:
         try:
             import xgboost.dask
         except ImportError:
