@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from mato.core import vectors
 from mato.core.jit import Function, compiled
 from mato.predictors import walk
 
 unsigned = np.uint64  # spares an index Numba's test for negative numbers
 whole: Callable[[Any], int] = np.int64  # type: ignore[assignment]  # one type, so one compilation
 
-_FILES = [*sorted(Path(__file__).parent.glob("*.py")), Path(walk.__file__)]
+_FILES = [*sorted(Path(__file__).parent.glob("*.py")), Path(walk.__file__), Path(vectors.__file__)]
 _SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in _FILES))
 
 
@@ -34,11 +35,6 @@ def routine(function: Function) -> Function:
 def step(function: Function) -> Function:
     """A routine that is compiled into its caller, so that a call costs nothing."""
     return entry(function, no_cpython_wrapper=True, forceinline=True, fastmath=False)
-
-
-def vector_step(function: Function) -> Function:
-    """A step whose sums may be reordered, so that they vectorise."""
-    return entry(function, no_cpython_wrapper=True, forceinline=True, fastmath={"reassoc"})
 
 
 def outline(function: Function) -> Function:

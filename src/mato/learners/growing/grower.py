@@ -4,13 +4,14 @@ import numpy as np
 
 from mato.core import threads
 from mato.core.arrays import Array, Floats
+from mato.core.vectors import LANES
 from mato.learners.growing.compiling import entry, outline, step, unsigned, whole
 from mato.learners.growing.impurity import measure
 from mato.learners.growing.keys import (
-    bins_for,
+    blank_keys,
     category_keys,
     extent,
-    number_keys,
+    shift_for,
     sparse_entries,
     sparse_key,
 )
@@ -23,7 +24,8 @@ _EFFORT_A_CALL = 1 << 23  # rows × features between looks at Ctrl-C
 
 def sapling(rows: int) -> Sapling:
     places = np.zeros(rows, np.uint32)
-    return Sapling(np.empty((rows, 2)), np.empty_like(places), places, np.empty(2 * rows, NODE))
+    weights, targets = np.zeros((2, rows + LANES))
+    return Sapling(np.empty_like(places), weights, targets, places, np.empty(2 * rows, NODE))
 
 
 @entry
@@ -40,8 +42,8 @@ def plant(tree: Sapling, y: Floats, weights: Floats) -> float:
     """Make a root of the rows that have weight. Returns their weight."""
     size, total = 0, 0.0
     for row in range(len(y)):
-        tree.samples[row, 0], tree.samples[row, 1] = weights[row], y[row]
-        tree.rows[unsigned(size)] = row
+        place = unsigned(size)
+        tree.rows[place], tree.weights[place], tree.targets[place] = row, weights[row], y[row]
         size += weights[row] > 0
         total += weights[row]
     root = tree.nodes[0]
@@ -54,6 +56,7 @@ def grow(table: Table, tree: Sapling, work: Work, slot: int | None = None) -> No
     if slot is not None:
         search = work.search[0]
         work.stack[0], search["waiting"], search["begun"] = slot, 1, False
+        search["free"] = 2 * tree.nodes[slot]["start"] + 1
     while not _advance(table, tree, work):
         threads.checkpoint()
 
@@ -81,9 +84,9 @@ def _advance(table: Table, tree: Sapling, work: Work) -> bool:
         search.begun, search.waiting = False, search.waiting - 1
         if search.feature != LEAF and max(search.gain, 0) + search.tolerance >= search.min_gain:
             node.feature, node.gain = search.feature, max(search.gain, 0.0)
-            _recall_keys(table, tree, node, work, search)
-            _partition(tree.rows[node.start : node.end], node, work, search.cut)
-            _add_children(tree, node, work, search)
+            keys, ranks = _recall_keys(table, tree, node, work, search)
+            middle = _partition(tree, node, keys, ranks, work, search.cut)
+            _add_children(tree, node, middle, work, search)
     return True
 
 
@@ -94,60 +97,74 @@ def _may_split(node: Struct, search: Struct) -> bool:
 
 
 @outline
-def _recall_keys(table: Table, tree: Sapling, node: Struct, work: Work, search: Struct) -> None:
-    """Put the winning split's keys in `keys`, and its unbinned ranks in `tile`."""
-    ranks, column = work.tile[: search.size], search.feature - table.dense_width
+def _recall_keys(
+    table: Table, tree: Sapling, node: Struct, work: Work, search: Struct
+) -> tuple[Array, Array]:
+    """The winning split's keys, and its ranks, which tell apart the rows that share a key."""
+    keys, ranks = work.keys[: search.size], work.tile[: search.size]
+    column = search.feature - table.dense_width
     node.blank_child, node.falling = -1, column >= 0 and search.ordering == 1
     if column >= 0:
         found = sparse_entries(table, tree, node, column, work)
         reach = whole(table.reach[column])
         for i in range(found):
-            work.items[i] = sparse_key(ranks[i], reach, search.ordering) << 32 | work.keys[i]
+            work.items[i] = sparse_key(ranks[i], reach, search.ordering) << 32 | keys[i]
         for i in range(len(ranks)):
-            work.keys[i], ranks[i] = reach, reach + 1
+            keys[i], ranks[i] = reach, reach + 1
         for item in work.items[:found]:
-            work.keys[item & PLACE], ranks[item & PLACE] = item >> 32, (item >> 32) + 1
-        return
-    work.offsets[0] = search.feature * table.feature_stride
-    fetch(table, tree.rows[node.start : node.end], whole(1), work)
+            keys[item & PLACE], ranks[item & PLACE] = item >> 32, (item >> 32) + 1
+        return keys, ranks
+    if search.tiled >= 0:
+        ranks = work.tile[search.tiled : search.tiled + search.size]
+    else:
+        work.offsets[0] = search.feature * table.feature_stride
+        fetch(table, tree.rows[node.start : node.end], whole(1), work)
     if table.is_category[search.feature]:
         category_keys(ranks, search.ordering, work, search)
-        return
-    low, high, blanks = extent(ranks)
-    bins = bins_for(table, search.feature, search)
-    number_keys(ranks, low, high, blanks, search.ordering, bins, work.keys)
-    if blanks:
-        node.blank_child = search.ordering
+        return keys, ranks
+    low, high, blanks = (0, 0, False) if table.is_plain[search.feature] else extent(ranks)
+    if not blanks:
+        return ranks, ranks
+    shift = shift_for(table, search.feature, high - low, search)
+    blank_keys(ranks, low, high, shift, search.ordering, keys)
+    node.blank_child = search.ordering
+    return keys, ranks
 
 
 @step
-def _partition(rows: Array, node: Struct, work: Work, cut: int) -> None:
+def _partition(tree: Sapling, node: Struct, keys: Array, ranks: Array, work: Work, cut: int) -> int:
     """Move the first child's rows to the front, and find the rows nearest the cut.
 
-    Each row is written to both sides and kept on one, so there is no branch to mispredict.
-    Rows stay in order, which keeps later reads moving forward through memory.
+    Neither loop has a branch to mispredict. Rows stay in order, which keeps later reads moving
+    forward through memory. Returns where the second child starts.
     """
-    spare, firsts = work.items, 0
+    rows, middle = tree.rows[node.start : node.end], whole(node.start)
     highest, lowest = unsigned(0), ~unsigned(0)
     for i in range(len(rows)):
-        row, rank, second = unsigned(rows[i]), unsigned(work.tile[i]), work.keys[i] > cut
-        rows[unsigned(firsts)], spare[unsigned(i - firsts)] = row, row
-        firsts += not second
-        mask, tagged = unsigned(0) - unsigned(second), rank << unsigned(32) | row
+        work.rows[i], is_second = rows[i], keys[i] > cut
+        middle += not is_second
+        mask, tagged = unsigned(0) - unsigned(is_second), unsigned(ranks[i]) << 32 | rows[i]
         highest = max(highest, tagged & ~mask)
         lowest = min(lowest, (tagged - unsigned(1 << 32)) | ~mask)  # a blank wraps to the top
-    for i in range(len(rows) - firsts):
-        rows[unsigned(firsts + i)] = spare[i]
-    node.middle = node.start + firsts
     node.first_edge, node.second_edge = highest & unsigned(PLACE), lowest & unsigned(PLACE)
+    first, second = whole(node.start), middle
+    for i in range(len(rows)):
+        moves = whole(keys[i] > cut)
+        place = unsigned(first + (second - first) * moves)
+        tree.rows[place], tree.weights[place] = work.rows[i], work.weights[i]
+        tree.targets[place] = work.targets[i]
+        first, second = first + 1 - moves, second + moves
+    return middle
 
 
 @step
-def _add_children(tree: Sapling, node: Struct, work: Work, search: Struct) -> None:
-    slot = 2 * node.middle - 1
+def _add_children(tree: Sapling, node: Struct, middle: int, work: Work, search: Struct) -> None:
+    """A job that grows a whole subtree fills its slots in order. A lone split takes the two
+    that lie between its children's."""
+    slot = node.children = search.free if search.descend else 2 * middle - 1
     first, second = tree.nodes[slot], tree.nodes[slot + 1]
-    first.start, first.end, first.depth = node.start, node.middle, node.depth + 1
-    second.start, second.end, second.depth = node.middle, node.end, node.depth + 1
+    first.start, first.end, first.depth = node.start, middle, node.depth + 1
+    second.start, second.end, second.depth = middle, node.end, node.depth + 1
     if search.descend:
         work.stack[search.waiting], work.stack[search.waiting + 1] = slot + 1, slot
-        search.waiting += 2
+        search.waiting, search.free = search.waiting + 2, slot + 2

@@ -9,7 +9,8 @@ target, so such a node is searched as a regression.
 import math
 
 from mato.core.arrays import Floats
-from mato.learners.growing.compiling import outline, step, unsigned, vector_step
+from mato.core.vectors import LANES, Vector, lane_numbers, load, repeated, store, total, where
+from mato.learners.growing.compiling import outline, step, unsigned
 from mato.learners.growing.state import Sapling, Struct, Work
 
 _TIE = 1e-12
@@ -33,15 +34,17 @@ def purity(terms: float, weight: float, entropy: bool, logs: Floats) -> float:
 
 @outline
 def measure(node: Struct, tree: Sapling, work: Work, search: Struct) -> None:
-    """Copy the node's rows side by side, and set its weight, value and impurity."""
-    rows, size = tree.rows[node.start : node.end], node.end - node.start
-    weights, residuals = work.weights, work.residuals
-    for i in range(size):
-        weights[i], residuals[i] = tree.samples[rows[i], 0], tree.samples[rows[i], 1]
+    """Set the node's weight, value and impurity, and make its rows ready for a search."""
+    size = node.end - node.start
+    for i in range(0, size, LANES):
+        targets = load(tree.targets, node.start + i)
+        store(work.weights, i, where(within(i, size), load(tree.weights, node.start + i), 0))
+        store(work.targets, i, targets)
+        store(work.residuals, i, targets)
     search.size, search.present, search.scale = size, 0, 2.0 if search.classes else 1.0
-    first, by_class = residuals[0], search.classes > 2 or search.entropy
+    first, by_class = work.targets[0], search.classes > 2 or search.entropy
     present = _count_classes(work, size) if by_class else 0
-    node.weight, node.value, node.impurity = _centre(weights, residuals, size)
+    node.weight, node.value, node.impurity = _centre(work.weights, work.residuals, size)
     node.impurity *= search.scale
     if present > 2 or (present == 2 and search.entropy):
         terms = 0.0
@@ -59,39 +62,45 @@ def measure(node: Struct, tree: Sapling, work: Work, search: Struct) -> None:
 
 
 @step
+def within(first: int, end: int) -> Vector:
+    """Which of the eight places from `first` on come before `end`."""
+    return lane_numbers() < end - first
+
+
+@step
 def _count_classes(work: Work, size: int) -> int:
     """Number the classes present from 0, since deep nodes hold few. Returns how many.
 
-    The targets become 0 for the first class and 1 for the others.
+    The residuals become 0 for the first class and 1 for the others.
     """
-    numbers, totals, targets, present = work.numbers, work.totals, work.residuals, 0
+    numbers, totals, present = work.numbers, work.totals, 0
     for i in range(size):
-        label = unsigned(int(targets[i]))
+        label = unsigned(int(work.targets[i]))
         if numbers[label] < 0:
             numbers[label], work.lefts[present], totals[present] = present, label, 0.0
             present += 1
         number = numbers[label]
-        work.labels[i], targets[i] = number, min(number, 1)
+        work.labels[i], work.residuals[i] = number, min(number, 1)
         totals[unsigned(number)] += work.weights[i]
     for k in range(present):
         numbers[int(work.lefts[k])] = -1
     return present
 
 
-@vector_step
+@step
 def _centre(weights: Floats, targets: Floats, size: int) -> tuple[float, float, float]:
     """Turn targets into residuals w·(y − ȳ). Returns Σw, ȳ and Σw·(y − ȳ)².
 
     Measuring from the first target keeps the digits of large ones, and a pure node exact.
     """
-    first, weight, total, error = targets[0], 0.0, 0.0, 0.0
-    for i in range(size):
-        targets[i] -= first
-        weight += weights[i]
-        total += weights[i] * targets[i]
-    mean = total / weight
-    for i in range(size):
-        difference = targets[i] - mean
-        targets[i] = weights[i] * difference
-        error += targets[i] * difference
-    return weight, first + mean, error
+    first, weight, moved, error = targets[0], repeated(0), repeated(0), repeated(0)
+    for i in range(0, size, LANES):
+        weight += load(weights, i)
+        moved += where(within(i, size), load(weights, i) * (load(targets, i) - first), 0)
+    mean = total(moved) / total(weight)
+    for i in range(0, size, LANES):
+        difference = where(within(i, size), load(targets, i) - first - mean, 0)
+        residuals = load(weights, i) * difference
+        store(targets, i, residuals)
+        error += residuals * difference
+    return total(weight), first + mean, total(error)

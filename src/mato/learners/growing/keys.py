@@ -9,7 +9,7 @@ import numpy as np
 from mato.core.arrays import Array, Ints32
 from mato.learners.growing.compiling import routine, step, unsigned, whole
 from mato.learners.growing.state import BLANK, FEWEST_BINS, MOST_BINS, Sapling, Struct, Table, Work
-from mato.learners.growing.sweep import PLACE, sort_items
+from mato.learners.growing.sweep import PLACE, bit_length, sort_items
 
 _MEAN_STEPS = (1 << 22) - 1  # how finely categories' means are told apart
 
@@ -26,28 +26,25 @@ def extent(ranks: Array) -> tuple[int, int, bool]:
 
 
 @step
-def bins_for(table: Table, feature: int, search: Struct) -> int:
-    """How many even bins a node's own range of ranks is cut into.
+def shift_for(table: Table, feature: int, span: int, search: Struct) -> int:
+    """How many low bits of a rank are ignored, which cuts a node's own range into even bins.
 
     They narrow as the tree deepens, so any two values can be parted in the end. A value that
     repeats may be a code with a meaning of its own, so such columns are never binned.
     """
     if search.exact or table.is_discrete[feature]:
-        return PLACE
-    return min(MOST_BINS, max(FEWEST_BINS, search.size >> 2))
+        return 0
+    bins = min(MOST_BINS, max(FEWEST_BINS, search.size >> 1))
+    return max(0, bit_length(span) - bit_length(bins) + 1)
 
 
 @step
-def number_keys(
-    ranks: Array, low: int, high: int, blanks: bool, ordering: int, bins: int, keys: Array
-) -> int:
+def blank_keys(ranks: Array, low: int, high: int, shift: int, ordering: int, keys: Array) -> int:
     """Blanks come first in ordering 0 and last in ordering 1. Returns the top key."""
-    scale = 1.0 if high - low < bins else (bins - 0.5) / (high - low)
-    top = int((high - low) * scale) + blanks
-    first, blank_key = (1, 0) if blanks and ordering == 0 else (0, top)
+    top = ((high - low) >> shift) + 1
     for i in range(len(ranks)):
-        key = np.int32(np.int32(ranks[i] - low) * scale) + first
-        keys[i] = blank_key if ranks[i] == BLANK else key
+        key = ((ranks[i] - low) >> shift) + 1 - ordering
+        keys[i] = top * ordering if ranks[i] == BLANK else key
     return top
 
 

@@ -66,7 +66,7 @@ def list_nodes(
             mixed += classes > 2 and node.value < 0
             jumps[at], at = 0, after
             continue
-        left, right = 2 * node.middle - 1, 2 * node.middle
+        left, right = node.children, node.children + 1
         if is_category[node.feature]:  # unseen codes go left, so that is the heavier side
             if nodes[left].weight < nodes[right].weight:
                 left, right = right, left
@@ -130,8 +130,8 @@ def _write(
 
 @step
 def _mix(tree: Sapling, node: Struct, totals: Floats, shares: Floats32) -> None:
-    for row in tree.rows[node.start : node.end]:
-        totals[int(tree.samples[row, 1])] += tree.samples[row, 0]
+    for place in range(node.start, node.end):
+        totals[int(tree.targets[place])] += tree.weights[place]
     for k in range(len(shares)):
         shares[k], totals[k] = totals[k] / node.weight, 0.0
 

@@ -61,6 +61,7 @@ def rank(X: Matrix, categorical: Sequence[int], *, tried: int) -> Ranked:
         width,
         is_category,
         distinct <= max(MOST_BINS, len(X) // 2),
+        (ranks.min(axis=1) != BLANK) & ~is_category[:width],
         *_rank_sparse(rest),
     )
     return Ranked(table, sources, medians, levels)

@@ -16,7 +16,7 @@ _SEARCHERS = 8
 
 def _children(tree: Sapling, slot: int) -> list[int]:
     node = tree.nodes[slot]
-    first = 2 * int(node["middle"]) - 1
+    first = int(node["children"])
     return [] if node["feature"] == LEAF else [first, first + 1]
 
 
@@ -85,7 +85,7 @@ def _split_together(table: Table, tree: Sapling, searchers: list[Work], slot: in
     def look(searcher: Work) -> tuple[Sapling, float]:
         # Measuring writes to the node, so each searcher has a copy of it.
         own = tree._replace(nodes=tree.nodes[slot : slot + 1].copy())
-        searcher.search["pause"], searcher.search["gain"] = True, -1.0
+        searcher.search["pause"], searcher.search["gain"] = True, -np.inf
         grow(table, own, searcher, 0)
         return own, float(searcher.search["gain"][0])
 

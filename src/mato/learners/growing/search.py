@@ -4,18 +4,19 @@ import numpy as np
 
 from mato.core.arrays import Array
 from mato.learners.growing.compiling import outline, routine, step, unsigned, whole
-from mato.learners.growing.histogram import cut_by_histogram, histogram_pays
 from mato.learners.growing.keys import (
-    bins_for,
+    blank_keys,
     category_keys,
     extent,
-    number_keys,
+    shift_for,
     sparse_entries,
     sparse_key,
 )
 from mato.learners.growing.state import BATCH, LEAF, Sapling, Struct, Table, Work
-from mato.learners.growing.sweep import cut_by_sweep
+from mato.learners.growing.sweep import PLACE, cut_by_sweep
+from mato.learners.growing.tally import cost_by_bins, cost_by_rows, cut_by_bins, cut_by_rows
 
+_FEW_ROWS = 16  # so few that finding their range would cost more than it saves
 _LARGEST_TILE = 1 << 24  # a batch is the least work between looks at Ctrl-C
 _MULTIPLIER, _INCREMENT = np.uint64(6364136223846793005), np.uint64(1442695040888963407)
 
@@ -29,7 +30,7 @@ def random_below(search: Struct, end: int) -> int:
 
 @outline
 def begin(table: Table, tree: Sapling, node: Struct, work: Work, search: Struct) -> None:
-    search.begun, search.gain, search.feature = True, -1.0, LEAF
+    search.begun, search.gain, search.feature = True, -np.inf, LEAF
     search.drawn, search.pool_end = 0, search.features
     search.quota = min(search.max_features, search.features)
     if len(table.reach):
@@ -88,14 +89,16 @@ def try_features(table: Table, tree: Sapling, node: Struct, work: Work, search: 
             dense += 1
         else:
             pool[unsigned(i)] = feature
-    search.drawn += count
+    search.drawn, search.tiled = search.drawn + count, -1
     fetch(table, tree.rows[node.start : node.end], dense, work)
     for i in range(count):
         feature = whole(pool[unsigned(first + i)])
         if i < dense:
             ranks = work.tile[i * size : (i + 1) * size]
             effort += size * _try_dense(table, ranks, feature, work, search)
+            search.tiled = i * size if search.feature == feature else search.tiled
         else:
+            search.tiled = -1
             effort += _try_sparse(table, tree, node, feature, work, search)
         if search.gain >= node.impurity - search.tolerance:
             break
@@ -118,28 +121,45 @@ def fetch(table: Table, rows: Array, features: int, work: Work) -> None:
 @outline
 def _try_dense(table: Table, ranks: Array, feature: int, work: Work, search: Struct) -> int:
     """Returns how many passes over the rows it took."""
-    low, high, blanks = extent(ranks)
-    if high < low or (high == low and not blanks):
-        return 1
+    low, high, blanks, shift = 0, PLACE, False, 0
+    if search.size > _FEW_ROWS or not table.is_plain[feature]:
+        low, high, blanks = extent(ranks)
+        if high < low or (high == low and not blanks):
+            return 1
+        shift = shift_for(table, feature, high - low, search)
     first, end, is_category = 0, 1 + blanks, table.is_category[feature]
     if is_category:  # a forest orders by one class, drawn as often as it occurs
         drawn = work.labels[random_below(search, search.size)] if search.present else 0
         first, end = (0, max(1, search.present)) if search.exact else (drawn, drawn + 1)
     for ordering in range(first, end):
+        keys, bounds = work.keys[: search.size], (low, high, shift)
         if is_category:
-            top = category_keys(ranks, ordering, work, search)
+            bounds = 0, category_keys(ranks, ordering, work, search), 0
+        elif blanks:
+            bounds = 0, blank_keys(ranks, low, high, shift, ordering, keys), 0
         else:
-            bins = bins_for(table, feature, search)
-            top = number_keys(ranks, low, high, blanks, ordering, bins, work.keys)
-        if histogram_pays(work, search, top):
-            gain, cut = cut_by_histogram(work, search, top)
-        else:
-            for i in range(len(ranks)):
-                work.items[i] = whole(work.keys[i]) << 32 | i
-            gain, cut = cut_by_sweep(work, search, len(ranks), top)
+            keys = ranks
+        gain, cut = _best_cut(keys, bounds[0], bounds[1], bounds[2], work, search)
         if cut >= 0:
             search.gain, search.feature, search.ordering, search.cut = gain, feature, ordering, cut
     return end - first
+
+
+@outline
+def _best_cut(
+    keys: Array, low: int, high: int, shift: int, work: Work, search: Struct
+) -> tuple[float, int]:
+    """By the cheapest method. The cut is -1 if none beats the best so far."""
+    by_bins = cost_by_bins(work, search, (high - low) >> shift)
+    by_sweep = (24 if search.present else 16) * search.size + 100
+    if search.size <= _FEW_ROWS or cost_by_rows(search, high - low) <= min(by_bins, by_sweep):
+        return cut_by_rows(keys, low, high, work, search)
+    if by_bins <= by_sweep:
+        return cut_by_bins(keys, low, high, shift, work, search)
+    for i in range(len(keys)):
+        work.items[i] = (keys[i] - low) << 32 | i
+    gain, cut = cut_by_sweep(work, search, len(keys), high - low)
+    return gain, cut + low if cut >= 0 else cut
 
 
 @outline

@@ -5,13 +5,14 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from mato.core.arrays import Array, Floats, Ints, Ints32
+from mato.core.vectors import LANES
 
 Struct: TypeAlias = Any  # one element of an array of NODE or SEARCH
 
 LEAF = -1
 BLANK = 0  # the rank of a blank in a dense column
 BATCH = 16  # features fetched in one visit to a node's rows
-FEWEST_BINS, MOST_BINS = 16, 256
+FEWEST_BINS, MOST_BINS = 32, 256
 DIGIT_BITS = 11  # the most that one pass of the radix sort takes
 
 
@@ -19,16 +20,16 @@ def _struct(**fields: str) -> np.dtype[Any]:
     return np.dtype(list(fields.items()), align=True)
 
 
-# A node owns rows[start:end]. No two splits part the rows at the same `middle`, so children
-# take the slots 2·middle − 1 and 2·middle, and threads need no lock to share a tree.
+# A node owns rows[start:end]. It and its descendants make at most end − start − 1 splits, and
+# their children take the slots from 2·start + 1 to 2·end − 2, so threads can share a tree.
 NODE = _struct(
     weight="f8",
     value="f8",  # the mean target; with more than two classes, the class if pure, else -1
     impurity="f8",  # times the weight
     gain="f8",  # the impurity that its split removes
     start="i4",
-    middle="i4",
     end="i4",
+    children="i4",  # the slot of the first; the second is next to it
     depth="i4",
     feature="i4",  # or LEAF
     first_edge="i4",  # the rows on either side of the cut
@@ -53,6 +54,7 @@ SEARCH = _struct(
     pause="?",  # stop short of splitting, so that searches of other features can be compared
     features="i8",  # how many of the pool are this job's
     waiting="i8",  # nodes on the stack
+    free="i8",  # the next slot for children
     random="u8",
     # The node in hand.
     begun="?",
@@ -71,6 +73,7 @@ SEARCH = _struct(
     feature="i8",
     ordering="i8",  # which of the feature's orderings
     cut="i8",  # keys up to this go to the first child
+    tiled="i8",  # where the feature's ranks start in the tile; -1 if they are gone
 )
 
 
@@ -83,6 +86,7 @@ class Table(NamedTuple):
     dense_width: int
     is_category: Array
     is_discrete: Array  # of the dense features: whether values are few, or mostly repeat
+    is_plain: Array  # of the dense features: whether they are numbers with no blank
     # Sparse features, by row and by column. Their ranks have a sign, and 0 is absent.
     row_starts: Ints
     row_columns: Ints32
@@ -94,27 +98,33 @@ class Table(NamedTuple):
 
 
 class Sapling(NamedTuple):
-    """A tree while it grows."""
+    """A tree while it grows. A row's weight and target move with it, to be read in order."""
 
-    samples: Floats  # (all rows, 2): weight and target side by side, for one cache miss
     rows: Array  # uint32: those that have weight
+    weights: Floats
+    targets: Floats
     places: Array  # uint32: where each row lies in `rows`; kept only for sparse features
     nodes: Array
 
 
 class Work(NamedTuple):
-    """One thread's scratch space. The first six are indexed by a row's place in its node."""
+    """One thread's scratch space. The first nine are indexed by a row's place in its node."""
 
+    rows: Array
     weights: Floats
+    targets: Floats
     residuals: Floats  # weight × (target − the node's mean)
     labels: Array  # numbered among the classes present
     tile: Array  # the ranks of a batch of features
     keys: Array
+    levels: Floats  # the keys again, as vectors take them
     items: Array  # key << 32 | place, and as much room again for sorting
     sums: Floats  # a histogram; all zero between uses
     counts: Array
     totals: Floats  # the weight of each class present
-    lefts: Floats  # and how much of it is left of the cut
+    lefts: Floats  # and how much of it is left of each cut in hand
+    cuts: Floats  # all the cuts tried on one feature,
+    gains: Floats  # and what each gains
     numbers: Ints32  # renumbers classes, categories or columns; all -1 between uses
     logs: Floats  # n·log₂(n)
     pool: Ints32  # every feature, then room for a short list
@@ -126,19 +136,25 @@ class Work(NamedTuple):
 def workspace(table: Table, rules: Array, rows: int, levels: int) -> Work:
     """For nodes of up to `rows` rows and categories of up to `levels` levels."""
     classes, width = max(2, int(rules["classes"][0])), len(table.is_category)
-    cells = max(2 * min(4 * rows + 64, 1 << 17), 2 * levels + 2)
+    cells = max(2 * min(16 * rows + 64, 1 << 17), 2 * levels + 2)
+    room = rows + LANES  # a vector may reach past the last row
     counts = np.arange(min(rows, 1 << 14) + 1.0 if rules["entropy"][0] else 0)
     return Work(
-        weights=np.empty(rows),
-        residuals=np.empty(rows),
+        rows=np.empty(rows, np.uint32),
+        weights=np.empty(room),
+        targets=np.empty(room),
+        residuals=np.empty(room),
         labels=np.empty(rows, np.uint32),
-        tile=np.empty(rows * min(BATCH, width), np.uint32),
-        keys=np.empty(rows, np.uint32),
+        tile=np.empty(rows * min(BATCH, width) + LANES, np.uint32),
+        keys=np.empty(room, np.uint32),
+        levels=np.empty(room),
         items=np.empty(2 * rows + 1, np.int64),
         sums=np.zeros(cells),
         counts=np.empty(max(cells, 1 << DIGIT_BITS), np.uint32),
         totals=np.empty(classes),
-        lefts=np.empty(classes),
+        lefts=np.empty(classes * LANES),
+        cuts=np.empty(cells),
+        gains=np.empty(cells),
         numbers=np.full(max(classes, levels + 1, width), -1, np.int32),
         logs=counts * np.log2(np.maximum(counts, 1)),
         pool=np.arange(2 * width, dtype=np.int32),

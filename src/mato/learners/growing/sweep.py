@@ -4,6 +4,8 @@ An item is key << 32 | the row's place in its node. Rows that have no item stay 
 side, which is how a sparse column's zeros go untouched.
 """
 
+import numpy as np
+
 from mato.core.arrays import Array
 from mato.learners.growing.compiling import outline, routine, step, unsigned
 from mato.learners.growing.impurity import purity, term
@@ -13,11 +15,8 @@ PLACE = (1 << 32) - 1
 
 
 @step
-def _bit_length(number: int) -> int:
-    bits = 0
-    while number:
-        bits, number = bits + 1, number >> 1
-    return bits
+def bit_length(number: int) -> int:
+    return (np.float64(2 * number + 1).view(np.int64) >> 52) - 1023  # the float's exponent
 
 
 @routine
@@ -26,7 +25,7 @@ def sort_items(items: Array, counts: Array, count: int, top: int) -> int:
 
     Returns where they ended up. No branch depends on a key, so none is mispredicted.
     """
-    bits, widest = _bit_length(top), min(DIGIT_BITS, max(5, _bit_length(count)))
+    bits, widest = bit_length(top), min(DIGIT_BITS, max(5, bit_length(count)))
     passes = 1
     while passes * widest < bits:
         passes += 1
