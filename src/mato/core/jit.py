@@ -84,3 +84,27 @@ def prefetch(_: Any, address: Any) -> Any:
         builder.call(function, [target, for_reading, keep_close, is_data])
 
     return types.void(types.int64), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def keep_loops_rolled(_: Any) -> Any:
+    """Have the calling kernel compiled for size. An unrolled loop of a few turns is all ends,
+    and each end is a branch to mispredict."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        builder.function.attributes.add("optsize")
+
+    return types.void(), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def rarely(_: Any, truth: Any) -> Any:
+    """The truth itself, with a hint to lay out what it guards away from the usual path."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        bit = cgutils.bool_t
+        shape = ir.FunctionType(bit, [bit, bit])
+        expect = cgutils.get_or_insert_function(builder.module, shape, "llvm.expect.i1")
+        return builder.call(expect, [arguments[0], cgutils.false_bit])
+
+    return types.boolean(types.boolean), emit

@@ -113,10 +113,10 @@ def spans(length: int, size: int) -> list[slice]:
 
 
 @cache
-def _blas() -> Any:
+def _blas() -> list[Any]:
     import scipy.linalg  # noqa: F401  (loads the BLAS that Numba's kernels call)
 
-    return ThreadpoolController().select(user_api="blas")
+    return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
 class _State:
@@ -126,14 +126,16 @@ class _State:
         self.pool = ThreadPoolExecutor(max_workers=256, thread_name_prefix="mato")
         self.lock = threading.Lock()
         self.holders = 0
-        self.original: Any = None
+        self.original: list[int] = []
 
     @contextmanager
     def single_blas(self) -> Iterator[None]:
         # BLAS has one setting for the process: the first in sets it, the last out restores it.
         with self.lock:
             if self.holders == 0:
-                self.original = _blas().limit(limits=1)
+                self.original = [library.get_num_threads() for library in _blas()]
+                for library in _blas():
+                    library.set_num_threads(1)
             self.holders += 1
         try:
             yield
@@ -141,7 +143,8 @@ class _State:
             with self.lock:
                 self.holders -= 1
                 if self.holders == 0:
-                    self.original.restore_original_limits()
+                    for library, threads in zip(_blas(), self.original, strict=True):
+                        library.set_num_threads(threads)
 
 
 _state = _State()

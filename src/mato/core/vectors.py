@@ -119,14 +119,21 @@ def multiply_add(_: Any, left: Any, right: Any, more: Any) -> Any:
     return _VECTOR(left, right, more), write
 
 
+def _extreme(name: str) -> Callable[..., Any]:
+    reduce, flags = f"vector.reduce.{name}", ["nnan", "nsz"]
+    return _lane_by_lane(lambda code, v: _call(code, reduce, ir.DoubleType(), v, fastmath=flags))
+
+
 @intrinsic  # type: ignore[untyped-decorator]
 def largest(_: Any, vector: Any) -> Any:
     """Of lanes that hold no NaN."""
+    return types.float64(vector), _extreme("fmax")
 
-    def write(code: Any, numbers: Any) -> Any:
-        return _call(code, "vector.reduce.fmax", ir.DoubleType(), numbers, fastmath=["nnan", "nsz"])
 
-    return types.float64(vector), _lane_by_lane(write)
+@intrinsic  # type: ignore[untyped-decorator]
+def smallest(_: Any, vector: Any) -> Any:
+    """Of lanes that hold no NaN."""
+    return types.float64(vector), _extreme("fmin")
 
 
 @intrinsic  # type: ignore[untyped-decorator]

@@ -49,7 +49,8 @@ def _target(estimator: Any, y: Any, rows: int) -> Array:
     if y is None:
         name = type(estimator).__name__
         raise ValueError(f"{name} requires y to be passed, but the target y is None.")
-    y = column_or_1d(y, warn=True)
+    if not (type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "fiub"):
+        y = column_or_1d(y, warn=True)
     if len(y) != rows:
         raise ValueError(f"X and y have inconsistent numbers of samples: {rows} and {len(y)}.")
     return y
@@ -58,7 +59,8 @@ def _target(estimator: Any, y: Any, rows: int) -> Array:
 def numbers(estimator: Any, y: Any, rows: int) -> Floats:
     """A regression target."""
     y = _target(estimator, y, rows).astype(np.float64, copy=False)
-    assert_all_finite(y, input_name="y")
+    if not np.isfinite(y).all():
+        assert_all_finite(y, input_name="y")
     return y
 
 
@@ -123,6 +125,8 @@ def class_weighted(
 
 
 def seed(random_state: Any) -> int:
+    if isinstance(random_state, Integral) and 0 <= int(random_state) < 2**32:
+        return int(random_state)  # starting a generator would cost as much as a small fit
     return int(check_random_state(random_state).randint(2**31 - 1))
 
 

@@ -105,23 +105,29 @@ class Nursery:
         self.y = sealed(y / self.unit, np.float64)
         self.ranked = rank(X, categorical, tried=settings.features_tried(X.width))
 
-    def tools(self) -> tuple[Sapling, Work]:
-        """Room to grow one tree after another."""
+    def tools(self, trees: int = 1) -> tuple[Sapling, Work]:
+        """Room to grow this many trees, again and again."""
         rows, ranked = len(self.X), self.ranked
-        return grower.sapling(rows), workspace(ranked.table, self.rules, rows, ranked.levels)
+        return grower.sapling(rows, trees), workspace(ranked.table, self.rules, rows, ranked.levels)
 
     def grow(self, tree: Sapling, work: Work, weights: Floats, alone: bool) -> packing.Packed:
-        """Grow, prune and pack a tree. One that is `alone` uses every thread."""
+        """Grow, prune and pack a tree for each row of `weights`, whose sums are equal.
+
+        A tree that is `alone` uses every thread.
+        """
+        tree = tree._replace(roots=tree.roots[: len(weights)])
         settings, table, search = self.settings, self.ranked.table, work.search[0]
-        total = grower.plant(tree, self.y, sealed(weights))
+        grower.plant(tree, self.y, sealed(weights))
+        total, roots = weights[0].sum(), tree.roots.tolist()
         search["min_weight"] = settings.min_weight_fraction_leaf * total
         search["min_gain"] = settings.min_impurity_decrease * total / self.unit / self.unit
         if settings.max_leaf_nodes:
-            schedule.best_first(table, tree, work, settings.max_leaf_nodes)
+            for root in roots:
+                schedule.best_first(table, tree, work, root, settings.max_leaf_nodes)
         elif alone:
             schedule.on_all_threads(self.ranked, tree, work)
         else:
-            grower.grow(table, tree, work, 0)
+            grower.grow(table, tree, work, *roots)
         if settings.ccp_alpha:
             price = settings.ccp_alpha * total / self.unit / self.unit
             pruning.prune(tree, table.is_category, price)
@@ -146,13 +152,13 @@ def fit_tree(
     weights = np.ones(len(X)) if weights is None else weights
     tree, work = nursery.tools()
     work.search["random"], unit = seed, safe_unit(weights)
-    packed = nursery.grow(tree, work, weights / unit, alone=True)
+    packed = nursery.grow(tree, work, weights[None] / unit, alone=True)
     nodes = tree.nodes.take(packed.slots)
     with np.errstate(over="ignore"):
         impurities = nodes["impurity"] / nodes["weight"] * nursery.unit * nursery.unit
     return FittedTree(
         record=nursery.record([packed]),
-        importances=shares_of(packed.gains),
+        importances=shares_of(packed.gains[0]),
         depth=int(nodes["depth"].max()),
         impurities=impurities,
         sizes=(nodes["end"] - nodes["start"]).astype(np.int64),
@@ -161,7 +167,8 @@ def fit_tree(
 
 
 def shares_of(amounts: Floats) -> Floats:
-    return amounts / (amounts.sum() or 1.0)
+    totals = amounts.sum(axis=-1, keepdims=True)
+    return amounts / np.where(totals, totals, 1.0)
 
 
 def safe_unit(values: Array) -> float:

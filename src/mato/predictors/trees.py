@@ -57,15 +57,16 @@ class Trees(Frozen, frozen=True):
 
     @cached_property
     def _trees(self) -> tuple[Ints32, Ints32, Floats32]:
-        return sealed(self.roots), sealed(self.feeds), sealed(self.mixtures)
+        bounds = np.append(self.roots, len(self.values))
+        return sealed(bounds, np.int32), sealed(self.feeds), sealed(self.mixtures)
 
     @cached_property
-    def _thresholds_only(self) -> bool:
-        return not np.bitwise_or.reduce(self.links[:, 0]) & (walk.BY_CATEGORY | walk.ZERO_IS_BLANK)
+    def _largest_tree(self) -> int:
+        return int(np.diff(self._trees[0]).max())
 
     def tree(self, index: int) -> "Trees":
         """One of the trees, sharing this record's memory."""
-        nodes = slice(*np.append(self.roots, len(self.values))[index : index + 2])
+        nodes = slice(*self._trees[0][index : index + 2])
         own = {name: getattr(self, name)[nodes] for name in ("links", "values", "covers")}
         return replace(self, roots=self.roots[:1], feeds=self.feeds[index : index + 1], **own)
 
@@ -74,8 +75,8 @@ class Trees(Frozen, frozen=True):
         trees = len(self.roots)
         if len(X) * trees < 2 * _WALKS_A_TASK and X.cells < _SCRATCH_CELLS:
             return [slice(0, len(X))]
-        cells = np.clip(32 * len(self.values) // trees, 1 << 16, _SCRATCH_CELLS)
-        rows = min(int(cells) * len(X) // max(1, X.cells), 128 * _WALKS_A_TASK // trees)
+        cells = min(max(64 * len(self.values) // trees, 1 << 17), 1 << 26)
+        rows = min(cells * len(X) // max(1, X.cells), 256 * _WALKS_A_TASK // trees)
         workers = threads.count()
         rounds = -(-len(X) // (max(1, rows) * workers))
         return threads.spans(len(X), -(-len(X) // (rounds * workers)))
@@ -87,10 +88,10 @@ class Trees(Frozen, frozen=True):
         def score(rows: slice) -> None:
             lanes = walk.new_lanes()
             for piece, dense in _dense_pieces(X, rows):
-                worth_a_look = len(dense) > 8 and not X.sparse_width and self._thresholds_only
-                plain = worth_a_look and not np.isnan(dense.min(initial=0))
+                worth_sketching = len(dense) >= max(32, self._largest_tree // 8)
+                room = walk.new_sketches(self._largest_tree * worth_sketching)
                 walk.add_leaves(
-                    dense.ravel(), lanes, self._nodes, plain, *self._trees, totals[piece]
+                    dense.ravel(), lanes, room, self._nodes, *self._trees, totals[piece]
                 )
             if self.kind != "sum":
                 totals[rows] /= len(self.roots)
@@ -128,7 +129,7 @@ class Trees(Frozen, frozen=True):
     def leaves(self, X: Matrix) -> Ints32:
         """(rows, trees): the leaf that each row reaches, counted from its tree's root."""
         leaves = np.empty((len(X), len(self.roots)), np.int32)
-        roots, nothing = self._trees[0], (np.empty(0), np.empty((0, 0)))
+        roots, nothing = sealed(self.roots), (np.empty(0), np.empty((0, 0)))
 
         def follow(rows: slice) -> None:
             for piece, dense in _dense_pieces(X, rows):

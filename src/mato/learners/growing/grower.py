@@ -4,9 +4,10 @@ import numpy as np
 
 from mato.core import threads
 from mato.core.arrays import Array, Floats
-from mato.core.vectors import LANES
+from mato.core.jit import keep_loops_rolled
+from mato.core.vectors import LANES, largest, load, repeated, smallest, store, total, where
 from mato.learners.growing.compiling import entry, outline, step, unsigned, whole
-from mato.learners.growing.impurity import measure
+from mato.learners.growing.impurity import measure, within
 from mato.learners.growing.keys import (
     blank_keys,
     category_keys,
@@ -16,47 +17,48 @@ from mato.learners.growing.keys import (
     sparse_key,
 )
 from mato.learners.growing.search import begin, fetch, finished, random_below, try_features
-from mato.learners.growing.state import LEAF, NODE, Sapling, Struct, Table, Work
+from mato.learners.growing.state import BLANK, LEAF, NODE, Sapling, Struct, Table, Work
 from mato.learners.growing.sweep import PLACE
 
 _EFFORT_A_CALL = 1 << 23  # rows × features between looks at Ctrl-C
 
 
-def sapling(rows: int) -> Sapling:
-    places = np.zeros(rows, np.uint32)
-    weights, targets = np.zeros((2, rows + LANES))
-    return Sapling(np.empty_like(places), weights, targets, places, np.empty(2 * rows, NODE))
+def sapling(rows: int, trees: int = 1) -> Sapling:
+    room = rows * trees + LANES
+    weights, targets = np.zeros((2, room))
+    numbers, places = np.zeros(room, np.uint32), np.zeros(rows, np.uint32)
+    nodes = np.empty(2 * rows * trees, NODE)
+    return Sapling(numbers, weights, targets, places, nodes, np.empty(trees, np.int32))
 
 
 @entry
 def draw_rows(counts: Floats, draws: int, searches: Array) -> None:
-    """A bootstrap sample, as the number of times that each row is drawn."""
-    for row in range(len(counts)):
-        counts[row] = 0.0
-    for _ in range(draws):
-        counts[unsigned(random_below(searches[0], len(counts)))] += 1.0
+    """For each tree, a bootstrap sample, as the number of times that each row is drawn."""
+    for sample in counts:
+        for _ in range(draws):
+            sample[unsigned(random_below(searches[0], len(sample)))] += 1.0
 
 
 @entry
-def plant(tree: Sapling, y: Floats, weights: Floats) -> float:
-    """Make a root of the rows that have weight. Returns their weight."""
-    size, total = 0, 0.0
-    for row in range(len(y)):
-        place = unsigned(size)
-        tree.rows[place], tree.weights[place], tree.targets[place] = row, weights[row], y[row]
-        size += weights[row] > 0
-        total += weights[row]
-    root = tree.nodes[0]
-    root.start, root.end, root.depth = 0, size, 0
-    return total
+def plant(tree: Sapling, y: Floats, weights: Floats) -> None:
+    """For each row of `weights`, make a root of the rows that have weight."""
+    end = 0
+    for index in range(len(weights)):
+        root, tree.roots[index] = tree.nodes[2 * end], 2 * end
+        root.start, root.depth = end, 0
+        for row in range(len(y)):
+            place, weight = unsigned(end), weights[index, row]
+            tree.rows[place], tree.weights[place], tree.targets[place] = row, weight, y[row]
+            end += weight > 0
+        root.end = end
 
 
-def grow(table: Table, tree: Sapling, work: Work, slot: int | None = None) -> None:
-    """Do the job that `work.search` describes, from the node in `slot` or from where it paused."""
-    if slot is not None:
+def grow(table: Table, tree: Sapling, work: Work, *slots: int) -> None:
+    """Do the job that `work.search` describes, from these nodes or from where it paused."""
+    if slots:
         search = work.search[0]
-        work.stack[0], search["waiting"], search["begun"] = slot, 1, False
-        search["free"] = 2 * tree.nodes[slot]["start"] + 1
+        work.stack[: len(slots)], search["waiting"], search["begun"] = slots, len(slots), False
+        search["free"] = 2 * tree.nodes[slots[0]]["start"] + 1
     while not _advance(table, tree, work):
         threads.checkpoint()
 
@@ -64,12 +66,14 @@ def grow(table: Table, tree: Sapling, work: Work, slot: int | None = None) -> No
 @entry
 def _advance(table: Table, tree: Sapling, work: Work) -> bool:
     """Work for a while, leaving all state in `work`. Returns whether the job is done."""
+    keep_loops_rolled()
     search, effort = work.search[0], 0
     while search.waiting:
         if effort > _EFFORT_A_CALL:
             return False
         node = tree.nodes[work.stack[search.waiting - 1]]
         if not search.begun:
+            search.free = search.free if node.depth else 2 * node.start + 1
             measure(node, tree, work, search)
             node.feature, effort = LEAF, effort + search.size
             if not _may_split(node, search):
@@ -85,7 +89,9 @@ def _advance(table: Table, tree: Sapling, work: Work) -> bool:
         if search.feature != LEAF and max(search.gain, 0) + search.tolerance >= search.min_gain:
             node.feature, node.gain = search.feature, max(search.gain, 0.0)
             keys, ranks = _recall_keys(table, tree, node, work, search)
-            middle = _partition(tree, node, keys, ranks, work, search.cut)
+            rows, start = tree.rows[node.start : node.end], whole(node.start)
+            middle = start + _find_edges(rows, keys, ranks, search.cut, node, work.rows)
+            _partition(tree, keys, search.cut, start, middle, work)
             _add_children(tree, node, middle, work, search)
     return True
 
@@ -132,29 +138,39 @@ def _recall_keys(
 
 
 @step
-def _partition(tree: Sapling, node: Struct, keys: Array, ranks: Array, work: Work, cut: int) -> int:
-    """Move the first child's rows to the front, and find the rows nearest the cut.
+def _find_edges(
+    rows: Array, keys: Array, ranks: Array, cut: int, node: Struct, copy: Floats
+) -> int:
+    """Note the rows nearest the cut on either side, and count the first child's."""
+    highest, lowest = repeated(-1), repeated(np.inf)
+    first_edge = second_edge = firsts = repeated(0)
+    for i in range(0, len(rows), LANES):
+        row, rank, inside = load(rows, i), load(ranks, i), within(i, len(rows))
+        is_first, is_second = inside & (load(keys, i) <= cut), inside & (cut < load(keys, i))
+        firsts = where(is_first, firsts + 1, firsts)
+        higher = is_first & (highest < rank)
+        highest, first_edge = where(higher, rank, highest), where(higher, row, first_edge)
+        rank = where(rank <= BLANK, PLACE, rank)  # a blank is the edge only if it stands alone
+        lower = is_second & (rank < lowest)
+        lowest, second_edge = where(lower, rank, lowest), where(lower, row, second_edge)
+        store(copy, i, row)
+    node.first_edge = largest(where(largest(highest) <= highest, first_edge, 0))
+    node.second_edge = largest(where(lowest <= smallest(lowest), second_edge, 0))
+    return int(total(firsts))
 
-    Neither loop has a branch to mispredict. Rows stay in order, which keeps later reads moving
-    forward through memory. Returns where the second child starts.
+
+@step
+def _partition(tree: Sapling, keys: Array, cut: int, first: int, second: int, work: Work) -> None:
+    """Deal the rows out to the children, which start at `first` and `second`.
+
+    There is no branch to mispredict. Rows stay in order, so later reads move forward in memory.
     """
-    rows, middle = tree.rows[node.start : node.end], whole(node.start)
-    highest, lowest = unsigned(0), ~unsigned(0)
-    for i in range(len(rows)):
-        work.rows[i], is_second = rows[i], keys[i] > cut
-        middle += not is_second
-        mask, tagged = unsigned(0) - unsigned(is_second), unsigned(ranks[i]) << 32 | rows[i]
-        highest = max(highest, tagged & ~mask)
-        lowest = min(lowest, (tagged - unsigned(1 << 32)) | ~mask)  # a blank wraps to the top
-    node.first_edge, node.second_edge = highest & unsigned(PLACE), lowest & unsigned(PLACE)
-    first, second = whole(node.start), middle
-    for i in range(len(rows)):
+    for i in range(len(keys)):
         moves = whole(keys[i] > cut)
         place = unsigned(first + (second - first) * moves)
-        tree.rows[place], tree.weights[place] = work.rows[i], work.weights[i]
+        tree.rows[place], tree.weights[place] = whole(work.rows[i]), work.weights[i]
         tree.targets[place] = work.targets[i]
         first, second = first + 1 - moves, second + moves
-    return middle
 
 
 @step

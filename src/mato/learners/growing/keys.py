@@ -7,7 +7,9 @@ or another's; a sparse column from its negative end or its positive one.
 import numpy as np
 
 from mato.core.arrays import Array, Ints32
+from mato.core.vectors import LANES, largest, load, repeated, smallest, where
 from mato.learners.growing.compiling import routine, step, unsigned, whole
+from mato.learners.growing.impurity import within
 from mato.learners.growing.state import BLANK, FEWEST_BINS, MOST_BINS, Sapling, Struct, Table, Work
 from mato.learners.growing.sweep import PLACE, bit_length, sort_items
 
@@ -17,12 +19,13 @@ _MEAN_STEPS = (1 << 22) - 1  # how finely categories' means are told apart
 @step
 def extent(ranks: Array) -> tuple[int, int, bool]:
     """The lowest and highest rank of a value, and whether there are blanks too."""
-    least = below = np.uint32(PLACE)
-    most = np.uint32(0)
-    for i in range(len(ranks)):
-        least, most = min(least, ranks[i]), max(most, ranks[i])
-        below = min(below, np.uint32(ranks[i] - 1))  # a blank wraps round to the top
-    return whole(below) + 1, whole(most), bool(least == BLANK)
+    least = least_value = repeated(PLACE + 1)
+    most = repeated(0)
+    for i in range(0, len(ranks), LANES):
+        rank = where(within(i, len(ranks)), load(ranks, i), ranks[0])
+        least, most = where(rank < least, rank, least), where(most < rank, rank, most)
+        least_value = where((BLANK < rank) & (rank < least_value), rank, least_value)
+    return int(smallest(least_value)), int(largest(most)), smallest(least) == BLANK
 
 
 @step

@@ -19,28 +19,30 @@ BLANK_CODE = -(2**31)  # stands for the blank in a category set, so that no set 
 
 
 class Packed(NamedTuple):
-    """One tree. Its mixtures and sets are numbered from 0."""
+    """A sapling's trees. Its roots, mixtures and sets are numbered from 0."""
 
+    roots: Ints32
     links: Ints32
     values: Floats
     covers: Floats32
     mixtures: Floats32
     members: Ints  # sorted: set << 32 | code − BLANK_CODE
-    gains: Floats  # by feature
+    gains: Floats  # (trees, features)
     slots: Ints32  # where each node was while it grew
 
 
 def pack(X: Matrix, ranked: Ranked, tree: Sapling, classes: int) -> Packed:
-    table, room = ranked.table, 2 * int(tree.nodes[0]["end"])
-    slots, jumps = np.empty(room, np.int32), np.empty(room, np.int32)
-    count, mixed, listed = list_nodes(tree.nodes, table.is_category, slots, jumps, classes)
+    table, roots = ranked.table, np.empty_like(tree.roots)
+    slots, jumps = np.empty(len(tree.nodes), np.int32), np.empty(len(tree.nodes), np.int32)
+    count, mixed, listed = list_nodes(tree, table.is_category, roots, slots, jumps, classes)
     packed = Packed(
+        roots=roots,
         links=np.empty((count, 2), np.int32),
         values=np.empty(count),
         covers=np.empty(count, np.float32),
         mixtures=np.zeros((mixed, classes if classes > 2 else 0), np.float32),
         members=np.empty(listed, np.int64),
-        gains=np.zeros(X.width),
+        gains=np.zeros((len(roots), X.width)),
         slots=slots[:count],
     )
     features = ranked.sources, ranked.medians, table.is_category
@@ -53,14 +55,18 @@ def pack(X: Matrix, ranked: Ranked, tree: Sapling, classes: int) -> Packed:
 
 @entry
 def list_nodes(
-    nodes: Array, is_category: Flags, slots: Ints32, jumps: Ints32, classes: int
+    tree: Sapling, is_category: Flags, roots: Ints32, slots: Ints32, jumps: Ints32, classes: int
 ) -> tuple[int, int, int]:
     """List the nodes in the record's order: depth first, with each pair of children adjacent.
 
     Returns the numbers of nodes, of leaves with a mixture, and of rows that define sets.
     """
-    slots[0], jumps[0], count, mixed, listed, at = 0, -1, 1, 0, 0, 0
-    while at >= 0:  # until a node is visited, its jump names the next one that waits
+    nodes, count, mixed, listed, at, planted = tree.nodes, 0, 0, 0, -1, 0
+    while at >= 0 or planted < len(roots):
+        if at < 0:
+            slots[count], jumps[count], roots[planted] = tree.roots[planted], -1, count
+            at, count, planted = count, count + 1, planted + 1
+        # Until a node is visited, its jump names the next one that waits.
         node, after = nodes[slots[at]], jumps[at]
         if node.feature == LEAF:
             mixed += classes > 2 and node.value < 0
@@ -100,13 +106,13 @@ def _write(
     out: Packed,
 ) -> None:
     nodes, classes = tree.nodes, out.mixtures.shape[1]
-    mixed = sets = listed = 0
+    mixed, sets, listed, index = 0, 0, 0, -1
     for at in range(len(out.slots)):
         node, test = nodes[out.slots[at]], 0
-        value = node.value
+        value, index = node.value, index + (node.depth == 0)
         if node.feature != LEAF:
             feature, right = sources[node.feature], nodes[out.slots[at + jumps[at] + 1]]
-            out.gains[feature] += node.gain
+            out.gains[index, feature] += node.gain
             test = feature << FLAG_BITS | SPLITS
             if is_category[node.feature]:
                 for row in tree.rows[right.start : right.end]:
@@ -157,9 +163,11 @@ def _blank_goes_right(node: Struct, right: Struct, threshold: float, median: flo
 def join(trees: Sequence[Packed], kind: Literal["mean", "shares"], unit: float) -> Trees:
     """One record of many trees, whose leaves' values are multiplied by `unit`."""
     classes = trees[0].mixtures.shape[1]
-    mixed, members, sets = 0, [], 0
+    roots, count, mixed, members, sets = [], 0, 0, [], 0
     for tree in trees:
         tests, values = tree.links[:, 0], tree.values
+        roots.append(tree.roots + count)
+        count += len(values)
         if unit != 1:
             np.multiply(values, unit, out=values, where=tests == 0)
         if len(tree.mixtures):
@@ -172,8 +180,8 @@ def join(trees: Sequence[Packed], kind: Literal["mean", "shares"], unit: float) 
     owners, codes = np.divmod(np.concatenate([np.empty(0, np.int64), *members]), 1 << 32)
     return Trees(
         kind=kind,
-        roots=np.cumsum([0, *(len(tree.values) for tree in trees[:-1])], dtype=np.int32),
-        feeds=np.zeros(len(trees), np.int32),
+        roots=np.concatenate(roots),
+        feeds=np.zeros(sum(map(len, roots)), np.int32),
         intercept=np.zeros(max(1, classes)),
         links=np.concatenate([tree.links for tree in trees]),
         values=np.concatenate([tree.values for tree in trees]),

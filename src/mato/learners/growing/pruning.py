@@ -14,7 +14,7 @@ from mato.learners.growing.state import LEAF, Sapling
 def prune(tree: Sapling, is_category: Flags, price: float) -> None:
     """Cut off each subtree that gains no more than `price` a split."""
     slots, jumps = np.empty(len(tree.nodes), np.int32), np.empty(len(tree.nodes), np.int32)
-    count = list_nodes(tree.nodes, is_category, slots, jumps, 0)[0]
+    count = list_nodes(tree, is_category, np.empty_like(tree.roots), slots, jumps, 0)[0]
     _prune(tree.nodes, slots, jumps, np.zeros(count), price)
 
 

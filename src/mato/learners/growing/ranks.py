@@ -7,13 +7,14 @@ import numpy as np
 from scipy import sparse
 
 from mato.core import threads
-from mato.core.arrays import Array, Floats, Ints, Ints32
+from mato.core.arrays import Array, Flags, Floats, Ints, Ints32
 from mato.core.errors import MatoError
 from mato.core.jit import kernel
 from mato.core.matrix import Matrix
 from mato.learners.growing.state import BLANK, MOST_BINS, Table
 
 _DENSE_SHARE = 1 / 8  # a sparse column fuller than this is quicker to search as a dense one
+_ALL_BUT_SIGN, _INFINITY = 2**63 - 1, 0x7FF << 52  # a float64's bits; NaN's are above infinity's
 
 
 class Ranked(NamedTuple):
@@ -45,10 +46,12 @@ def rank(X: Matrix, categorical: Sequence[int], *, tried: int) -> Ranked:
             beyond = slice(max(0, some.start - X.dense_width), some.stop - X.dense_width)
             values = np.vstack([values, moved[:, beyond].T.toarray()])
         _require_codes(values[is_category[some]])
-        order = np.argsort(np.fmin(values, np.inf), axis=1)  # NaN would slow the sort tenfold
-        _rank_columns(values, order, ranks[some], medians[some])
+        for first in range(0, len(values), at_once):
+            few = slice(first, first + at_once)
+            _rank_columns(*_sorted(values[few]), ranks[some][few], medians[some][few])
 
-    together = max(min(8, width // 2, (1 << 23) // len(X)), (1 << 15) // len(X))
+    at_once = max(1, (1 << 15) // len(X))
+    together = max(min(8, width // 2, (1 << 23) // len(X)), at_once)
     threads.run(rank_some, threads.spans(width, together))
     distinct = ranks.max(axis=1).astype(np.int64)
     levels = int(distinct[is_category[:width]].max(initial=0))
@@ -82,20 +85,59 @@ def _by_row(ranks: Array) -> Array:
     return turned.ravel()
 
 
+def _sorted(values: Floats) -> tuple[Floats, Ints]:
+    """Each line in order, with NaN last, and where its values came from.
+
+    `sort` is several times faster than `argsort`, so a value's position replaces its last bits.
+    The few neighbours that this leaves out of order are nearly free for a merge sort.
+    """
+    places = (1 << (values.shape[1] - 1).bit_length()) - 1
+    order = _tagged(values.view(np.int64), places)
+    order.sort(axis=1)
+    ordered, in_order = _untagged(order, places, values)
+    for line in np.flatnonzero(~in_order):
+        better = np.argsort(ordered[line], kind="stable")
+        ordered[line], order[line] = ordered[line, better], order[line, better]
+    return ordered, order
+
+
 @kernel
-def _rank_columns(values: Floats, order: Ints, ranks: Array, medians: Floats) -> None:
+def _tagged(bits: Ints, places: int) -> Ints:
+    """Integers in the same order as the floats with these bits, which end in their position."""
+    tagged = np.empty(bits.shape, np.int64)
+    for line in range(len(bits)):
+        for i in range(bits.shape[1]):
+            size = bits[line, i] & _ALL_BUT_SIGN
+            is_negative = (bits[line, i] < 0) & (size <= _INFINITY)
+            tagged[line, i] = (-size if is_negative else size) & ~places | i
+    return tagged
+
+
+@kernel
+def _untagged(order: Ints, places: int, values: Floats) -> tuple[Floats, Flags]:
+    ordered, in_order = np.empty(values.shape), np.empty(len(values), np.bool_)
+    for line in range(len(values)):
+        previous, faults = -np.inf, 0
+        for i in range(values.shape[1]):
+            order[line, i] &= places
+            ordered[line, i] = value = values[line, np.uint64(order[line, i])]
+            previous, faults = value, faults + (value < previous)
+        in_order[line] = faults == 0
+    return ordered, in_order
+
+
+@kernel
+def _rank_columns(ordered: Floats, order: Ints, ranks: Array, medians: Floats) -> None:
     """Equal values share a rank, counted from 1."""
-    for j in range(len(values)):
-        filled, distinct, previous = 0, 0, np.nan
-        for row in order[j]:
-            value = values[j, row]
-            ranks[j, row] = BLANK
-            if value == value:
-                distinct += value != previous
-                ranks[j, row], order[j, filled] = distinct, row
-                filled, previous = filled + 1, value
-        middle = values[j, order[j, (filled - 1) // 2]] / 2 + values[j, order[j, filled // 2]] / 2
-        medians[j] = middle if filled == order.shape[1] else np.nan
+    count = ordered.shape[1]
+    for j in range(len(ordered)):
+        distinct, previous = 0, np.nan
+        for i in range(count):
+            value = ordered[j, i]
+            distinct, previous = distinct + (value != previous), value
+            ranks[j, np.uint64(order[j, i])] = distinct if value == value else BLANK
+        middle = ordered[j, (count - 1) // 2] / 2 + ordered[j, count // 2] / 2
+        medians[j] = middle if previous == previous else np.nan
 
 
 def _rank_sparse(block: Any) -> tuple[Ints, Ints32, Ints32, Ints, Ints32, Ints32, Ints32]:

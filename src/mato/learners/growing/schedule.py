@@ -24,7 +24,7 @@ def _size(tree: Sapling, slot: int) -> int:
     return int(tree.nodes[slot]["end"] - tree.nodes[slot]["start"])
 
 
-def best_first(table: Table, tree: Sapling, work: Work, leaves: int) -> None:
+def best_first(table: Table, tree: Sapling, work: Work, root: int, leaves: int) -> None:
     """Always take the split that gains most, until the tree has this many leaves."""
     work.search["descend"] = False
     offers: list[tuple[float, int]] = []
@@ -35,7 +35,7 @@ def best_first(table: Table, tree: Sapling, work: Work, leaves: int) -> None:
         if _children(tree, slot):
             heapq.heappush(offers, (-float(tree.nodes[slot]["gain"]), slot))
 
-    consider(0)
+    consider(root)
     while offers and leaves > 1:
         leaves -= 1
         for child in _children(tree, heapq.heappop(offers)[1]):

@@ -13,6 +13,7 @@ LEAF = -1
 BLANK = 0  # the rank of a blank in a dense column
 BATCH = 16  # features fetched in one visit to a node's rows
 FEWEST_BINS, MOST_BINS = 32, 256
+MOST_TOGETHER = 64  # trees in one sapling
 DIGIT_BITS = 11  # the most that one pass of the radix sort takes
 
 
@@ -22,6 +23,7 @@ def _struct(**fields: str) -> np.dtype[Any]:
 
 # A node owns rows[start:end]. It and its descendants make at most end − start − 1 splits, and
 # their children take the slots from 2·start + 1 to 2·end − 2, so threads can share a tree.
+# A root takes the slot 2·start.
 NODE = _struct(
     weight="f8",
     value="f8",  # the mean target; with more than two classes, the class if pure, else -1
@@ -98,19 +100,23 @@ class Table(NamedTuple):
 
 
 class Sapling(NamedTuple):
-    """A tree while it grows. A row's weight and target move with it, to be read in order."""
+    """A tree while it grows, or a few small ones side by side, to save calls from Python.
+
+    A row's weight and target move with it, so that they are read in order.
+    """
 
     rows: Array  # uint32: those that have weight
     weights: Floats
     targets: Floats
     places: Array  # uint32: where each row lies in `rows`; kept only for sparse features
     nodes: Array
+    roots: Ints32  # their slots
 
 
 class Work(NamedTuple):
     """One thread's scratch space. The first nine are indexed by a row's place in its node."""
 
-    rows: Array
+    rows: Floats
     weights: Floats
     targets: Floats
     residuals: Floats  # weight × (target − the node's mean)
@@ -140,7 +146,7 @@ def workspace(table: Table, rules: Array, rows: int, levels: int) -> Work:
     room = rows + LANES  # a vector may reach past the last row
     counts = np.arange(min(rows, 1 << 14) + 1.0 if rules["entropy"][0] else 0)
     return Work(
-        rows=np.empty(rows, np.uint32),
+        rows=np.empty(room),
         weights=np.empty(room),
         targets=np.empty(room),
         residuals=np.empty(room),
@@ -159,6 +165,6 @@ def workspace(table: Table, rules: Array, rows: int, levels: int) -> Work:
         logs=counts * np.log2(np.maximum(counts, 1)),
         pool=np.arange(2 * width, dtype=np.int32),
         offsets=np.empty(BATCH, np.int64),
-        stack=np.empty(rows + 1, np.int32),
+        stack=np.empty(rows + MOST_TOGETHER, np.int32),
         search=rules.copy(),
     )

@@ -16,6 +16,7 @@ from mato.core.vectors import (
     largest,
     load,
     repeated,
+    smallest,
     store,
     where,
 )
@@ -167,8 +168,8 @@ def _winner(best: Vector, count: int, work: Work, search: Struct) -> tuple[float
     gain = largest(best)
     if not gain > search.gain + search.tolerance:
         return gain, -1
-    negated = repeated(-np.inf)
+    lowest = repeated(np.inf)
     for first in range(0, count, LANES):
-        ties, cuts = gain - search.tolerance <= load(work.gains, first), 0 - load(work.cuts, first)
-        negated = where(ties & (negated < cuts), cuts, negated)
-    return gain, int(-largest(negated))
+        ties, cuts = gain - search.tolerance <= load(work.gains, first), load(work.cuts, first)
+        lowest = where(ties & (cuts < lowest), cuts, lowest)
+    return gain, int(smallest(lowest))
