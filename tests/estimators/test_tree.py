@@ -3,13 +3,15 @@ import itertools
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import sparse
+from scipy import sparse, stats
 from sklearn import tree as reference
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from mato import DecisionTreeClassifier, DecisionTreeRegressor
 from mato.core import threads
+from mato.core.matrix import Matrix
 from mato.learners.growing import grower
+from mato.learners.growing.ranks import rank
 
 TASKS = [(0, "squared_error"), (2, "gini"), (2, "entropy"), (7, "gini"), (7, "entropy")]
 
@@ -197,3 +199,13 @@ def test_bad_parameters_are_named(params):
 def test_categories_must_be_codes():
     with pytest.raises(ValueError, match="codes"):
         DecisionTreeClassifier(categorical_features=[0]).fit([[0.5], [1]], [0, 1])
+
+
+@pytest.mark.parametrize("spread", [1, 1e-13, 1e-320])
+def test_ranks_tell_apart_values_that_differ_in_their_last_bits(spread):
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(3000, 3)) * spread + [0, 1, -1]
+    values[:300] = rng.choice([np.nan, -np.nan, 0.0, -0.0], (300, 3))
+    found = rank(Matrix.of(values), [], tried=3).table.ranks.reshape(values.shape)
+    expected = stats.rankdata(values, "dense", axis=0, nan_policy="omit")
+    assert (found == np.nan_to_num(expected)).all()

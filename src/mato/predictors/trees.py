@@ -88,7 +88,7 @@ class Trees(Frozen, frozen=True):
         def score(rows: slice) -> None:
             lanes = walk.new_lanes()
             for piece, dense in _dense_pieces(X, rows):
-                worth_sketching = len(dense) >= max(32, self._largest_tree // 8)
+                worth_sketching = len(dense) >= max(32, self._largest_tree // 100)
                 room = walk.new_sketches(self._largest_tree * worth_sketching)
                 walk.add_leaves(
                     dense.ravel(), lanes, room, self._nodes, *self._trees, totals[piece]

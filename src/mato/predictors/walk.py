@@ -18,11 +18,12 @@ _LANES = 256  # walks in flight: enough to hide a cache miss, few enough for the
 _STRIDE = 4  # steps between clearing away the walks that have ended
 _NODES_A_GROUP = 1 << 15  # small trees that stay in cache together, while the rows pass them
 _NODES_IN_CACHE = 1 << 17
+_NARROW = 64  # columns, so few that a walk reads from most of a row's cache lines
 
 # A sketch of a node is half its size, and settles nearly every step. Rounding to single precision
 # keeps order, so only a value that rounds to the bar itself, or a blank, needs the node.
 _SKETCH = np.dtype([("bar", np.float32), ("feature", np.uint16), ("jump", np.uint16)])
-_SKETCH_BYTES, _SKETCH_LIMIT = _SKETCH.itemsize, 1 << 16
+_SKETCH_LIMIT = 1 << 16
 
 Nodes = tuple[Ints32, Floats, Ints32, Ints32]  # flat links, values, set_starts, set_codes
 unsigned = np.uint64  # spares an index Numba's test for negative numbers
@@ -68,6 +69,11 @@ def _goes_right(x: float, test: int, value: float, set_starts: Ints32, set_codes
 
 
 @_inlined
+def _ask_for(array: Array, index: Any) -> None:
+    prefetch(array.ctypes.data + unsigned(array.itemsize) * unsigned(index))
+
+
+@_inlined
 def _step(node: Any, cells: Array, row_start: Any, nodes: Nodes) -> Any:
     """A step has no branch: the children are adjacent, and a leaf steps to itself."""
     links, values, set_starts, set_codes = nodes
@@ -110,13 +116,15 @@ def _descend(cells: Array, nodes: Nodes, sketches: Array, lanes: Array, active: 
             for lane in range(active):
                 node, start = unsigned(at[lane]), unsigned(row_starts[lane])
                 if not len(sketches):
-                    at[lane] = _step(node, cells, start, nodes)
+                    at[lane] = node = _step(node, cells, start, nodes)
+                    _ask_for(nodes[0], node + node)
+                    _ask_for(nodes[1], node)
                     continue
                 node = _quick_step(node, cells, start, nodes, sketches)
                 if at_hand:
                     node = _quick_step(node, cells, start, nodes, sketches)
                 else:
-                    prefetch(sketches.ctypes.data + unsigned(_SKETCH_BYTES) * node)
+                    _ask_for(sketches, node)
                 at[lane] = node
         kept = 0
         for lane in range(active):
@@ -155,6 +163,9 @@ def add_leaves(
         _sketch(group, sketches)
         for first_row in range(0, count, _LANES):
             rows = min(_LANES, count - first_row)
+            coming = (first_row + rows) * width
+            for cell in range(coming, coming + rows * width * (width <= _NARROW), 8):
+                _ask_for(cells, cell)
             for first_tree in range(first, end, together):
                 trees = min(together, end - first_tree)
                 for tree in range(trees):

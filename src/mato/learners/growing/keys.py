@@ -24,7 +24,7 @@ def extent(ranks: Array) -> tuple[int, int, bool]:
     for i in range(0, len(ranks), LANES):
         rank = where(within(i, len(ranks)), load(ranks, i), ranks[0])
         least, most = where(rank < least, rank, least), where(most < rank, rank, most)
-        least_value = where((BLANK < rank) & (rank < least_value), rank, least_value)
+        least_value = where((rank > BLANK) & (rank < least_value), rank, least_value)
     return int(smallest(least_value)), int(largest(most)), smallest(least) == BLANK
 
 
