@@ -7,7 +7,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -103,14 +103,14 @@ def _peak(reset: bool = False) -> float | None:
     return None
 
 
-def run(who: str, cell: Cell, budget: float = 0.6) -> Run:
+def run(who: str, cell: Cell, budget: float = 0.2) -> Run:
     """The best of as many calls as fit in the budget. A first call may compile or load code,
     so it never stands alone unless it is long."""
-    time.sleep(0.15)  # lets the previous library's idle threads stop spinning
+    time.sleep(0.12)  # lets the previous library's idle threads stop spinning
     times: list[float] = []
     rise = None
     patience = 60 if who == "mato" else 3
-    while not times or sum(times) < (patience if len(times) < 2 else budget * (len(times) < 500)):
+    while sum(times) < patience if len(times) < 2 else sum(times[1:]) < budget and len(times) < 300:
         result = None  # frees the last result before the clock starts
         before = _peak(reset=True) if len(times) < 2 else None
         start = time.perf_counter()
@@ -121,12 +121,16 @@ def run(who: str, cell: Cell, budget: float = 0.6) -> Run:
 
 
 def measure(cell: Cell) -> Timing:
+    """A shared host speeds up and slows down, so in a quick cell the two sides take two turns."""
     with warnings.catch_warnings(action="ignore"):
         if cell.prepare:
             cell.prepare()
         runs = {who: run(who, cell) for who in cell.runs}
-    ours = runs.pop("mato")
-    return Timing(cell.name, ours, min(runs.values(), key=lambda each: each.seconds), cell.target)
+        ours = runs.pop("mato")
+        peer = min(runs.values(), key=lambda each: each.seconds)
+        for side in (ours, peer) if peer.seconds < 0.5 else ():
+            side.seconds = min(side.seconds, run(side.who, replace(cell, quality=None)).seconds)
+    return Timing(cell.name, ours, peer, cell.target)
 
 
 def main(cells: Callable[[], Iterable[Cell]]) -> None:

@@ -3,7 +3,7 @@ import threading
 
 import numpy as np
 import pytest
-from scipy import sparse
+from scipy import optimize, sparse
 from sklearn import svm
 from sklearn.datasets import make_classification
 from sklearn.exceptions import ConvergenceWarning
@@ -116,15 +116,36 @@ def test_running_out_of_iterations_warns(loss):
 
 def test_ctrl_c_stops_a_fit_that_would_never_end():
     X, y = table(classes=3)
-    LinearSVC(loss="hinge", C=0.01).fit(X, y)  # compiles, so that the signal finds the solver
+    LinearSVC(loss="hinge", dual=True, C=0.01).fit(
+        X, y
+    )  # compiles, so that the signal finds the solver
     with pytest.raises(KeyboardInterrupt):
         threading.Timer(0.2, _thread.interrupt_main).start()
-        LinearSVC(loss="hinge", max_iter=10**12).fit(X * 1e6, y)
+        LinearSVC(loss="hinge", dual=True, max_iter=10**12).fit(X * 1e6, y)
 
 
-def test_an_empty_row_without_an_intercept():
-    model = LinearSVC(loss="hinge", fit_intercept=False).fit([[0], [1], [-1]], [0, 1, 0])
-    np.testing.assert_allclose(model.coef_, [[1]])
+@pytest.mark.parametrize("scale", [1e-4, 1, 1e6])
+@pytest.mark.parametrize("C", [1e-4, 1, 1e4])
+@pytest.mark.parametrize("offset", [0, 1000])
+@pytest.mark.filterwarnings("error")
+def test_the_hinge_is_solved_however_the_features_are_scaled(scale, C, offset):
+    X, y = table()
+    X = (X + offset) * np.geomspace(scale, 1, X.shape[1])
+    model = LinearSVC(loss="hinge", C=C).fit(X, y)
+    assert model.n_iter_ < 60
+    # With ½‖w‖² replaced by its tangent at the answer, a linear programme has the same least.
+    w = np.append(model.coef_, model.intercept_)
+    rows = np.column_stack([X, np.ones(len(X))]) * np.where(y == y.max(), 1, -1)[:, None]
+    near = [(each - 0.01 * abs(each), each + 0.01 * abs(each)) for each in w] + [(0, None)] * len(X)
+    costs, margins = np.append(w, np.full(len(X), C)), np.hstack([rows, np.eye(len(X))])
+    least = optimize.linprog(costs, -margins, -np.ones(len(X)), bounds=near).fun - w @ w / 2
+    assert objective(model, X, y) == pytest.approx(least, rel=1e-3)
+
+
+@pytest.mark.parametrize("dual", ["auto", True])
+def test_an_empty_row_without_an_intercept(dual):
+    model = LinearSVC(loss="hinge", dual=dual, fit_intercept=False).fit([[0], [1], [-1]], [0, 1, 0])
+    np.testing.assert_allclose(model.coef_, [[1]], rtol=1e-4)
     assert model.predict([[0]]) == [1]
 
 

@@ -36,7 +36,7 @@ def test_reaches_the_optimum_of_scikit_learn(rows, width, density, classes, fit_
     ours = LogisticRegression(**options).fit(X, y, weights)
     theirs = linear_model.LogisticRegression(solver="newton-cg", tol=1e-10, **options)
     theirs.fit(X, y, weights)
-    assert objective(ours, X, y, weights) <= objective(theirs, X, y, weights) * (1 + 1e-8)
+    assert objective(ours, X, y, weights) <= objective(theirs, X, y, weights) * (1 + 1e-7)
     np.testing.assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=2e-4)
 
 

@@ -70,7 +70,7 @@ def test_constant_columns_get_no_weight():
 def test_one_bad_cell_in_tall_rows_is_refused(model, fault):
     X = np.random.default_rng(0).normal(size=(5000, 3))
     X[4321, 1] = fault
-    with pytest.raises(ValueError, match="NaN, infinity"):
+    with pytest.raises(ValueError, match=r"NaN|infinity"):
         model.fit(
             X,
             X[:, 0],

@@ -1,7 +1,7 @@
 """The feature matrix that every learner and predictor takes."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -14,6 +14,8 @@ from mato.core.jit import vector_kernel
 Result = TypeVar("Result")
 
 _CELLS_A_TASK = 1 << 18
+_NO_INDICES = sealed([], np.int32)
+_NO_DATA = {np.dtype(kind): sealed([], kind) for kind in (np.float32, np.float64)}
 
 
 @dataclass(frozen=True)
@@ -38,12 +40,28 @@ class Matrix:
         return cls.beside(None, X) if sparse.issparse(X) else cls.beside(X, None)
 
     @classmethod
+    def as_given(cls, X: Any) -> Self:
+        """As `of`, but an array of floats is not copied, in whatever order it lies."""
+        if not isinstance(X, np.ndarray) or X.flags.c_contiguous or X.dtype != _float_type(X):
+            return cls.of(X)
+        dense = X.view()
+        dense.flags.writeable = False
+        return cls._all_in(dense)
+
+    def in_row_order(self) -> Self:
+        is_so = self.dense.flags.c_contiguous
+        return self if is_so else replace(self, dense=_dense_block(self.dense))
+
+    @classmethod
+    def _all_in(cls, dense: Array) -> Self:
+        no_entries = sealed(np.zeros(len(dense) + 1, np.int64))
+        return cls(dense, no_entries, _NO_INDICES, _NO_DATA[dense.dtype], 0)
+
+    @classmethod
     def beside(cls, dense: Any, scattered: Any) -> Self:
         """From a 2-D array and a SciPy sparse matrix with the same rows; either may be None."""
         if scattered is None:
-            dense = _dense_block(np.asarray(dense))
-            no_entries = sealed(np.zeros(len(dense) + 1, np.int64))
-            return cls(dense, no_entries, sealed([], np.int32), sealed([], dense.dtype), 0)
+            return cls._all_in(_dense_block(np.asarray(dense)))
         csr = scattered.tocsr()
         if not csr.has_canonical_format:
             csr = csr.copy()
@@ -115,7 +133,9 @@ class Matrix:
     def is_finite(self, allow_nan: bool = False) -> bool:
         def check(part: Matrix, _: slice) -> bool:
             stored = part.data[part.indptr[0] : part.indptr[-1]]
-            return _all_finite(part.dense.ravel(), allow_nan) and _all_finite(stored, allow_nan)
+            return _all_finite(sealed(part.dense.ravel("K")), allow_nan) and _all_finite(
+                stored, allow_nan
+            )
 
         return all(self.each(check))
 
@@ -124,7 +144,7 @@ class Matrix:
         centred, so `centre` has one value for each dense column."""
         weights, dense = sealed(weights, np.float64), self.dense_width
         product = np.zeros((len(self), weights.shape[1]))
-        if dense and weights.shape[1] == 1:
+        if dense and weights.shape[1] == 1 and self.dense.flags.c_contiguous:
             _dense_times(self.dense, self._centre(centre), weights[:dense, 0], product[:, 0])
         elif dense:
             for rows, centred in self._centred_pieces(centre):
@@ -137,13 +157,20 @@ class Matrix:
         """(X − centre)ᵀ·R, for residuals of shape (rows, outputs)."""
         residuals, dense = sealed(residuals, np.float64), self.dense_width
         product = np.zeros((self.width, residuals.shape[1]))
-        if dense and residuals.shape[1] == 1:
+        if dense and residuals.shape[1] == 1 and self.dense.flags.c_contiguous:
             _dense_transposed(self.dense, self._centre(centre), residuals[:, 0], product[:dense, 0])
         elif dense:
             for rows, centred in self._centred_pieces(centre):
                 product[:dense] += centred.T @ residuals[rows]
         if self.sparse_width:
             _add_sparse_transposed(*self.arrays[1:], residuals, product[dense:])
+        return product
+
+    def gram_times(self, vector: Floats, weights: Floats, centre: Floats) -> Floats:
+        """AᵀWA·v for A = [X − centre, 1], with each row read once."""
+        product = np.zeros(self.width + 1)
+        figures = (sealed(each, np.float64) for each in (vector, weights, centre))
+        _add_gram_times(self.arrays, *figures, product)
         return product
 
     def _centre(self, centre: Floats | None) -> Floats:
@@ -154,12 +181,16 @@ class Matrix:
         if centre is None and self.dense.dtype == np.float64:
             yield slice(None), self.dense
             return
-        pieces = threads.spans(len(self), max(128, (1 << 15) // self.dense_width))
-        buffer = np.empty((-(-len(self) // len(pieces)), self.dense_width))
-        centre = self._centre(centre)
+        by_row = self.dense.flags.c_contiguous
+        pieces = threads.spans(
+            len(self), max(128 if by_row else 512, (1 << 15) // self.dense_width)
+        )
+        shape = -(-len(self) // len(pieces)), self.dense_width
+        buffer, centre = np.empty(shape, order="C" if by_row else "F"), self._centre(centre)
+        subtract: Callable[..., Any] = _subtract if by_row else np.subtract
         for rows in pieces:
             centred = buffer[: rows.stop - rows.start]
-            _subtract(self.dense[rows], centre, centred)
+            subtract(self.dense[rows], centre, centred)
             yield rows, centred
 
 
@@ -245,3 +276,27 @@ def _add_sparse_transposed(
             value, feature = values[entry], np.uint32(features[entry])
             for k in range(outputs):
                 product[feature, k] += value * residuals[row, k]
+
+
+@vector_kernel
+def _add_gram_times(
+    X: Any, vector: Floats, weights: Floats, centre: Floats, product: Floats
+) -> None:
+    dense, indptr, indices, data = X
+    sparse_vector, sparse_product = vector[len(centre) :], product[len(centre) :]
+    constant, ones = vector[-1], 0.0
+    for row in range(len(dense)):
+        if not weights[row]:
+            continue
+        first, end, margin = np.uint64(indptr[row]), np.uint64(indptr[row + 1]), constant
+        for j in range(len(centre)):
+            margin += (dense[row, j] - centre[j]) * vector[j]
+        for entry in range(first, end):
+            margin += data[entry] * sparse_vector[np.uint32(indices[entry])]
+        amount = weights[row] * margin
+        for j in range(len(centre)):
+            product[j] += (dense[row, j] - centre[j]) * amount
+        for entry in range(first, end):
+            sparse_product[np.uint32(indices[entry])] += data[entry] * amount
+        ones += amount
+    product[-1] = ones

@@ -65,8 +65,13 @@ _define(operator.sub, _VECTOR, ir.IRBuilder.fsub)
 _define(operator.mul, _VECTOR, ir.IRBuilder.fmul)
 _define(operator.truediv, _VECTOR, ir.IRBuilder.fdiv)
 _define(operator.and_, _TRUTHS, ir.IRBuilder.and_)
-_define(operator.lt, _TRUTHS, lambda code, left, right: code.fcmp_ordered("<", left, right))
-_define(operator.le, _TRUTHS, lambda code, left, right: code.fcmp_ordered("<=", left, right))
+for _symbol, _sign in (
+    (operator.lt, "<"),
+    (operator.le, "<="),
+    (operator.gt, ">"),
+    (operator.ge, ">="),
+):
+    _define(_symbol, _TRUTHS, lambda code, *pair, sign=_sign: code.fcmp_ordered(sign, *pair))
 
 
 def _call(code: Any, name: str, result: Any, *arguments: Any, **flags: Any) -> Any:

@@ -13,35 +13,58 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from mato.core.arrays import Array, Floats, Ints32
 from mato.core.matrix import Matrix
 
+_PLAIN = (np.ndarray, sparse.csr_array, sparse.csr_matrix)
 
-def features(
-    estimator: Any, X: Any, *, fitting: bool, allow_nan: bool = False, for_scatter: bool = False
-) -> Matrix:
-    """Validate `X`. When fitting, note its width and names; otherwise hold it to them.
 
-    With `for_scatter`, tall narrow rows are not searched for NaN: their scatter will show it.
-    """
+def features(estimator: Any, X: Any, *, fitting: bool, allow_nan: bool = False) -> Matrix:
+    """Validate `X`. When fitting, note its width and names; otherwise hold it to them."""
+    return checked(estimator, as_given(estimator, X, fitting=fitting).in_row_order(), allow_nan)
+
+
+def as_given(estimator: Any, X: Any, *, fitting: bool) -> Matrix:
+    """`features` for work that reads each value once, and whose result shows any NaN. Searching
+    for those, or turning a frame's columns into rows, would take longer than the work."""
     if not fitting and not hasattr(estimator, "n_features_in_"):
         check_is_fitted(estimator)
-    plain = type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype.kind in "fiub"
-    named = hasattr(estimator, "feature_names_in_")
-    # scikit-learn's checks cost more than scoring a row, so a plain array goes round them.
-    if plain and not named and (fitting or X.shape[1] == estimator.n_features_in_):
-        estimator.n_features_in_ = X.shape[1]
+    # scikit-learn's checks cost more than scoring a row, so plain numbers go round them.
+    names = list(getattr(X, "columns", ()))
+    values = _numbers_in(X) if names else X
+    plain = type(values) in _PLAIN and values.ndim == 2 and values.dtype.kind in "fiub"
+    if not (plain and all(values.shape)):
+        options = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
+        values = validate_data(estimator, X, reset=fitting, ensure_all_finite=False, **options)
+    elif names != list(getattr(estimator, "feature_names_in_", ())) or not (
+        fitting or values.shape[1] == estimator.n_features_in_
+    ):
+        validate_data(estimator, X, reset=fitting, skip_check_array=True)
     else:
-        X = validate_data(
-            estimator,
-            X,
-            reset=fitting,
-            accept_sparse="csr",
-            dtype=[np.float64, np.float32],
-            ensure_all_finite=False,
-        )
-    matrix = Matrix.of(X)
-    spared = for_scatter and not matrix.sparse_width and matrix.width < min(200, len(matrix) / 100)
-    if not spared and not matrix.is_finite(allow_nan):
+        estimator.n_features_in_ = values.shape[1]
+    return Matrix.as_given(values)
+
+
+def _numbers_in(frame: Any) -> Any:
+    """The values of a pandas or Polars frame of plain numbers; else the frame itself."""
+    kinds = set(getattr(frame, "dtypes", [None]))
+    if all(isinstance(kind, np.dtype) and kind.kind in "fiub" for kind in kinds):
+        return np.asarray(frame, np.float32 if np.result_type(*kinds) == np.float32 else np.float64)
+    if all(hasattr(kind, "is_float") and (kind.is_float() or kind.is_integer()) for kind in kinds):
+        return np.asarray(frame)
+    return frame
+
+
+def for_scatter(estimator: Any, X: Any) -> Matrix:
+    """`features` for a fit that, on tall narrow rows, starts by taking their scatter."""
+    matrix = as_given(estimator, X, fitting=True)
+    if not matrix.sparse_width and matrix.width < min(200, len(matrix) / 100):
+        return matrix
+    return checked(estimator, matrix.in_row_order())
+
+
+def checked(estimator: Any, matrix: Matrix, allow_nan: bool = False) -> Matrix:
+    if not matrix.is_finite(allow_nan):
         name = type(estimator).__name__
-        assert_all_finite(X, allow_nan=allow_nan, estimator_name=name, input_name="X")
+        for values in matrix.dense, matrix.data:
+            assert_all_finite(values, allow_nan=allow_nan, estimator_name=name, input_name="X")
     return matrix
 
 

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 
+from mato.core import threads
 from mato.core.arrays import Array, Floats
 from mato.estimators import inputs
 from mato.predictors.linear import Linear
@@ -14,8 +15,12 @@ class LinearModel(BaseEstimator):
     record_: Linear
 
     def _margins(self, X: Any) -> Floats:
-        matrix = inputs.features(self, X, fitting=False)
-        return self.record_.margins(matrix)
+        matrix = inputs.as_given(self, X, fitting=False)
+        with threads.limit(getattr(self, "n_jobs", None)), np.errstate(invalid="ignore"):
+            margins = self.record_.margins(matrix)
+            if not np.isfinite(margins).all():
+                inputs.checked(self, matrix)
+        return margins
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -65,7 +65,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LinearModel):
             inputs.check_number("n_components", self.n_components, above=True)
             if self.n_components >= 1:  # 1.0 might mean one component, or all the variance
                 inputs.check_number("n_components", self.n_components, least=1, whole=True)
-        matrix = inputs.features(self, X, fitting=True, for_scatter=True)
+        matrix = inputs.for_scatter(self, X)
         found = fit_pca(LocalRows(matrix), self.n_components, whiten=bool(self.whiten))
         self.record_, self._units = found.record, found.units
         self.components_, self.mean_ = found.axes, found.mean
@@ -80,8 +80,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LinearModel):
 
     def transform(self, X: Any) -> Floats:
         """Each row's score on each component."""
-        with threads.limit(self.n_jobs):
-            return self._margins(X)
+        return self._margins(X)
 
     def inverse_transform(self, X: Any) -> Floats:
         """The rows that have these scores, and nothing along the dropped components."""

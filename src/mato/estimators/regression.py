@@ -20,8 +20,10 @@ class _LeastSquares(MultiOutputMixin, RegressorMixin, LinearModel):
 
     def _fit(self, X: Any, y: Any, sample_weight: Any, penalty: Any) -> Self:
         with threads.limit(self.n_jobs):
-            matrix = inputs.features(self, X, fitting=True, for_scatter=True)
+            matrix = inputs.for_scatter(self, X)
             weights = inputs.weights(sample_weight, len(matrix))
+            if weights is not None:  # a scatter passes over rows of no weight
+                inputs.checked(self, matrix)
             y = None if y is None else np.asarray(y)
             self._flat = y is None or y.ndim != 2
             targets = [y] if self._flat else list(y.T)

@@ -96,5 +96,9 @@ def _transposed_times_own(block: Block, mean: Floats, vectors: Floats) -> Floats
     return _transposed_times(block, mean, vectors[block.start : block.start + len(block.X)])
 
 
-def _there_and_back(block: Block, mean: Floats, vectors: Floats) -> Floats:
-    return _transposed_times(block, mean, _times(block, mean, vectors))
+def _there_and_back(block: Block, mean: Floats, vector: Floats) -> Floats:
+    dense = block.X.dense_width
+    vector = np.append(vector, -mean[dense:] @ vector[dense:])
+    product = block.X.gram_times(vector, block.weights, mean[:dense])
+    product[dense:-1] -= mean[dense:] * product[-1]
+    return product[:-1, None]

@@ -13,8 +13,10 @@ from scipy import linalg
 from scipy.linalg import lapack
 
 from mato.core.arrays import Floats
-from mato.core.rows import Block, Rows
+from mato.core.matrix import Matrix
+from mato.core.rows import Block, LocalRows, Rows, gather
 from mato.learners import losses, newton
+from mato.learners.centred import Centred
 from mato.predictors.linear import Linear
 from mato.stats.moments import moments, scatter, target_moments
 
@@ -40,12 +42,15 @@ def ridge_path(
         _, mean, gram = summary if intercept else summary.about_zero()
     else:
         mean = np.append(moments(rows).mean, target_moments(rows).mean) * intercept
+        rows = _dense(rows)
+        centred = Centred(rows, mean[:-1], np.empty((rows.width, 0)))
+        gram = centred.row_gram()
     reduced = cache(lambda: rows.reduce(_weighted_rows, mean, merge=_stack))
     for penalty in penalties:
         if tall:
             weights = _solve_normal(rows, gram, mean, penalty)
         else:
-            weights = _solve_dual(reduced(), penalty)
+            weights = _solve_dual(centred, gram, mean[-1], penalty)
         if weights is None:
             weights = _solve_by_svd(reduced(), penalty, rows.count)
         yield Linear(weights[:, None], mean[-1:], mean[:-1])
@@ -92,11 +97,21 @@ def _unexplained(block: Block, mean: Floats, weights: Floats) -> Floats:
     return block.X.transposed_times(residuals, mean[: block.X.dense_width])[:, 0]
 
 
-def _solve_dual(reduced: Floats, penalty: float) -> Floats | None:
+def _dense(rows: Rows) -> Rows:
+    """Few rows are cheap to fill in, and then centring them cancels no digits."""
+    whole = gather(rows)
+    return LocalRows(Matrix.of(whole.X.all_dense()), whole.y, whole.weights)
+
+
+def _solve_dual(centred: Centred, gram: Floats, level: float, penalty: float) -> Floats | None:
     """With fewer rows than columns, W = Xᵀ·(X·Xᵀ + penalty·I)⁻¹·y is the smaller system."""
-    X, y = reduced[:, :-1], reduced[:, -1]
-    solve, condition = _factor(X @ X.T, penalty)
-    return None if condition > _ILL_CONDITIONED else X.T @ solve(y)
+    solve, condition = _factor(gram, penalty)
+    if condition > _ILL_CONDITIONED:
+        return None
+    whole = gather(centred.rows)
+    return centred.transposed_times(solve(np.sqrt(whole.weights) * (whole.y - level))[:, None])[
+        :, 0
+    ]
 
 
 def _solve_by_svd(reduced: Floats, penalty: float, count: int) -> Floats:

@@ -14,10 +14,12 @@ from mato.core.matrix import Matrix
 from mato.core.rows import LocalRows
 from mato.learners import losses, newton
 from mato.learners.dual_descent import fit_dual
+from mato.learners.interior import fit_hinge
 from mato.learners.newton import Fit
 from mato.predictors.similarity import squared_lengths
 
-_DUAL_PATIENCE = 100  # passes, after which Newton's method is the better bet
+_DUAL_PATIENCE = 100  # passes, after which a second-order method is the better bet
+_WIDEST_INTERIOR = 1000
 
 
 @dataclass(frozen=True)
@@ -39,19 +41,21 @@ def fit_linear_svc(
     settings: LinearSVCSettings,
     seed: int,
 ) -> Fit:
-    """By dual coordinate descent or by Newton's method, whichever suits the loss and the data."""
+    """By the method that suits the loss and the data."""
     weights = np.ones(len(X)) if weights is None else weights
-    squared = settings.loss == "squared_hinge"
-    free_choice = squared and settings.dual == "auto"
+    limits, squared = settings.C * weights, settings.loss == "squared_hinge"
+    constant = settings.intercept_scaling * settings.fit_intercept
+    # Whether a second-order method may take over.
+    free_choice = settings.dual == "auto" and (squared or X.width <= min(len(X), _WIDEST_INTERIOR))
     start = None
-    if _suits_dual(X, settings.C * weights) if free_choice else settings.dual:
+    if _suits_dual(X, limits) if free_choice else settings.dual:
         fit = fit_dual(
             X,
             y,
-            settings.C * weights,
+            limits,
             classes,
             squared=squared,
-            constant=settings.intercept_scaling * settings.fit_intercept,
+            constant=constant,
             tol=settings.tol,
             max_iter=min(settings.max_iter, _DUAL_PATIENCE) if free_choice else settings.max_iter,
             seed=seed,
@@ -59,6 +63,10 @@ def fit_linear_svc(
         if fit.converged or not free_choice:
             return fit
         start = fit.record
+    if not squared:
+        return fit_hinge(
+            X, y, limits, classes, constant=constant, tol=settings.tol, max_iter=settings.max_iter
+        )
     return newton.minimise(
         LocalRows(X, y, weights),
         losses.squared_hinge,

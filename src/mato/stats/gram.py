@@ -4,97 +4,68 @@ BLAS spends most of its time repacking a narrow matrix. Here a few shifted rows 
 fastest cache, and each 8 × 8 tile of the lower triangle is summed in registers.
 """
 
-from typing import Any
-
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
 
 from mato.core.arrays import Array, Floats
 from mato.core.jit import kernel
+from mato.core.vectors import LANES, load, multiply_add, repeated, store
 
 WIDEST = 128  # beyond this, BLAS is the faster
-_TILE = 8
 _BUFFER_CELLS = 3584  # 28 KB
 
 
+@kernel
 def narrow_gram(dense: Array, target: Floats, weights: Floats, shift: Floats) -> Floats:
-    width = len(shift) + 1
-    padded = -(-width // _TILE) * _TILE
+    """Only the lower triangle is filled, and it is padded to whole tiles."""
+    padded = (len(shift) // LANES + 1) * LANES
     buffer, lower = _aligned(min(64, _BUFFER_CELLS // padded), padded), _aligned(padded, padded)
-    _add_rows(dense, target, weights, shift, buffer, lower)
-    lower = lower[:width, :width]
-    return np.where(np.tri(width, dtype=bool), lower, lower.T)
+    done = 0
+    while done < len(dense):
+        done, filled = shift_rows(dense, target, weights, shift, done, buffer)
+        for i in range(0, padded, LANES):
+            for j in range(0, i + 1, LANES):
+                _add_tile(buffer, filled, i, j, lower)
+    return lower
 
 
+@kernel
 def _aligned(rows: int, width: int) -> Floats:
     """Zeros whose tiles each start on a cache line."""
-    cells = np.zeros(rows * width + _TILE)
-    first = -cells.__array_interface__["data"][0] // 8 % _TILE
+    cells = np.zeros(rows * width + LANES)
+    first = -np.int64(cells.ctypes.data) // 8 % LANES
     return cells[first : first + rows * width].reshape(rows, width)
 
 
 @kernel
-def shift_rows(dense: Array, target: Floats, weights: Floats, shift: Floats, out: Floats) -> None:
-    """out = √w · [x − shift, y − shift, 1]"""
-    width = dense.shape[1]
-    for row in range(len(dense)):
-        root = np.sqrt(weights[row])
-        for j in range(width):
-            out[row, j] = root * (dense[row, j] - shift[j])
-        for j in range(target.shape[1]):
-            out[row, width + j] = root * (target[row, j] - shift[width + j])
-        out[row, len(shift)] = root
+def shift_rows(
+    dense: Array, target: Floats, weights: Floats, shift: Floats, row: int, out: Floats
+) -> tuple[int, int]:
+    """Fill `out` with √w · [x − shift, y − shift, 1], from `row` on. A row of no weight adds
+    nothing, and is passed over. Returns the next row, and how many were filled."""
+    width, filled = dense.shape[1], 0
+    while row < len(dense) and filled < len(out):
+        if weights[row]:
+            root, source, place = np.sqrt(weights[row]), np.uint64(row), np.uint64(filled)
+            for j in range(width):
+                out[place, j] = root * (dense[source, j] - shift[j])
+            for j in range(target.shape[1]):
+                out[place, width + j] = root * (target[source, j] - shift[width + j])
+            out[place, len(shift)] = root
+            filled += 1
+        row += 1
+    return row, filled
 
 
 @kernel
-def _add_rows(
-    dense: Array, target: Floats, weights: Floats, shift: Floats, buffer: Floats, lower: Floats
-) -> None:
-    for start in range(0, len(dense), len(buffer)):
-        stop = min(start + len(buffer), len(dense))
-        shift_rows(dense[start:stop], target[start:stop], weights[start:stop], shift, buffer)
-        for i in range(0, len(lower), _TILE):
-            for j in range(0, i + 1, _TILE):
-                _add_tile(buffer, stop - start, i, j, lower)
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _add_tile(_: Any, buffer: Any, rows: Any, i: Any, j: Any, total: Any) -> Any:
-    """for row in buffer[:rows]: total[i:i+8, j:j+8] += outer(row[i:i+8], row[j:j+8])
-
-    Numba cannot keep an array in registers, so this spells the loop out in vectors of 8.
-    """
-
-    def generate(context: Any, code: Any, signature: Any, arguments: Any) -> Any:
-        buffer, rows, i, j, total = arguments
-        view = context.make_array(signature.args[0])
-        buffer, total = view(context, code, buffer), view(context, code, total)
-        width, vector = code.extract_value(buffer.shape, 1), ir.VectorType(ir.DoubleType(), _TILE)
-        lines = [code.add(i, i.type(k)) for k in range(_TILE)]
-
-        def cell(array: Any, row: Any, column: Any) -> Any:
-            return code.gep(array.data, [code.add(code.mul(row, width), column)])
-
-        def eight(array: Any, row: Any) -> Any:
-            return code.bitcast(cell(array, row, j), vector.as_pointer())
-
-        def repeated(number: Any) -> Any:
-            first = code.insert_element(vector(None), number, ir.IntType(32)(0))
-            return code.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), _TILE)(None))
-
-        sums = [cgutils.alloca_once_value(code, vector(None)) for _ in lines]
-        with cgutils.for_range(code, rows) as loop:
-            right = code.load(eight(buffer, loop.index), align=8)
-            for line, each in zip(lines, sums, strict=True):
-                left = repeated(code.load(cell(buffer, loop.index, line)))
-                product = code.fmul(left, right, flags=["contract"])
-                code.store(code.fadd(code.load(each), product, flags=["contract"]), each)
-        for line, each in zip(lines, sums, strict=True):
-            place = eight(total, line)
-            code.store(code.fadd(code.load(place, align=8), code.load(each)), place, align=8)
-        return context.get_dummy_value()
-
-    return types.none(buffer, types.intp, types.intp, types.intp, total), generate
+def _add_tile(buffer: Floats, rows: int, i: int, j: int, total: Floats) -> None:
+    """total[i:i+8, j:j+8] += buffer[:rows, i:i+8]ᵀ · buffer[:rows, j:j+8]"""
+    width = buffer.shape[1]
+    a = b = c = d = e = f = g = h = repeated(0)  # the tile's lines, each in a register
+    for row in range(rows):
+        left, right = buffer[row, i:], load(buffer, row * width + j)
+        a, b = multiply_add(left[0], right, a), multiply_add(left[1], right, b)
+        c, d = multiply_add(left[2], right, c), multiply_add(left[3], right, d)
+        e, f = multiply_add(left[4], right, e), multiply_add(left[5], right, f)
+        g, h = multiply_add(left[6], right, g), multiply_add(left[7], right, h)
+    for line, sums in enumerate((a, b, c, d, e, f, g, h), i):
+        store(total, line * width + j, load(total, line * width + j) + sums)

@@ -54,7 +54,9 @@ class Scatter(NamedTuple):
         weight = self.weight + other.weight
         share = other.weight / (weight or 1)
         step = other.mean - self.mean
-        products = self.products + other.products + np.outer(step, step * self.weight * share)
+        products = step[:, None] * (step * (self.weight * share))
+        products += self.products
+        products += other.products
         return Scatter(weight, self.mean + step * share, products)
 
     def about_zero(self) -> "Scatter":
@@ -128,23 +130,25 @@ def _add_shifted_sums(dense: Array, weights: Floats, shift: Floats, sums: Floats
 def _sparse_moments(
     indptr: Array, indices: Array, data: Array, weights: Floats, width: int
 ) -> tuple[Floats, Floats, Floats]:
-    """Welford's update over the stored entries; then each column's zeros join as one group."""
-    weight, mean, squares = np.zeros(width), np.zeros(width), np.zeros(width)
-    listed = np.zeros(width)
-    total = 0.0
+    """The stored entries, shifted by each column's first; then its zeros join as one group."""
+    sums, total = np.zeros((width, 5)), 0.0  # shift, weight, linear, quadratic, weight listed
     for row in range(len(indptr) - 1):
         w = weights[row]
         total += w
-        for entry in range(indptr[row], indptr[row + 1]):
-            j, value = indices[entry], data[entry]
-            listed[j] += w
+        for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+            j, value = np.uint32(indices[entry]), data[entry]
+            sums[j, 4] += w
             if w > 0 and not np.isnan(value):
-                weight[j] += w
-                step = value - mean[j]
-                mean[j] += step * (w / weight[j])
-                squares[j] += w * step * (value - mean[j])
+                sums[j, 0] = shift = sums[j, 0] if sums[j, 1] else value
+                sums[j, 1] += w
+                sums[j, 2] += w * (value - shift)
+                sums[j, 3] += w * (value - shift) ** 2
+    weight, mean, squares = np.empty(width), np.empty(width), np.empty(width)
     for j in range(width):
-        zeros = total - listed[j]
+        offset = sums[j, 2] / sums[j, 1] if sums[j, 1] else 0.0
+        weight[j], mean[j] = sums[j, 1], sums[j, 0] + offset
+        squares[j] = max(sums[j, 3] - sums[j, 2] * offset, 0.0)
+        zeros = total - sums[j, 4]
         if zeros > 0:
             share = zeros / (weight[j] + zeros)
             squares[j] += mean[j] ** 2 * weight[j] * share
@@ -157,15 +161,29 @@ def block_scatter(block: Block, with_target: bool = False) -> Scatter:
     """From the Gram matrix of [x − shift, 1], whose ones yield the sums and the weight."""
     X, weights = block.X, block.weights
     target = sealed(block.y[:, None][:, : int(with_target)], np.float64)
-    shift = np.concatenate([_first_values(X.dense, weights), _first_values(target, weights)])
+    shift = _first_values(X.dense, weights)
+    if with_target:
+        shift = np.append(shift, _first_values(target, weights))
     if X.sparse_width or len(shift) >= gram.WIDEST:
-        products = _wide_gram(X, target, weights, shift)
+        lower = _wide_gram(X, target, weights, shift)
         shift = np.insert(shift, X.dense_width, np.zeros(X.sparse_width))
     else:
-        products = gram.narrow_gram(X.dense, target, weights, shift)
-    weight, sums = products[-1, -1], products[-1, :-1]
-    offset = sums / (weight or 1)
-    return Scatter(weight, shift + offset, products[:-1, :-1] - np.outer(sums, offset))
+        lower = gram.narrow_gram(X.dense, target, weights, shift)
+    products = np.empty((len(shift), len(shift)))
+    weight = _about_mean(lower, shift, products)
+    return Scatter(weight, shift, products)
+
+
+@kernel
+def _about_mean(lower: Floats, shift: Floats, products: Floats) -> float:
+    """Move `shift` to the mean, and take the products about it. Returns the weight."""
+    sums, weight = lower[len(shift)], lower[len(shift), len(shift)]
+    for i in range(len(shift)):
+        offset = sums[i] / weight if weight else 0.0
+        shift[i] += offset
+        for j in range(i + 1):
+            products[i, j] = products[j, i] = lower[i, j] - offset * sums[j]
+    return weight
 
 
 def _wide_gram(X: Matrix, target: Floats, weights: Floats, shift: Floats) -> Floats:
@@ -175,29 +193,39 @@ def _wide_gram(X: Matrix, target: Floats, weights: Floats, shift: Floats) -> Flo
     buffer, products = np.empty((-(-len(X) // len(pieces)), width)), np.zeros((width, width))
     across, within = np.zeros((X.sparse_width, width)), np.zeros((X.sparse_width,) * 2)
     for rows in pieces:
-        shifted = buffer[: rows.stop - rows.start]
-        gram.shift_rows(X.dense[rows], target[rows], weights[rows], shift, shifted)
+        filled = gram.shift_rows(X.dense[rows], target[rows], weights[rows], shift, 0, buffer)[1]
+        shifted = buffer[:filled]
         products += shifted.T @ shifted
         if X.sparse_width:
-            _add_sparse_products(*X[rows].arrays[1:], shifted, across, within)
+            _add_sparse_products(*X[rows].arrays[1:], weights[rows], shifted, across, within)
     if not X.sparse_width:
         return products
     within += np.tril(within, -1).T
     order = np.insert(np.arange(width), X.dense_width, width + np.arange(X.sparse_width))
-    return np.block([[products, across.T], [across, within]])[np.ix_(order, order)]
+    return np.block([[products, across.T], [across, within]]).take(order, 0).take(order, 1)
 
 
 @kernel
 def _add_sparse_products(
-    indptr: Array, indices: Array, data: Array, shifted: Floats, across: Floats, within: Floats
+    indptr: Array,
+    indices: Array,
+    data: Array,
+    weights: Floats,
+    shifted: Floats,
+    across: Floats,
+    within: Floats,
 ) -> None:
     """Products of sparse columns with dense ones (`across`) and with each other (`within`)."""
-    for row in range(len(shifted)):
-        root = shifted[row, -1]
+    place = -1
+    for row in range(len(weights)):
+        if not weights[row]:
+            continue
+        place += 1
+        root = shifted[place, -1]
         features, values = indices[indptr[row] : indptr[row + 1]], data[indptr[row] :]
         for a in range(len(features)):
             i, scaled = np.uint32(features[a]), root * values[a]
             for j in range(shifted.shape[1]):
-                across[i, j] += scaled * shifted[row, j]
+                across[i, j] += scaled * shifted[place, j]
             for b in range(a + 1):
                 within[i, np.uint32(features[b])] += scaled * root * values[b]
