@@ -22,6 +22,14 @@ EPOCHS = {"max_iter": 5, "tol": None, "random_state": 0}
 FOREST = {"n_estimators": 20, "random_state": 0, "n_jobs": -1}
 
 
+def first_rows(X: Any, count: int, random_state: Any) -> np.ndarray:
+    return X[:count].toarray() if sparse.issparse(X) else np.array(X[:count])
+
+
+# From its own seeds, each side would take as many rounds as luck gave it.
+ROUNDS = {"init": first_rows, "n_init": 1, "max_iter": 30, "tol": 0}
+
+
 @dataclass
 class Subject:
     name: str
@@ -57,7 +65,7 @@ SUBJECTS = [
     Subject("RandomForestClassifier", "ensemble", "classes", "predict_proba", FOREST, 1_000_000),
     Subject("RandomForestRegressor", "ensemble", "numbers", "predict", FOREST, 200_000),
     Subject("PCA", "decomposition", "numbers", "transform", {"n_components": 3}),
-    Subject("KMeans", "cluster", "numbers", "predict", {"random_state": 0}, 4_000_000),
+    Subject("KMeans", "cluster", "numbers", "predict", ROUNDS, 4_000_000),
     Subject("StandardScaler", "preprocessing", "numbers", "transform", takes_sparse=False),
     Subject("SimpleImputer", "impute", "blanks", "transform", takes_sparse=False),
     Subject("OrdinalEncoder", "preprocessing", "codes", "transform", {}, 2_000_000, False),

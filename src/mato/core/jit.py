@@ -1,10 +1,12 @@
 """The one way that a function becomes a Numba kernel."""
 
 import logging
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from hashlib import sha256
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
@@ -16,6 +18,11 @@ from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+# These files are compiled into kernels that live in others.
+_INTRINSICS = [
+    zlib.crc32(Path(__file__).with_name(name).read_bytes()) for name in ("jit.py", "vectors.py")
+]
+
 
 class _NamedFiles(IndexDataCacheFile):
     """Compiled code, stored under a digest of what it was compiled from and for.
@@ -26,7 +33,7 @@ class _NamedFiles(IndexDataCacheFile):
     """
 
     def _name_for(self, key: Any) -> str:
-        digest = sha256(repr((key, self._source_stamp, self._version)).encode())
+        digest = sha256(repr((key, self._source_stamp, self._version, _INTRINSICS)).encode())
         return self._data_name(int(digest.hexdigest()[:15], 16))
 
     def save(self, key: Any, data: Any) -> None:

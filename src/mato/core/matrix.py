@@ -1,19 +1,20 @@
 """The feature matrix that every learner and predictor takes."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Self, TypeVar
 
 import numpy as np
 from scipy import sparse
 
-from mato.core import threads
+from mato.core import products, threads
 from mato.core.arrays import Array, Floats, Ints, Ints32, sealed
 from mato.core.jit import vector_kernel
 
 Result = TypeVar("Result")
 
 _CELLS_A_TASK = 1 << 18
+_CELLS_WORTH_SHARING = 3 << 18  # one quick pass over fewer ends before another thread wakes
 _NO_INDICES = sealed([], np.int32)
 _NO_DATA = {np.dtype(kind): sealed([], kind) for kind in (np.float32, np.float64)}
 
@@ -126,72 +127,54 @@ class Matrix:
     def each(self, task: Callable[[Self, slice], Result], cells: int = 0) -> list[Result]:
         """Run `task(part, its rows)` over ranges of rows, on the thread pool."""
         spans = self.spans(cells or max(_CELLS_A_TASK, self.cells // 64))
-        if len(spans) == 1:
-            return [task(self, spans[0])]
+        if len(spans) == 1 or (not cells and self.cells < _CELLS_WORTH_SHARING):
+            return [task(self, slice(0, len(self)))]
         return threads.run(lambda rows: task(self[rows], rows), spans)
 
     def is_finite(self, allow_nan: bool = False) -> bool:
-        def check(part: Matrix, _: slice) -> bool:
-            stored = part.data[part.indptr[0] : part.indptr[-1]]
-            return _all_finite(sealed(part.dense.ravel("K")), allow_nan) and _all_finite(
-                stored, allow_nan
-            )
+        stored = self.dense.ravel("K"), self.data[self.indptr[0] : self.indptr[-1]]
+        size = max(_CELLS_WORTH_SHARING, self.cells // 16)
+        pieces = [
+            part[span] for part in stored if len(part) for span in threads.spans(len(part), size)
+        ]
+        return all(threads.run(lambda piece: _all_finite(sealed(piece), allow_nan), pieces))
 
-        return all(self.each(check))
-
-    def times(self, weights: Floats, centre: Floats | None = None) -> Floats:
-        """(X − centre)·W, for weights of shape (features, outputs). Only the dense block is
+    def times(
+        self,
+        weights: Floats,
+        centre: Floats | None = None,
+        plus: Floats | None = None,
+        out: Floats | None = None,
+    ) -> Floats:
+        """(X − centre)·W + plus, for weights of shape (features, outputs). Only the dense block is
         centred, so `centre` has one value for each dense column."""
         weights, dense = sealed(weights, np.float64), self.dense_width
-        product = np.zeros((len(self), weights.shape[1]))
-        if dense and weights.shape[1] == 1 and self.dense.flags.c_contiguous:
-            _dense_times(self.dense, self._centre(centre), weights[:dense, 0], product[:, 0])
-        elif dense:
-            for rows, centred in self._centred_pieces(centre):
-                np.matmul(centred, weights[:dense], out=product[rows])
+        product = np.empty((len(self), weights.shape[1])) if out is None else out
+        plus = sealed(np.zeros(weights.shape[1]) if plus is None else plus, np.float64)
+        products.dense_times(self.dense, self._centre(centre), weights[:dense], plus, product)
         if self.sparse_width:
-            _add_sparse_times(*self.arrays[1:], weights[dense:], product)
+            products.add_sparse_times(*self.arrays[1:], weights[dense:], product)
         return product
 
     def transposed_times(self, residuals: Floats, centre: Floats | None = None) -> Floats:
         """(X − centre)ᵀ·R, for residuals of shape (rows, outputs)."""
         residuals, dense = sealed(residuals, np.float64), self.dense_width
-        product = np.zeros((self.width, residuals.shape[1]))
-        if dense and residuals.shape[1] == 1 and self.dense.flags.c_contiguous:
-            _dense_transposed(self.dense, self._centre(centre), residuals[:, 0], product[:dense, 0])
-        elif dense:
-            for rows, centred in self._centred_pieces(centre):
-                product[:dense] += centred.T @ residuals[rows]
+        product, centre = np.zeros((self.width, residuals.shape[1])), self._centre(centre)
+        if dense:
+            products.add_dense_transposed(self.dense, centre, residuals, product[:dense])
         if self.sparse_width:
-            _add_sparse_transposed(*self.arrays[1:], residuals, product[dense:])
+            products.add_sparse_transposed(*self.arrays[1:], residuals, product[dense:])
         return product
 
     def gram_times(self, vector: Floats, weights: Floats, centre: Floats) -> Floats:
         """AᵀWA·v for A = [X − centre, 1], with each row read once."""
         product = np.zeros(self.width + 1)
         figures = (sealed(each, np.float64) for each in (vector, weights, centre))
-        _add_gram_times(self.arrays, *figures, product)
+        products.add_gram_times(self.arrays, *figures, product)
         return product
 
     def _centre(self, centre: Floats | None) -> Floats:
         return sealed(np.zeros(self.dense_width) if centre is None else centre, np.float64)
-
-    def _centred_pieces(self, centre: Floats | None) -> Iterator[tuple[slice, Floats]]:
-        """The dense block less its centre, for BLAS, in a buffer that stays in cache."""
-        if centre is None and self.dense.dtype == np.float64:
-            yield slice(None), self.dense
-            return
-        by_row = self.dense.flags.c_contiguous
-        pieces = threads.spans(
-            len(self), max(128 if by_row else 512, (1 << 15) // self.dense_width)
-        )
-        shape = -(-len(self) // len(pieces)), self.dense_width
-        buffer, centre = np.empty(shape, order="C" if by_row else "F"), self._centre(centre)
-        subtract: Callable[..., Any] = _subtract if by_row else np.subtract
-        for rows in pieces:
-            centred = buffer[: rows.stop - rows.start]
-            subtract(self.dense[rows], centre, centred)
-            yield rows, centred
 
 
 def _float_type(values: Array) -> type:
@@ -215,88 +198,3 @@ def _all_finite(values: Array, allow_nan: bool) -> bool:
     for i in range(len(values)):
         faults += (abs(values[i]) == np.inf) | ((values[i] != values[i]) & (not allow_nan))
     return faults == 0
-
-
-@vector_kernel
-def _subtract(dense: Array, centre: Floats, out: Floats) -> None:
-    for row in range(len(dense)):
-        for j in range(len(centre)):
-            out[row, j] = dense[row, j] - centre[j]
-
-
-@vector_kernel
-def _dense_times(dense: Array, centre: Floats, weights: Floats, product: Floats) -> None:
-    for row in range(len(dense)):
-        total = 0.0
-        for j in range(len(centre)):
-            total += (dense[row, j] - centre[j]) * weights[j]
-        product[row] = total
-
-
-@vector_kernel
-def _dense_transposed(dense: Array, centre: Floats, residuals: Floats, product: Floats) -> None:
-    for row in range(len(dense)):
-        residual = residuals[row]
-        for j in range(len(centre)):
-            product[j] += (dense[row, j] - centre[j]) * residual
-
-
-@vector_kernel
-def _add_sparse_times(
-    indptr: Ints, indices: Ints32, data: Array, weights: Floats, product: Floats
-) -> None:
-    outputs = weights.shape[1]
-    for row in range(len(indptr) - 1):
-        features, values = indices[indptr[row] : indptr[row + 1]], data[indptr[row] :]
-        if outputs == 1:
-            total = 0.0
-            for entry in range(len(features)):
-                total += values[entry] * weights[np.uint32(features[entry]), 0]
-            product[row, 0] += total
-            continue
-        for entry in range(len(features)):
-            value, feature = values[entry], np.uint32(features[entry])
-            for k in range(outputs):
-                product[row, k] += value * weights[feature, k]
-
-
-@vector_kernel
-def _add_sparse_transposed(
-    indptr: Ints, indices: Ints32, data: Array, residuals: Floats, product: Floats
-) -> None:
-    outputs = residuals.shape[1]
-    for row in range(len(indptr) - 1):
-        features, values = indices[indptr[row] : indptr[row + 1]], data[indptr[row] :]
-        if outputs == 1:
-            residual = residuals[row, 0]
-            for entry in range(len(features)):
-                product[np.uint32(features[entry]), 0] += values[entry] * residual
-            continue
-        for entry in range(len(features)):
-            value, feature = values[entry], np.uint32(features[entry])
-            for k in range(outputs):
-                product[feature, k] += value * residuals[row, k]
-
-
-@vector_kernel
-def _add_gram_times(
-    X: Any, vector: Floats, weights: Floats, centre: Floats, product: Floats
-) -> None:
-    dense, indptr, indices, data = X
-    sparse_vector, sparse_product = vector[len(centre) :], product[len(centre) :]
-    constant, ones = vector[-1], 0.0
-    for row in range(len(dense)):
-        if not weights[row]:
-            continue
-        first, end, margin = np.uint64(indptr[row]), np.uint64(indptr[row + 1]), constant
-        for j in range(len(centre)):
-            margin += (dense[row, j] - centre[j]) * vector[j]
-        for entry in range(first, end):
-            margin += data[entry] * sparse_vector[np.uint32(indices[entry])]
-        amount = weights[row] * margin
-        for j in range(len(centre)):
-            product[j] += (dense[row, j] - centre[j]) * amount
-        for entry in range(first, end):
-            sparse_product[np.uint32(indices[entry])] += data[entry] * amount
-        ones += amount
-    product[-1] = ones

@@ -18,6 +18,7 @@ Vector: TypeAlias = Any
 LANES = 8
 
 _NUMBERS = ir.VectorType(ir.DoubleType(), LANES)
+_LANE_NUMBERS = _NUMBERS([float(lane) for lane in range(LANES)])
 
 
 class _Lanes(types.Type):
@@ -76,23 +77,29 @@ for _symbol, _sign in (
 
 def _call(code: Any, name: str, result: Any, *arguments: Any, **flags: Any) -> Any:
     shape = ir.FunctionType(result, [argument.type for argument in arguments])
-    function = cgutils.get_or_insert_function(code.module, shape, f"llvm.{name}.v{LANES}f64")
+    function = cgutils.get_or_insert_function(code.module, shape, f"llvm.{name}")
     return code.call(function, arguments, **flags)
 
 
-def _place(context: Any, code: Any, signature: Any, arguments: Any) -> Any:
+def _place(context: Any, code: Any, signature: Any, arguments: Any) -> tuple[Any, Any]:
+    """The address of array.flat[start], and the type of the eight elements that lie there."""
     kind = signature.args[0]
     first = code.gep(context.make_array(kind)(context, code, arguments[0]).data, [arguments[1]])
-    return code.bitcast(first, ir.VectorType(context.get_data_type(kind.dtype), LANES).as_pointer())
+    eight = ir.VectorType(context.get_data_type(kind.dtype), LANES)
+    return code.bitcast(first, eight.as_pointer()), eight
+
+
+def _widened(code: Any, values: Any, dtype: Any) -> Any:
+    return (code.fpext if isinstance(dtype, types.Float) else code.sitofp)(values, _NUMBERS)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
 def load(_: Any, array: Any, start: Any) -> Any:
-    """array.flat[start : start + 8], of float64s or integers below 2³¹. Bounds are not checked."""
+    """array.flat[start : start + 8], of floats or integers below 2³¹. Bounds are not checked."""
 
     def emit(context: Any, code: Any, signature: Any, arguments: Any) -> Any:
-        values = code.load(_place(context, code, signature, arguments), align=1)
-        return values if array.dtype == types.float64 else code.sitofp(values, _NUMBERS)
+        values = code.load(_place(context, code, signature, arguments)[0], align=1)
+        return _widened(code, values, array.dtype)
 
     return _VECTOR(array, types.intp), emit
 
@@ -102,9 +109,31 @@ def store(_: Any, array: Any, start: Any, vector: Any) -> Any:
     """array.flat[start : start + 8] = vector, for float64s."""
 
     def emit(context: Any, code: Any, signature: Any, arguments: Any) -> None:
-        code.store(arguments[2], _place(context, code, signature, arguments), align=1)
+        code.store(arguments[2], _place(context, code, signature, arguments)[0], align=1)
 
     return types.void(array, types.intp, vector), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def load_where(_: Any, array: Any, start: Any, truths: Any) -> Any:
+    """As `load`, for floats. The other lanes are 0, and may lie past the array's end."""
+
+    def emit(context: Any, code: Any, signature: Any, arguments: Any) -> Any:
+        place, eight = _place(context, code, signature, arguments)
+        name = f"masked.load.v{LANES}f{array.dtype.bitwidth}.p0"
+        values = _call(code, name, eight, place, cgutils.int32_t(1), arguments[2], eight(None))
+        return _widened(code, values, array.dtype)
+
+    return _VECTOR(array, types.intp, truths), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def store_where(_: Any, array: Any, start: Any, truths: Any, vector: Any) -> Any:
+    def emit(context: Any, code: Any, signature: Any, arguments: Any) -> None:
+        place, name = _place(context, code, signature, arguments)[0], f"masked.store.v{LANES}f64.p0"
+        _call(code, name, ir.VoidType(), arguments[3], place, cgutils.int32_t(1), arguments[2])
+
+    return types.void(array, types.intp, truths, vector), emit
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -120,12 +149,12 @@ def where(_: Any, truths: Any, chosen: Any, otherwise: Any) -> Any:
 @intrinsic  # type: ignore[untyped-decorator]
 def multiply_add(_: Any, left: Any, right: Any, more: Any) -> Any:
     """left·right + more, in one instruction where the processor has it."""
-    write = _lane_by_lane(lambda code, *vectors: _call(code, "fmuladd", _NUMBERS, *vectors))
+    write = _lane_by_lane(lambda code, *vectors: _call(code, "fmuladd.v8f64", _NUMBERS, *vectors))
     return _VECTOR(left, right, more), write
 
 
 def _extreme(name: str) -> Callable[..., Any]:
-    reduce, flags = f"vector.reduce.{name}", ["nnan", "nsz"]
+    reduce, flags = f"vector.reduce.{name}.v8f64", ["nnan", "nsz"]
     return _lane_by_lane(lambda code, v: _call(code, reduce, ir.DoubleType(), v, fastmath=flags))
 
 
@@ -144,7 +173,18 @@ def smallest(_: Any, vector: Any) -> Any:
 @intrinsic  # type: ignore[untyped-decorator]
 def lane_numbers(_: Any) -> Any:
     """0, 1, …, 7"""
-    return _VECTOR(), lambda *_: _NUMBERS([float(lane) for lane in range(LANES)])
+    return _VECTOR(), lambda *_: _LANE_NUMBERS
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def within(_: Any, first: Any, end: Any) -> Any:
+    """Which of the eight places from `first` on come before `end`."""
+
+    def emit(context: Any, code: Any, signature: Any, arguments: Any) -> Any:
+        left = _as_vector(context, code, code.sub(arguments[1], arguments[0]), types.intp)
+        return code.fcmp_ordered("<", _LANE_NUMBERS, left)
+
+    return _TRUTHS(types.intp, types.intp), emit
 
 
 def _running_sums(code: Any, sums: Any) -> Any:

@@ -65,9 +65,8 @@ class MultinomialNB(ClassifierMixin, LinearModel):
 
     def predict(self, X: Any) -> Array:
         """The most probable class. Of two that are equally probable, the second."""
-        margins = self._margins(X)
-        best = margins[:, 0] >= 0 if margins.shape[1] == 1 else margins.argmax(axis=1)
-        return self.classes_[best.astype(np.intp)]
+        best = links.likeliest(self._margins(X))
+        return self.classes_.take(best)
 
     def predict_proba(self, X: Any) -> Floats:
         return links.probabilities(self._margins(X))
@@ -78,7 +77,7 @@ class MultinomialNB(ClassifierMixin, LinearModel):
     def predict_joint_log_proba(self, X: Any) -> Floats:
         """log P(class) + log P(counts | class), for each class."""
         matrix = inputs.features(self, X, fitting=False)
-        return matrix.times(self.feature_log_prob_.T) + self.class_log_prior_
+        return matrix.times(self.feature_log_prob_.T, plus=self.class_log_prior_)
 
     def telling_words(
         self, names: Sequence[str] | Array | None = None, top: int = 10

@@ -68,7 +68,7 @@ class SimpleImputer(TransformerMixin, BaseEstimator):
             cells = np.frompyfunc(or_none, 1, 1)(X)
             cells[cells == marker] = None
             return cells
-        matrix = inputs.features(self, X, fitting=fitting, allow_nan=True)
+        matrix = inputs.features(self, X, fitting=fitting, allow_nan=True, any_order=True)
         if marker is None:
             return matrix
         if marker == 0 and matrix.sparse_width:

@@ -16,9 +16,12 @@ from mato.core.matrix import Matrix
 _PLAIN = (np.ndarray, sparse.csr_array, sparse.csr_matrix)
 
 
-def features(estimator: Any, X: Any, *, fitting: bool, allow_nan: bool = False) -> Matrix:
+def features(
+    estimator: Any, X: Any, *, fitting: bool, allow_nan: bool = False, any_order: bool = False
+) -> Matrix:
     """Validate `X`. When fitting, note its width and names; otherwise hold it to them."""
-    return checked(estimator, as_given(estimator, X, fitting=fitting).in_row_order(), allow_nan)
+    matrix = as_given(estimator, X, fitting=fitting)
+    return checked(estimator, matrix if any_order else matrix.in_row_order(), allow_nan)
 
 
 def as_given(estimator: Any, X: Any, *, fitting: bool) -> Matrix:

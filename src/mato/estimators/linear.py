@@ -9,6 +9,7 @@ from mato.core import threads
 from mato.core.arrays import Array, Floats
 from mato.estimators import inputs
 from mato.predictors.linear import Linear
+from mato.stats import links
 
 
 class LinearModel(BaseEstimator):
@@ -46,5 +47,5 @@ class LinearClassifier(ClassifierMixin, LinearModel):
 
     def predict(self, X: Any) -> Array:
         """The class with the largest net input. Of two, the second when it is 0 or more."""
-        net = self.decision_function(X)
-        return self.classes_[(net >= 0).astype(np.intp) if net.ndim == 1 else net.argmax(axis=1)]
+        best = links.likeliest(self._margins(X))
+        return self.classes_.take(best)

@@ -54,7 +54,7 @@ class StandardScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         return (X * scale + centre).astype(X.dtype, copy=False)
 
     def _features(self, X: Any, fitting: bool) -> Matrix:
-        matrix = inputs.features(self, X, fitting=fitting, allow_nan=True)
+        matrix = inputs.features(self, X, fitting=fitting, allow_nan=True, any_order=True)
         if matrix.sparse_width and self.with_mean:
             raise ValueError("Cannot center sparse matrices: pass with_mean=False.")
         return matrix

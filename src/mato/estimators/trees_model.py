@@ -13,6 +13,7 @@ from mato.core.matrix import Matrix
 from mato.estimators import inputs
 from mato.learners.tree import TreeSettings
 from mato.predictors.trees import Trees
+from mato.stats import links
 
 Targets = tuple[Array, Floats | None, int]  # y, weights and classes, as the learners take them
 Settings = TypeVar("Settings", bound=TreeSettings)
@@ -25,7 +26,7 @@ class TreesModel(BaseEstimator):
     categorical_features: Any
 
     def _features(self, X: Any, fitting: bool = False) -> Matrix:
-        return inputs.features(self, X, fitting=fitting, allow_nan=True)
+        return inputs.features(self, X, fitting=fitting, allow_nan=True, any_order=not fitting)
 
     def _scored(self, X: Any, method: Callable[[Trees, Matrix], Array]) -> Array:
         with threads.limit(getattr(self, "n_jobs", None)):
@@ -77,8 +78,8 @@ class TreesClassifier(ClassifierMixin):
 
     def predict(self, X: Any) -> Array:
         """The class with the largest share; the first of those that tie."""
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
+        best = links.likeliest(self._scored(X, Trees.shares))
+        return self.classes_.take(best)
 
 
 class TreesRegressor(RegressorMixin):

@@ -77,7 +77,7 @@ class Centred:
 
 def _times(block: Block, mean: Floats, vectors: Floats) -> Floats:
     dense = block.X.dense_width
-    product = block.X.times(vectors, mean[:dense]) - mean[dense:] @ vectors[dense:]
+    product = block.X.times(vectors, mean[:dense], -mean[dense:] @ vectors[dense:])
     return np.sqrt(block.weights)[:, None] * product
 
 

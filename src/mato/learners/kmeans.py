@@ -113,7 +113,7 @@ class _Groups:
         self.weights += weights
         self.sums[:, : dense.shape[1]] += dense
         for places, values in entries:
-            np.add.at(self.sums.ravel(), places, values)
+            _add_at(self.sums.ravel(), places, values)
         empty = self.sizes == 0
         self.sums[empty], self.weights[empty] = 0, 0  # not what rounding has left
         return moved
@@ -221,6 +221,12 @@ def _move(
                 values[count] = weight * data[entry]
                 count += 1
     return places, values
+
+
+@kernel
+def _add_at(sums: Floats, places: Ints, values: Floats) -> None:
+    for i in range(len(places)):
+        sums[places[i]] += values[i]
 
 
 @vector_kernel

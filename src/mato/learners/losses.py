@@ -9,6 +9,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from mato.core.arrays import Array, Floats
+from mato.stats.links import less_largest
 
 
 class Expansion(NamedTuple):
@@ -40,7 +41,7 @@ def logistic(margins: Floats, y: Array, weights: Floats) -> Expansion:
 def softmax(margins: Floats, y: Array, weights: Floats) -> Expansion:
     """−log p(y), where p(k) = exp(zₖ) / Σⱼ exp(zⱼ)."""
     own = np.arange(len(y)), y
-    shifted = margins - margins.max(axis=1, keepdims=True)
+    shifted = less_largest(margins)
     shares = np.exp(shifted)
     sums = shares @ np.ones(shares.shape[1])
     shares /= sums[:, None]

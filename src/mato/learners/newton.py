@@ -59,7 +59,9 @@ def minimise(
         start = start or _rough_fit(rows, loss, outputs, penalty, intercept, anchor)
         centre = centre_of(rows, start) if intercept else np.zeros(rows.width)
         prior = Penalty(penalty, intercept, centre, anchor * intercept)
-        stride = max(1, rows.count // (_SAMPLED_ROWS_A_FEATURE * rows.width))
+        # A softmax's Hessian only speeds conjugate gradients, so a rougher one will do.
+        sample = _SAMPLED_ROWS_A_FEATURE // (10 if loss is losses.softmax else 1) * rows.width
+        stride = max(1, rows.count // sample)
         plan = _Plan(Objective(rows, loss, prior), outputs, stride)
         point = plan.at(prior.coefficients_of(start, outputs))
         floor = 0.0 if loss is losses.squared_error else 1e-6 * point.value  # F may tend to 0

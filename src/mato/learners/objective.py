@@ -71,9 +71,7 @@ def centre_of(rows: Rows, start: Linear | None) -> Floats:
 
 
 def _margins(block: Block, centre: Floats, coefficients: Floats) -> Floats:
-    margins = block.X.times(coefficients[:-1], centre)
-    margins += coefficients[-1]
-    return margins
+    return block.X.times(coefficients[:-1], centre, coefficients[-1])
 
 
 def gathered(block: Block, centre: Floats, slope: Floats) -> Floats:

@@ -37,7 +37,7 @@ class Linear(Frozen, frozen=True):
         margins = np.empty((len(X), self.outputs))
 
         def score(part: Matrix, rows: slice) -> None:
-            np.add(part.times(self.weights, self.centre[:dense]), intercept, out=margins[rows])
+            part.times(self.weights, self.centre[:dense], intercept, out=margins[rows])
 
         X.each(score)
         return margins

@@ -12,6 +12,7 @@ import numpy as np
 from mato.core.arrays import Array, Floats, Floats32, Ints, Ints32, sealed
 from mato.core.jit import kernel, vector_kernel
 from mato.core.matrix import Matrix
+from mato.core.vectors import LANES, load_where, repeated, store, within
 
 _TILE = 256  # rows whose scores stay in cache
 _UNDERFLOW = 1e-30
@@ -158,15 +159,18 @@ def _products(points: Points, rows: Ints, targets: Targets) -> Floats32:
             for j in range(rough.shape[1]):
                 tile[i, j] = rough[row, j]
     products = np.dot(targets.dense, tile.T)
-    sums = np.zeros(len(products), np.float32)
+    count, sums = len(products), np.empty(len(products) + LANES)
     for i in range(len(rows) if len(sparse) else 0):
-        for entry in range(points.indptr[rows[i]], points.indptr[rows[i] + 1]):
-            value, j = np.float32(points.data[entry] * targets.scale), points.indices[entry]
-            for c in range(len(sums)):
-                sums[c] += value * sparse[np.uint32(j), c]
-        for c in range(len(sums)):
+        first, end = np.uint64(points.indptr[rows[i]]), np.uint64(points.indptr[rows[i] + 1])
+        for c in range(0, count, LANES):
+            used, some = within(c, count), repeated(0)
+            for entry in range(first, end):
+                some += points.data[entry] * load_where(
+                    sparse, points.indices[entry] * count + c, used
+                )
+            store(sums, c, some * targets.scale)
+        for c in range(count):
             products[c, i] += sums[c]
-            sums[c] = 0
     return products
 
 

@@ -73,7 +73,7 @@ class Trees(Frozen, frozen=True):
     def _spans(self, X: Matrix) -> list[slice]:
         """Larger trees take more rows at a time, to repay bringing each tree into cache."""
         trees = len(self.roots)
-        if len(X) * trees < 2 * _WALKS_A_TASK and X.cells < _SCRATCH_CELLS:
+        if len(X) * trees < _WALKS_A_TASK // 2 and X.cells < _SCRATCH_CELLS:
             return [slice(0, len(X))]
         cells = min(max(64 * len(self.values) // trees, 1 << 17), 1 << 26)
         rows = min(cells * len(X) // max(1, X.cells), 256 * _WALKS_A_TASK // trees)
@@ -91,7 +91,7 @@ class Trees(Frozen, frozen=True):
                 worth_sketching = len(dense) >= max(32, self._largest_tree // 100)
                 room = walk.new_sketches(self._largest_tree * worth_sketching)
                 walk.add_leaves(
-                    dense.ravel(), lanes, room, self._nodes, *self._trees, totals[piece]
+                    sealed(dense).ravel(), lanes, room, self._nodes, *self._trees, totals[piece]
                 )
             if self.kind != "sum":
                 totals[rows] /= len(self.roots)

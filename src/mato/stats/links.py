@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from mato.core.arrays import Floats
+from mato.core.arrays import Floats, Ints, sealed
+from mato.core.jit import kernel
 
 
 def sigmoid(margins: Floats) -> Floats:
@@ -16,8 +17,8 @@ def log_probabilities(margins: Floats) -> Floats:
     if margins.shape[1] == 1:
         softplus = np.log1p(np.exp(-np.abs(margins)))
         return np.hstack([-np.maximum(margins, 0), np.minimum(margins, 0)]) - softplus
-    shifted = margins - margins.max(axis=1, keepdims=True)
-    return shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True))
+    shifted = less_largest(margins)
+    return shifted - np.log(_row_sums(np.exp(shifted)))
 
 
 def probabilities(margins: Floats) -> Floats:
@@ -30,10 +31,53 @@ def probabilities(margins: Floats) -> Floats:
     np.int64(1)
     """
     if margins.shape[1] > 1:
-        odds = np.exp(margins - margins.max(axis=1, keepdims=True))
-        odds /= odds.sum(axis=1, keepdims=True)
+        odds = less_largest(margins)
+        odds /= _row_sums(np.exp(odds, out=odds))
         return odds
     chances = np.empty((len(margins), 2))
     chances[:, 0], chances[:, 1] = sigmoid(-margins[:, 0]), sigmoid(margins[:, 0])
     chances[(margins[:, 0] >= 0) & (chances[:, 1] <= chances[:, 0]), 1] = np.nextafter(0.5, 1)
     return chances
+
+
+def likeliest(margins: Floats) -> Ints:
+    """Each row's class: of two, the second at a margin of 0 or more; of more, the first best."""
+    if margins.shape[1] == 1:
+        return (margins[:, 0] >= 0).astype(np.int64)
+    return _first_largest(sealed(margins, np.float64))
+
+
+def less_largest(margins: Floats) -> Floats:
+    """The same softmax, with no exponential that can overflow."""
+    return _less_largest(sealed(margins, np.float64))
+
+
+# NumPy takes longer to start on a short row than to reduce it.
+
+
+def _row_sums(values: Floats) -> Floats:
+    return np.einsum("ik->i", values)[:, None]
+
+
+@kernel
+def _first_largest(margins: Floats) -> Ints:
+    places = np.empty(len(margins), np.int64)
+    for row in range(len(margins)):
+        place, largest = 0, margins[row, 0]
+        for k in range(1, margins.shape[1]):
+            place = max(place, k * (margins[row, k] > largest))
+            largest = max(largest, margins[row, k])
+        places[row] = place
+    return places
+
+
+@kernel
+def _less_largest(margins: Floats) -> Floats:
+    shifted = np.empty(margins.shape)
+    for row in range(len(margins)):
+        largest = margins[row, 0]
+        for k in range(1, margins.shape[1]):
+            largest = max(largest, margins[row, k])
+        for k in range(margins.shape[1]):
+            shifted[row, k] = margins[row, k] - largest
+    return shifted

@@ -7,14 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from mato.core import vectors
 from mato.core.jit import Function, compiled
 from mato.predictors import walk
 
 unsigned = np.uint64  # spares an index Numba's test for negative numbers
 whole: Callable[[Any], int] = np.int64  # type: ignore[assignment]  # one type, so one compilation
 
-_FILES = [*sorted(Path(__file__).parent.glob("*.py")), Path(walk.__file__), Path(vectors.__file__)]
+_FILES = [*sorted(Path(__file__).parent.glob("*.py")), Path(walk.__file__)]
 _SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in _FILES))
 
 

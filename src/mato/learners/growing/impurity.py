@@ -9,7 +9,7 @@ target, so such a node is searched as a regression.
 import math
 
 from mato.core.arrays import Floats
-from mato.core.vectors import LANES, Vector, lane_numbers, load, repeated, store, total, where
+from mato.core.vectors import LANES, load, repeated, store, total, where, within
 from mato.learners.growing.compiling import outline, step, unsigned
 from mato.learners.growing.state import Sapling, Struct, Work
 
@@ -59,12 +59,6 @@ def measure(node: Struct, tree: Sapling, work: Work, search: Struct) -> None:
         node.value = abs(first - node.value)
     search.weight, search.tolerance = node.weight, _TIE * node.impurity
     search.lightest = max(search.min_weight, node.weight * 1e-15)  # below that is rounding
-
-
-@step
-def within(first: int, end: int) -> Vector:
-    """Which of the eight places from `first` on come before `end`."""
-    return lane_numbers() < end - first
 
 
 @step

@@ -19,9 +19,10 @@ from mato.core.vectors import (
     smallest,
     store,
     where,
+    within,
 )
 from mato.learners.growing.compiling import outline, routine, step, unsigned
-from mato.learners.growing.impurity import purity, term, within
+from mato.learners.growing.impurity import purity, term
 from mato.learners.growing.state import Struct, Work
 
 
