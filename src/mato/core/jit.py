@@ -70,6 +70,11 @@ def kernel(function: Function) -> Function:
     return compiled(function)
 
 
+def uncounted(function: Function, **options: Any) -> Function:
+    """A kernel that allocates nothing, so that passing an array counts no reference."""
+    return compiled(function, _nrt=False, **options)
+
+
 def vector_kernel(function: Function) -> Function:
     """As `kernel`, but sums may be reordered and fused, so that they vectorise.
 

@@ -158,16 +158,15 @@ def _reassign(
         doubtful = _loosen(labels, upper, lower, drift)
         if len(doubtful) > 0.6 * len(labels):  # picking them out would cost more than it saves
             doubtful = np.arange(len(labels))
-        old = labels[doubtful]
+        old = labels.take(doubtful)
         nearest.search(points_of(block, frame), doubtful, now.targets, labels, upper, lower)
         block.memo["bounds"] = now.name, (labels, upper, lower)
-    changed = (labels[doubtful] != old) & (block.weights[doubtful] > 0)
-    movers, X = doubtful[changed], block.X
+    moved, X = _keep_movers(doubtful, old, labels, block.weights), block.X
     sizes, weights = np.zeros(len(drift), np.int64), np.zeros(len(drift))
     dense = np.zeros((len(drift), X.dense_width))
-    moves = (movers, old[changed], labels[movers])
+    moves = (doubtful[:moved], old, labels)
     entries = _move(*X.arrays, block.weights, frame.origin, X.width, *moves, sizes, weights, dense)
-    return len(movers), sizes, weights, dense, [entries] if X.sparse_width else []
+    return moved, sizes, weights, dense, [entries] if X.sparse_width else []
 
 
 @kernel
@@ -188,6 +187,17 @@ def _loosen(labels: Ints32, upper: Floats, lower: Floats, drift: Floats) -> Ints
 
 
 @kernel
+def _keep_movers(rows: Ints, old: Ints32, labels: Ints32, weights: Floats) -> int:
+    """Bring the rows that change sides, and their old labels, to the front. Returns how many."""
+    count = 0
+    for i in range(len(rows)):
+        row, label = np.uint64(rows[i]), old[i]
+        rows[np.uint64(count)], old[np.uint64(count)] = row, label
+        count += (labels[row] != label) & (weights[row] > 0)
+    return count
+
+
+@kernel
 def _move(
     dense: Array,
     indptr: Ints,
@@ -198,25 +208,29 @@ def _move(
     width: int,
     movers: Ints,
     old: Ints32,
-    new: Ints32,
+    labels: Ints32,
     sizes: Ints,
     weights: Floats,
     sums: Floats,
 ) -> tuple[Ints, Floats]:
     """Take each mover from its old cluster, if it had one, and add it to its new one."""
     count = 0
-    for i in range(len(movers)):
+    for i in range(len(movers) if len(data) else 0):
         count += (indptr[movers[i] + 1] - indptr[movers[i]]) * (1 + (old[i] >= 0))
     places, values, count = np.empty(count, np.int64), np.empty(count), 0
     for i in range(len(movers)):
-        row = movers[i]
-        for sign in range(-1 if old[i] >= 0 else 1, 2, 2):
-            c, weight = new[i] if sign > 0 else old[i], sign * row_weights[row]
+        row = np.uint64(movers[i])
+        for label, sign in (old[i], -1), (labels[row], 1):
+            if label < 0:
+                continue
+            c, weight = np.uint32(label), sign * row_weights[row]
             sizes[c] += sign
             weights[c] += weight
             for j in range(len(origin)):
                 sums[c, j] += weight * (dense[row, j] - origin[j])
-            for entry in range(indptr[row], indptr[row + 1]):
+            if not len(data):
+                continue
+            for entry in range(indptr[row], indptr[row + np.uint64(1)]):
                 places[count] = c * width + len(origin) + indices[entry]
                 values[count] = weight * data[entry]
                 count += 1

@@ -82,10 +82,7 @@ def fit_linear_svc(
 
 def _suits_dual(X: Matrix, limits: Floats) -> bool:
     """Narrow rows make Newton's Hessian cheap. Otherwise the dual wins if it is well conditioned:
-    when features outnumber rows, or C·‖x‖² is small, as it is for rows of unit length.
-    With few entries its passes are so quick that it may take many more."""
+    when features outnumber rows, or C·‖x‖² is small, as it is for rows of unit length."""
     if X.width <= 100:
         return False
-    if X.width >= len(X):
-        return True
-    return float(limits @ squared_lengths(X)) / len(X) <= 25 + 250_000 / (X.cells + 1)
+    return X.width >= len(X) or float(limits @ squared_lengths(X)) <= 25 * len(X)

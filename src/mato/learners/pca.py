@@ -91,7 +91,7 @@ def _lanczos_pays(rows: Rows, count: int) -> bool:
     """Lanczos makes several passes a component; the Gram matrix, `side` products a cell."""
     side = min(rows.count, rows.width)
     mostly_sparse = 10 * rows.cells < rows.count * rows.width
-    return side > (max(300, 10 * count) if mostly_sparse else 150 * (count + 5))
+    return side > (max(300, 10 * count) if mostly_sparse else 100 * (count + 5))
 
 
 def _leading(rows: Rows, columns: Moments | None, count: int) -> Components:
@@ -130,8 +130,9 @@ def _peeled(
         centred = Centred(rows, mean, axes)
         if len(values) and np.sum(centred.times(random.normal(size=(rows.width, 1))) ** 2) < noise:
             break
-        if lanczos and side == rows.width:
-            found, vectors = eigen.by_lanczos(centred.column_gram_times, side, wanted)
+        # AᵀA·v reads the rows once where AAᵀ·u reads them twice, which repays longer vectors.
+        if lanczos and rows.width <= max(2 * rows.count, rows.cells / 100):
+            found, vectors = eigen.by_lanczos(centred.column_gram_times, rows.width, wanted)
         else:
             if lanczos:
                 found, vectors = eigen.by_lanczos(centred.row_gram_times, side, wanted)

@@ -5,12 +5,13 @@ Its rounding error is a small known share of ‖x‖² + ‖c‖². A row whose 
 change is measured again as Σ(x − c)² in float64, so the answers are those of the exact formula.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from mato.core.arrays import Array, Floats, Floats32, Ints, Ints32, sealed
-from mato.core.jit import kernel, vector_kernel
+from mato.core.jit import kernel, uncounted, vector_kernel
 from mato.core.matrix import Matrix
 from mato.core.vectors import LANES, load_where, repeated, store, within
 
@@ -124,7 +125,7 @@ def _two_sum(a: float, b: float) -> tuple[float, float]:
     return total, (a - (total - part)) + (b - part)
 
 
-@vector_kernel
+@partial(uncounted, fastmath={"reassoc", "contract"})
 def _dense_distance(dense: Array, row: int, centres: Floats, c: int) -> float:
     squares = 0.0
     for j in range(dense.shape[1]):
@@ -132,7 +133,7 @@ def _dense_distance(dense: Array, row: int, centres: Floats, c: int) -> float:
     return squares
 
 
-@kernel
+@uncounted
 def _exact(points: Points, row: int, targets: Targets, c: int) -> float:
     """Σ(x − c)². Absent entries add c²: all of ‖c‖², less the part of the stored ones."""
     squares = _dense_distance(points.dense, row, targets.centres, c)
@@ -180,7 +181,7 @@ def search(
 ) -> None:
     """For each of `rows`: the nearest centre (the first of equals), a distance that it is not
     beyond, and a distance that no other centre is within."""
-    error, norms = targets.error, targets.norms
+    error, norms, unit = targets.error, targets.norms, 1 / targets.scale
     best, second = np.empty(_TILE, np.float32), np.empty(_TILE, np.float32)
     which = np.empty(_TILE, np.int32)
     for first in range(0, len(rows), _TILE):
@@ -197,17 +198,17 @@ def search(
                 best[i] = score if score < leader else leader
                 which[i] = np.int32(c) if score < leader else which[i]
         for i in range(len(some)):
-            row, label = some[i], which[i]
+            row, label = np.uint64(some[i]), which[i]
             norm = points.norms[row]
-            near = best[i] + norm * (1 + error) + 2 * error * norms[label] + _UNDERFLOW
+            near = best[i] + norm * (1 + error) + 2 * error * norms[np.uint32(label)] + _UNDERFLOW
             far = second[i] + norm * (1 - error) - _UNDERFLOW
             if 0 <= near < far < np.inf:
                 labels[row] = label
-                upper[row], lower[row] = np.sqrt(near) / targets.scale, np.sqrt(far) / targets.scale
+                upper[row], lower[row] = np.sqrt(near) * unit, np.sqrt(far) * unit
                 continue
             near, far, label = np.inf, np.inf, 0
             for c in range(len(norms)):
-                squares = _exact(points, row, targets, c)
+                squares = _exact(points, some[i], targets, c)
                 if squares < near:
                     near, far, label = squares, near, c
                 elif squares < far:
@@ -233,7 +234,7 @@ def estimate(points: Points, targets: Targets, out: Floats32) -> None:
                     found[i] = _exact(points, first + i, targets, c) * targets.scale**2
 
 
-@kernel
+@uncounted
 def measure(points: Points, targets: Targets, chosen: Ints32, out: Floats) -> None:
     """out[row, i] = the exact squared distance to the centre chosen[row] + i."""
     for row in range(len(out)):

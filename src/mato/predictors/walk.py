@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from mato.core.arrays import Array, Floats, Floats32, Ints, Ints32
-from mato.core.jit import Function, compiled, prefetch, rarely
+from mato.core.jit import Function, prefetch, rarely, uncounted
 
 # A node's test is its feature shifted left by FLAG_BITS, plus these flags. A leaf's is 0.
 SPLITS = 1
@@ -29,13 +29,8 @@ Nodes = tuple[Ints32, Floats, Ints32, Ints32]  # flat links, values, set_starts,
 unsigned = np.uint64  # spares an index Numba's test for negative numbers
 
 
-def _uncounted(function: Function) -> Function:
-    """A kernel that allocates nothing, so that threads do not fight over reference counts."""
-    return compiled(function, _nrt=False)
-
-
 def _inlined(function: Function) -> Function:
-    return compiled(function, _nrt=False, forceinline=True, no_cpython_wrapper=True)
+    return uncounted(function, forceinline=True, no_cpython_wrapper=True)
 
 
 def new_sketches(largest_tree: int) -> Array:
@@ -91,7 +86,7 @@ def _quick_step(node: Any, cells: Array, row_start: Any, nodes: Nodes, sketches:
     return node + sketch.jump + unsigned(not sketch.bar >= x)
 
 
-@_uncounted
+@uncounted
 def _sketch(nodes: Nodes, sketches: Array) -> None:
     """No value passes a leaf's bar. A bar of NaN, which settles nothing, is for what won't fit."""
     links, values = nodes[0], nodes[1]
@@ -104,7 +99,7 @@ def _sketch(nodes: Nodes, sketches: Array) -> None:
         sketch.feature, sketch.jump = feature * fits, min(jump, _SKETCH_LIMIT - 1)
 
 
-@_uncounted
+@uncounted
 def _descend(cells: Array, nodes: Nodes, sketches: Array, lanes: Array, active: int) -> None:
     """Take `active` walks to their leaves, side by side, so that none waits for memory alone."""
     at, row_starts, walker, leaves = lanes[0], lanes[1], lanes[2], lanes[3]
@@ -135,7 +130,7 @@ def _descend(cells: Array, nodes: Nodes, sketches: Array, lanes: Array, active: 
         active = kept
 
 
-@_uncounted
+@uncounted
 def add_leaves(
     cells: Array,
     lanes: Array,
@@ -189,7 +184,7 @@ def add_leaves(
         first = end
 
 
-@_uncounted
+@uncounted
 def follow_paths(
     dense: Array, nodes: Nodes, roots: Ints32, means: Floats, parts: Floats, leaves: Ints32
 ) -> None:
@@ -211,7 +206,7 @@ def follow_paths(
             leaves[row, tree] = node
 
 
-@_uncounted
+@uncounted
 def node_means(
     nodes: Nodes, covers: Floats32, mixtures: Floats32, output: int, means: Floats
 ) -> None:
@@ -231,7 +226,7 @@ def node_means(
             means[node] = mixtures[int(values[node]) - classes, output]
 
 
-@_uncounted
+@uncounted
 def scatter(indptr: Ints, indices: Ints32, data: Array, into: Floats, at: int, erase: bool) -> None:
     """Write sparse rows into the columns of `into` from `at` on, or erase them again."""
     for row in range(len(indptr) - 1):

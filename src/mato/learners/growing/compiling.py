@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mato.core.jit import Function, compiled
+from mato.core.jit import Function, uncounted
 from mato.predictors import walk
 
 unsigned = np.uint64  # spares an index Numba's test for negative numbers
@@ -18,12 +18,9 @@ _SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in _FILES))
 
 
 def entry(function: Function, **options: Any) -> Function:
-    """A kernel that allocates nothing, so that passing an array counts no reference.
-
-    Numba's cache watches only a kernel's own file, so its name carries a digest of them all.
-    """
+    """Numba's cache watches only a kernel's own file, so its name carries a digest of them all."""
     function.__qualname__ += f"_{_SOURCES:08x}"
-    return compiled(function, _nrt=False, no_cfunc_wrapper=True, **options)
+    return uncounted(function, no_cfunc_wrapper=True, **options)
 
 
 def routine(function: Function) -> Function:
