@@ -25,10 +25,10 @@ def table(count: int, width: int, kind: str, form: str) -> Any:
 
 
 @cache
-def scored(count: int) -> tuple[np.ndarray, np.ndarray]:
+def scored(count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     rng = np.random.default_rng(count)
     scores = rng.random(count) ** 3
-    return (rng.random(count) < scores).astype(np.int64), scores
+    return (rng.random(count) < scores).astype(np.int64), scores, (scores > 0.5).astype(np.int64)
 
 
 def transformers() -> Iterator[Cell]:
@@ -59,22 +59,18 @@ def transformers() -> Iterator[Cell]:
 
 
 def measures() -> Iterator[Cell]:
-    names = [
-        "average_precision_score",
-        "roc_auc_score",
-        "precision_recall_curve",
-        "log_loss",
-        "f1_score",
-    ]
+    """The measures at k have no peer. They cost what `precision_recall_curve` does."""
     for count in (5_000_000, 200):
-        for name in names:
+        for name in (name for name in mato.metrics.__all__ if hasattr(metrics, name)):
+            of_scores = any(word in name for word in ("curve", "auc", "average", "loss"))
 
-            def run(module: Any, name: str = name, count: int = count) -> Any:
-                y, scores = scored(count)
-                return getattr(module, name)(y, scores > 0.5 if name == "f1_score" else scores)
+            def run(measure: Any, count: int = count, of_scores: bool = of_scores) -> Any:
+                y, scores, guesses = scored(count)
+                return measure(y, scores if of_scores else guesses)
 
-            runs = {"mato": partial(run, mato.metrics), "scikit-learn": partial(run, metrics)}
-            target = 10 if (name, count) == (names[0], 5_000_000) else None
+            sides = {"mato": mato.metrics, "scikit-learn": metrics}
+            runs = {who: partial(run, getattr(module, name)) for who, module in sides.items()}
+            target = 10 if (name, count) == ("average_precision_score", 5_000_000) else None
             yield Cell(f"{name}, {count:,}", runs, target, prepare=partial(scored, count))
     scored.cache_clear()
 

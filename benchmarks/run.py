@@ -25,6 +25,7 @@ TOPICS = {
     "unsupervised": "PCA, k-means",
     "preparing": "Transformers, measures",
     "tables": "Public tables",
+    "drawn": "Shapes drawn by lot",
 }
 
 

@@ -70,6 +70,19 @@ def cells(rows: int = 100_000) -> Iterator[harness.Cell]:
             target=5,
             quality=lambda scored: log_loss(*scored),
         )
+    texts = corpus("English", rows)[0]
+    sides = {"mato": mato.TextVectorizer(), "scikit-learn": CountVectorizer()}
+    for job, method, count in [
+        ("200 texts", "fit_transform", 200),
+        ("one more text", "transform", 1),
+        ("10,000 more texts", "transform", 10_000),
+    ]:
+        runs = {name: partial(getattr(side, method), texts[:count]) for name, side in sides.items()}
+        yield harness.Cell(
+            f"Text to counts: {job}",
+            runs,
+            prepare=lambda: [side.fit(texts[-10_000:]) for side in sides.values()],
+        )
 
 
 if __name__ == "__main__":

@@ -69,3 +69,14 @@ def test_a_weight_at_k_is_a_repeated_row():
 def test_bad_input_is_named(y, scores, message):
     with pytest.raises(ValueError, match=message):
         metrics.average_precision_score(y, scores)
+
+
+@pytest.mark.parametrize("name", ["precision_score", "recall_score", "f1_score"])
+@pytest.mark.parametrize("average", [None, "macro", "weighted", "micro"])
+@pytest.mark.parametrize("labels", [None, [3, 1], [9, 0, 4]])
+@pytest.mark.parametrize("zero_division", [0, 1])
+def test_chosen_labels_and_ratios_of_nothing(name, average, labels, zero_division):
+    y_true, y_pred = [0, 1, 1, 3, 3, 4, 0], [0, 1, 3, 3, 2, 1, 1]
+    options = {"average": average, "labels": labels, "zero_division": zero_division}
+    expected = getattr(theirs, name)(y_true, y_pred, **options)
+    assert getattr(metrics, name)(y_true, y_pred, **options) == pytest.approx(expected)

@@ -7,6 +7,7 @@ or else 1 where the labels are 0 and 1 or −1 and 1.
 0.8333333333333333
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -99,7 +100,7 @@ def confusion_matrix(
     """True labels down and predicted labels across, sorted unless `labels` gives the order."""
     found, counts = _confusion(y_true, y_pred, sample_weight)
     if labels is not None:
-        order = [found.index(label) if label in found else -1 for label in labels]
+        order = _positions(found, labels)
         counts = np.pad(counts, (0, 1))[np.ix_(order, order)]
     return counts if sample_weight is not None else counts.astype(np.int64)
 
@@ -109,38 +110,61 @@ def accuracy_score(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -> fl
     return float(counts.trace() / counts.sum())
 
 
-def precision_score(y_true: Any, y_pred: Any, **options: Any) -> Any:
-    """The share of predicted positives that are right. Options are as for `f1_score`."""
-    return _class_score("precision", y_true, y_pred, **options)
+def _class_measure(name: str, meaning: str) -> Callable[..., Any]:
+    def measure(
+        y_true: Any,
+        y_pred: Any,
+        *,
+        labels: Any = None,
+        pos_label: Any = 1,
+        average: str | None = "binary",
+        sample_weight: Any = None,
+        zero_division: float = 0.0,
+    ) -> Any:
+        if zero_division not in (0, 1):
+            raise ValueError(f"zero_division must be 0 or 1, not {zero_division!r}.")
+        classes, counts = _confusion(y_true, y_pred, sample_weight)
+        is_binary = len(classes) == 1 or (len(classes) == 2 and pos_label in classes)
+        if average not in (None, "macro", "weighted", "micro", *["binary"] * is_binary):
+            raise ValueError(
+                f"With the labels {classes[:5]}, give one of two as pos_label, or an average: "
+                "'macro', 'weighted', 'micro' or None."
+            )
+        wanted = _positions(classes, [pos_label] if average == "binary" else labels)
+        counts = np.pad(counts, (0, 1))
+        sums = np.array([counts.diagonal(), counts.sum(axis=0), counts.sum(axis=1)])[:, wanted]
+        hits, predicted, actual = sums.sum(axis=1, keepdims=True) if average == "micro" else sums
+        scores = getattr(measures.scores_of(hits, predicted, actual, zero_division), name)
+        weights = actual if average == "weighted" and actual.any() else None
+        return scores if average is None else float(np.average(scores, weights=weights))
 
+    measure.__name__ = measure.__qualname__ = f"{name}_score"
+    measure.__doc__ = f"""{meaning}
 
-def recall_score(y_true: Any, y_pred: Any, **options: Any) -> Any:
-    """The share of true positives that are found. Options are as for `f1_score`."""
-    return _class_score("recall", y_true, y_pred, **options)
-
-
-def f1_score(y_true: Any, y_pred: Any, **options: Any) -> Any:
-    """The harmonic mean of precision and recall.
-
-    Options are `pos_label`, `sample_weight` and `average`: "binary" (the default), "macro",
-    "weighted", "micro", or None for one figure a class.
+    `average` is "binary", "macro", "weighted", "micro", or None for one figure for each of the
+    `labels`. A ratio with nothing to divide by is `zero_division`.
     """
-    return _class_score("f1", y_true, y_pred, **options)
+    return measure
 
 
-def log_loss(y_true: Any, y_pred: Any, *, labels: Any = None, sample_weight: Any = None) -> float:
-    """The mean of −log p(true label). Columns of `y_pred` follow the sorted labels."""
-    y_true, chances = _column(y_true, "y_true"), np.asarray(y_pred, np.float64)
+precision_score = _class_measure("precision", "The share of predicted positives that are right.")
+recall_score = _class_measure("recall", "The share of positives that are found.")
+f1_score = _class_measure("f1", "The harmonic mean of precision and recall.")
+
+
+def log_loss(y_true: Any, y_proba: Any, *, labels: Any = None, sample_weight: Any = None) -> float:
+    """The mean of −log p(true label). Columns of `y_proba` follow the sorted labels."""
+    y_true, chances = _column(y_true, "y_true"), np.asarray(y_proba, np.float64)
     classes = np.unique(y_true if labels is None else labels)
     if chances.ndim == 1 or chances.shape[1] == 1:
         chances = np.column_stack([1 - chances, chances])
     if chances.shape != (len(y_true), len(classes)):
         raise ValueError(
-            f"y_pred has shape {chances.shape}, for {len(y_true)} rows and {len(classes)} labels. "
+            f"y_proba has shape {chances.shape}, for {len(y_true)} rows and {len(classes)} labels. "
             "If y_true lacks some labels, pass them all as labels=."
         )
     if not (chances.min() >= 0 and chances.max() <= 1):
-        raise ValueError("y_pred must hold probabilities, between 0 and 1.")
+        raise ValueError("y_proba must hold probabilities, between 0 and 1.")
     codes = np.searchsorted(classes, y_true).clip(max=len(classes) - 1)
     if (classes[codes] != y_true).any():
         raise ValueError("y_true holds a label that is not in labels.")
@@ -201,39 +225,15 @@ def _confusion(y_true: Any, y_pred: Any, sample_weight: Any) -> tuple[list[Any],
     y_pred = _column(y_pred, "y_pred", len(y_true))
     if isinstance(y_true[0], str) != isinstance(y_pred[0], str):
         raise ValueError("One of y_true and y_pred holds text, and the other numbers.")
-    classes = np.union1d(np.unique(y_true), np.unique(y_pred))
+    classes, codes = measures.coded(np.concatenate([y_true, y_pred]))
+    truth, guesses = codes.reshape(2, -1)
     if classes.dtype.kind == "f" and (classes % 1).any():
         raise ValueError("y_true and y_pred must hold labels, not scores.")
-    codes = np.searchsorted(classes, y_true), np.searchsorted(classes, y_pred)
     weights = _weights(sample_weight, len(y_true))
-    return classes.tolist(), measures.confusion(*codes, len(classes), weights)
+    return classes.tolist(), measures.confusion(truth, guesses, len(classes), weights)
 
 
-def _class_score(
-    name: str,
-    y_true: Any,
-    y_pred: Any,
-    *,
-    pos_label: Any = 1,
-    average: str | None = "binary",
-    sample_weight: Any = None,
-) -> Any:
-    classes, counts = _confusion(y_true, y_pred, sample_weight)
-    scores = getattr(measures.class_scores(counts), name)
-    match average:
-        case None:
-            return scores
-        case "macro":
-            return float(scores.mean())
-        case "weighted":
-            return float(np.average(scores, weights=counts.sum(axis=1)))
-        case "micro":
-            return float(counts.trace() / counts.sum())
-        case "binary" if len(classes) <= 2 and pos_label in classes:
-            return float(scores[classes.index(pos_label)])
-        case "binary" if len(classes) == 1:
-            return 0.0
-    raise ValueError(
-        f"With the labels {classes[:5]}, give one of two as pos_label, or an average: "
-        "'macro', 'weighted', 'micro' or None."
-    )
+def _positions(classes: list[Any], labels: Any) -> list[int]:
+    """Of `labels` among the classes, with −1 for a stranger; of all the classes, given None."""
+    known = {label: position for position, label in enumerate(classes)}
+    return [known.get(label, -1) for label in (classes if labels is None else labels)]

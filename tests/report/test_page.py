@@ -29,7 +29,7 @@ def test_names_stay_text_in_labels_legends_and_hovers(open_page):
         hover = "(plot, i) => Plotly.Fx.hover(plot, [{curveNumber: 0, pointNumber: i}])"
         tab.locator("[data-chart=bars] .plot").evaluate(hover, i)
         tab.locator(".hovertext").get_by_text(name, exact=True).first.wait_for()
-    assert tab.locator("main b, main a").count() == 0
+    assert tab.locator("main b, main a:not(.modebar-btn)").count() == 0
 
 
 def test_what_is_folded_away_appears_when_asked_for(open_page):

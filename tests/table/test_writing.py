@@ -95,3 +95,31 @@ def test_a_failed_write_leaves_the_old_file_and_a_good_one_its_permissions(tmp_p
     assert path.read_text() == "old" and list(tmp_path.iterdir()) == [path]
     write(FRAME, path)
     assert path.stat().st_mode & 0o777 == 0o640
+
+
+def workbook_of(path, *cells):
+    book = openpyxl.Workbook()
+    for cell in ("amount", *cells):
+        book.active.append([cell])
+    book.save(path)
+    return path
+
+
+def test_a_real_number_among_decimal_commas_keeps_its_value(tmp_path):
+    table = read(workbook_of(tmp_path / "in.xlsx", 1.234, "0,5", "2,25"))
+    columns = [Column("amount", "number", decimal=",")]
+    write(table.cells, tmp_path / "out.xlsx", columns=columns, source=table)
+    written = openpyxl.load_workbook(tmp_path / "out.xlsx").active["A"]
+    assert [cell.value for cell in written] == ["amount", 1.234, 0.5, 2.25]
+
+
+def test_real_numbers_stacked_on_decimal_commas_are_refused_if_they_look_alike(tmp_path):
+    (tmp_path / "a.csv").write_text("amount;id\n1.234;a\n0,5;b\n2,25;c\n")
+    pl.DataFrame({"amount": [1.234], "id": ["d"]}).write_parquet(tmp_path / "b.parquet")
+    with pytest.raises(MatoError, match=r"'1\.234'.*one format"):
+        infer(read([tmp_path / "b.parquet", tmp_path / "a.csv"]))
+
+
+def test_a_file_named_twice_is_read_once(tmp_path):
+    (tmp_path / "a.csv").write_text("x,y\n1,2\n3,4\n")
+    assert len(read([tmp_path / "a.csv", tmp_path / "*.csv"])) == 2

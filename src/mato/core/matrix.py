@@ -169,8 +169,8 @@ class Matrix:
     def gram_times(self, vector: Floats, weights: Floats, centre: Floats) -> Floats:
         """AᵀWA·v for A = [X − centre, 1], with each row read once."""
         product = np.zeros(self.width + 1)
-        figures = (sealed(each, np.float64) for each in (vector, weights, centre))
-        products.add_gram_times(self.arrays, *figures, product)
+        vector, weights = sealed(vector, np.float64), sealed(weights, np.float64)
+        products.add_gram_times(self.arrays, vector, weights, self._centre(centre), product)
         return product
 
     def _centre(self, centre: Floats | None) -> Floats:

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from mato.core.arrays import Array, Floats, Ints32
 from mato.core.matrix import Matrix
+from mato.stats.measures import coded
 
 _PLAIN = (np.ndarray, sparse.csr_array, sparse.csr_matrix)
 
@@ -93,13 +94,12 @@ def numbers(estimator: Any, y: Any, rows: int) -> Floats:
 def labels(estimator: Any, y: Any, rows: int, classes: Any = None) -> tuple[Array, Ints32]:
     """The sorted classes (those in `y`, unless given), and each row's index among them."""
     y = _target(estimator, y, rows)
-    if y.dtype.kind in "iub" and classes is None and 0 <= y.min() <= y.max() < 1 << 16:
-        present = np.bincount(y.astype(np.intp, copy=False)) > 0  # counting beats sorting
-        code_of = (np.cumsum(present) - 1).astype(np.int32)
-        return np.flatnonzero(present).astype(y.dtype), code_of[y.astype(np.intp, copy=False)]
-    assert_all_finite(y, input_name="y")
-    check_classification_targets(y)
-    classes = np.unique(y if classes is None else classes)
+    if y.dtype.kind not in "iub":
+        assert_all_finite(y, input_name="y")
+        check_classification_targets(y)
+    if classes is None:
+        return coded(y)
+    classes = np.unique(classes)
     codes = np.searchsorted(classes, y).clip(max=len(classes) - 1)
     if (strangers := y[classes[codes] != y]).size:
         raise ValueError(f"y holds the label {strangers[0]!r}, which is not among the classes.")

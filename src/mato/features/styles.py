@@ -45,6 +45,12 @@ _BESIDE_WORDS = (
 )
 
 
+def averaged_classes(commonness: Array) -> tuple[int, ...]:
+    """The classes whose shares describe a level: the second of two, else the commonest."""
+    commonest = np.argsort(-commonness, kind="stable")[:_MOST_TARGETS]
+    return (1,) if len(commonness) <= 2 else tuple(commonest.tolist())
+
+
 class Survey:
     """Some training rows, and what has been learned of each column, shared by all styles."""
 
@@ -111,15 +117,15 @@ class Survey:
         elif column.kind == "category":
             yield from self._levels(name, style)
         elif style == "counts":
-            yield self._made(self._bands(name))
+            yield self.applied(self._bands(name))
         else:
             yield from (
                 self._date(name, style) if column.kind == "date" else self._number(name, style)
             )
             if style != "boosted" and len(self._sorted(name)) < len(self.y):
-                yield self._made(WasMissing(name))
+                yield self.applied(WasMissing(name))
 
-    def _made(self, step: Step) -> Made:
+    def applied(self, step: Step) -> Made:
         return step, run(step, self.data[step.column])
 
     def _once(self, what: str, name: str, learn: Callable[[], Any]) -> Any:
@@ -140,18 +146,18 @@ class Survey:
     def _number(self, name: str, style: Style) -> Iterator[Made]:
         # Trees and kernels can tell a few codes apart by their values alone.
         fewest = 0 if style in ("plain", "bent") else _MANY_CODES
-        if style != "readable" and self.acts_as_codes(name) and self._tally(name).size > fewest:
+        if style != "readable" and self.acts_as_codes(name) and self.tally_of(name).size > fewest:
             yield from self._levels(name, style)
         if style not in ("bent", "even"):
-            yield self._made(Number(name))
+            yield self.applied(Number(name))
             return
         knots = self._quantiles(name, 32, _TRIM)
-        yield self._made(self._normal_scores(name, knots) if len(knots) > 2 else Number(name))
+        yield self.applied(self._normal_scores(name, knots) if len(knots) > 2 else Number(name))
         if style == "bent" and len(knots) > 2 and not self._is_mere_code(name):
             yield from self._ramps(name)
 
     def _is_mere_code(self, name: str) -> bool:
-        return self.acts_as_codes(name) and self._tally(name).size > 4 * _MANY_CODES
+        return self.acts_as_codes(name) and self.tally_of(name).size > 4 * _MANY_CODES
 
     def _normal_scores(self, name: str, knots: Floats) -> Number:
         """Half the standardised value and half its rank's normal score: outliers are reined in,
@@ -164,7 +170,7 @@ class Survey:
 
     def _ramps(self, name: str) -> Iterator[Made]:
         if len(knots := self._quantiles(name, _RAMPS, _TRIM)) > 1:
-            yield self._made(Ramps(name, tuple(knots.tolist())))
+            yield self.applied(Ramps(name, tuple(knots.tolist())))
 
     def _bands(self, name: str) -> Bands:
         edges, ordered = self._quantiles(name, 8)[:-1], self._sorted(name)
@@ -180,11 +186,11 @@ class Survey:
         # Within one year, the season says only what the day count says, and extrapolates wildly.
         repeats = days[-1] - days[0] > 400
         parts = [part for part, kept in zip(every, varies, strict=True) if kept]
-        yield self._made(Calendar(name, tuple(p for p in parts if repeats or "season" not in p)))
+        yield self.applied(Calendar(name, tuple(p for p in parts if repeats or "season" not in p)))
         if style == "bent":
             yield from self._ramps(name)
 
-    def _tally(self, name: str) -> Tally:
+    def tally_of(self, name: str) -> Tally:
         values: Any = self.data[name]
         return self._once("tally", name, lambda: Tally.of(name, values))
 
@@ -193,46 +199,47 @@ class Survey:
         """What levels are averaged over: the number, or 0/1 for each of the commonest classes."""
         if not self.classes:
             return ((self.y - self.y.mean()) / (self.y.std() or 1))[None]
-        commonest = np.argsort(-np.bincount(self.y, minlength=self.classes), kind="stable")
-        chosen = [1] if self.classes == 2 else commonest[:_MOST_TARGETS]
+        chosen = averaged_classes(np.bincount(self.y, minlength=self.classes))
         return np.array([self.y == label for label in chosen], np.float64)
 
     def acts_as_codes(self, name: str) -> bool:
         def judge() -> bool:
             values: Any = self.data[name]
             whole = not (self._sorted(name) % 1).any()
-            return whole and self._tally(name).acts_as_codes(values, self._targets)
+            return whole and self.tally_of(name).acts_as_codes(values, self._targets)
 
         return self._once("codes", name, judge)
 
     def _levels(self, name: str, style: Style) -> Iterator[Made]:
-        tally = self._tally(name)
+        tally = self.tally_of(name)
         if style == "counts":
-            yield self._made(OneHot(name, tally.keys))
+            yield self.applied(OneHot(name, tally.keys))
         elif tally.size <= 2 or (
             style in ("even", "trees", "boosted") and tally.size <= FEW_LEVELS
         ):
-            yield self._made(tally.indicators())
+            yield self.applied(tally.indicators())
         elif style == "readable":
-            yield self._made(tally.ordinal())
+            yield self.applied(tally.ordinal())
         elif style in ("plain", "bent"):
-            yield self._made(
+            yield self.applied(
                 OneHot(name, tally.keys, _BESIDE_WORDS * 2 if self._has_words(style) else 1)
             )
         else:
             means = partial(tally.target_means, self._targets, self.weights, self.parts)
             yield self._once("means", name, means)
-            yield self._made(tally.frequency())
+            yield self.applied(tally.frequency())
 
     def _text(self, name: str, style: Style) -> Iterator[Made]:
         def words(weighting: Any, most: int) -> Made:
             texts: Any = self.data[name]
-            return self._made(Words.fit(name, texts.tokens, weighting=weighting, max_features=most))
+            return self.applied(
+                Words.fit(name, texts.tokens, weighting=weighting, max_features=most)
+            )
 
         if style == "counts":
             yield self._once("tfidf", name, lambda: words("tfidf", _MOST_WORDS))
             return
-        yield self._made(Length(name))
+        yield self.applied(Length(name))
         if self._has_words(style):
             yield self._once("tfidf", name, lambda: words("tfidf", _MOST_WORDS))
         elif style not in ("even", "bent"):

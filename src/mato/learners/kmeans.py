@@ -15,7 +15,7 @@ from mato.core import threads
 from mato.core.arrays import Array, Floats, Ints, Ints32
 from mato.core.errors import MatoError
 from mato.core.jit import kernel, vector_kernel
-from mato.core.rows import Block, Rows
+from mato.core.rows import Block, LocalRows, Rows
 from mato.learners import seeding
 from mato.learners.seeding import Ranked, points_of
 from mato.predictors import nearest
@@ -27,7 +27,7 @@ from mato.stats.moments import moments
 @dataclass(frozen=True)
 class Clustering:
     record: Centroids
-    labels: Ints32
+    labels: Ints32  # empty for rows on a cluster, which may be too many to list
     sizes: Ints  # rows with weight in each cluster; 0 only if there are too few distinct rows
     inertia: float  # Σ w·‖x − its centre‖²
     rounds: int
@@ -80,7 +80,7 @@ def _lloyd(rows: Rows, frame: Frame, centres: Floats, max_rounds: int, still: fl
         rounds += 1
         converged = (shift <= still or not moved) and bool(groups.sizes.all())
     converged = converged or not groups.sizes.all()
-    inertia, labels = rows.reduce(_outcome, frame, groups.round)
+    inertia, labels = rows.reduce(_outcome, frame, groups.round, isinstance(rows, LocalRows))
     record = Centroids(groups.round.targets.centres.copy())
     return Clustering(record, np.concatenate(labels), groups.sizes, inertia, rounds, converged)
 
@@ -264,5 +264,8 @@ def _farthest(block: Block, frame: Frame, round_: _Round, count: int) -> Ranked:
     return Ranked.of(block.X, _errors(block, frame, round_), count)
 
 
-def _outcome(block: Block, frame: Frame, round_: _Round) -> tuple[float, list[Ints32]]:
-    return float(block.weights @ _errors(block, frame, round_)), [_bounds(block, frame, round_)[0]]
+def _outcome(
+    block: Block, frame: Frame, round_: _Round, listed: bool
+) -> tuple[float, list[Ints32]]:
+    labels = _bounds(block, frame, round_)[0]
+    return float(block.weights @ _errors(block, frame, round_)), [labels if listed else labels[:0]]

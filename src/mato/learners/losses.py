@@ -48,7 +48,7 @@ def softmax(margins: Floats, y: Array, weights: Floats) -> Expansion:
     slope = shares * weights[:, None]
     curvature = slope * (1 - shares)
     slope[own] -= weights
-    return Expansion(weights @ (np.log(sums) - shifted[own]), slope, curvature, shares)
+    return Expansion(float(weights @ (np.log(sums) - shifted[own])), slope, curvature, shares)
 
 
 def squared_hinge(margins: Floats, y: Array, weights: Floats) -> Expansion:

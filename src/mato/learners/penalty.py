@@ -79,7 +79,7 @@ class Penalty:
         def solve_all(right: Floats) -> Floats:
             answer = np.empty_like(right)
             answer[:-1] = weights = solve(right[:-1] - means * right[-1])
-            answer[-1] = right[-1] * inverse - np.vecdot(means, weights, axis=0)
+            answer[-1] = right[-1] * inverse - np.vecdot(means.T, weights.T)
             return answer
 
         return solve_all

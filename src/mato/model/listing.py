@@ -53,8 +53,8 @@ class Listing:
         return self.table.like_input(frame, self.rows)
 
     def write(self, path: str | Path) -> None:
-        inputs, options = [*self.table.paths, *self.inputs], self.table.options
-        write(self.frames(), path, inputs=inputs, columns=self._kinds(), options=options)
+        inputs = [*self.table.paths, *self.inputs]
+        write(self.frames(), path, inputs=inputs, columns=self._kinds(), source=self.table)
 
     def _kinds(self) -> list[Column]:
         """The known columns under their names in the frame, where `beside` may have moved some."""

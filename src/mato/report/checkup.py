@@ -11,6 +11,7 @@ from mato.report.page import Page
 from mato.report.ranked import ranking_section
 from mato.report.residuals import residuals_section
 from mato.report.wording import fill, joined, percent, quoted
+from mato.table.table import file_name
 
 _DRIFT = ("drift", "unseen_level", "unseen_label")
 _NO_SKILL = Phrase(
@@ -49,7 +50,7 @@ def checkup_page(summary: Checkup, lang: Language) -> Page:
     subtitle = fill(
         "Evaluation report · {source} · {rows} rows",
         "評価レポート · {source} · {rows} 行",
-        source=summary.source.replace("\\", "/").rpartition("/")[2],
+        source=file_name(summary.source),
         rows=f"{found.rows:,}",
     )
     opening = [_found(summary), _trust(summary), _advice(summary)]

@@ -4,17 +4,28 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mato.core.arrays import Array, Floats
+from mato.core.arrays import Array, Floats, Ints32
 
 _LEAST_CHANCE = float(np.finfo(np.float64).eps)
 
 
 class ClassScores(NamedTuple):
-    """For each class. A ratio with nothing to divide by is 0."""
+    """For each class. By default a ratio with nothing to divide by is 0."""
 
     precision: Floats
     recall: Floats
     f1: Floats
+
+
+def coded(labels: Array) -> tuple[Array, Ints32]:
+    """The sorted classes, and each label's index among them."""
+    if labels.dtype.kind in "iub" and 0 <= labels.min() <= labels.max() < 1 << 16:
+        numbers = labels.astype(np.intp, copy=False)
+        present = np.bincount(numbers) > 0  # counting beats sorting
+        code_of = (np.cumsum(present) - 1).astype(np.int32)
+        return np.flatnonzero(present).astype(labels.dtype), code_of.take(numbers)
+    classes = np.unique(labels)
+    return classes, np.searchsorted(classes, labels).astype(np.int32)
 
 
 def confusion(truth: Array, predicted: Array, classes: int, weights: Floats | None) -> Floats:
@@ -27,9 +38,9 @@ def class_scores(counts: Floats) -> ClassScores:
     return scores_of(np.diag(counts), counts.sum(axis=0), counts.sum(axis=1))
 
 
-def scores_of(hits: Array, predicted: Array, actual: Array) -> ClassScores:
+def scores_of(hits: Array, predicted: Array, actual: Array, undefined: float = 0) -> ClassScores:
     def ratio(part: Floats, whole: Floats) -> Floats:
-        return part / np.where(whole > 0, whole, np.inf)
+        return part / np.where(whole > 0, whole, np.inf) + undefined * (whole <= 0)
 
     return ClassScores(
         ratio(hits, predicted), ratio(hits, actual), ratio(2 * hits, predicted + actual)

@@ -136,13 +136,13 @@ def _sparse_moments(
         w = weights[row]
         total += w
         for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
-            j, value = np.uint32(indices[entry]), data[entry]
-            sums[j, 4] += w
+            k, value = np.uint32(indices[entry]), data[entry]
+            sums[k, 4] += w
             if w > 0 and not np.isnan(value):
-                sums[j, 0] = shift = sums[j, 0] if sums[j, 1] else value
-                sums[j, 1] += w
-                sums[j, 2] += w * (value - shift)
-                sums[j, 3] += w * (value - shift) ** 2
+                sums[k, 0] = shift = sums[k, 0] if sums[k, 1] else value
+                sums[k, 1] += w
+                sums[k, 2] += w * (value - shift)
+                sums[k, 3] += w * (value - shift) ** 2
     weight, mean, squares = np.empty(width), np.empty(width), np.empty(width)
     for j in range(width):
         offset = sums[j, 2] / sums[j, 1] if sums[j, 1] else 0.0

@@ -61,6 +61,14 @@ def _with_mark(
         (marks,) = survey_marks([table.cells[table.find(column.name)]])
     doubtful = marks.doubtful
     if table.own_numbers:
+        commas_likely = mark == "," or (table.separator == ";" and not (shown or given))
+        pointed = [cell for cell in doubtful if "," not in tidy(cell)]
+        if pointed and commas_likely and table.separator:
+            raise MatoError(
+                f"{_place(table, column, pointed[0])}: {pointed[0]!r} may be a decimal from a file "
+                "of real numbers, or thousands from a text file with decimal commas, and both "
+                "kinds are being read as one table. Save them all in one format."
+            )
         doubtful = [cell for cell in doubtful if "," in tidy(cell)]
     thousands = next((cell for cell in doubtful if OTHER[mark] in tidy(cell)), None)
     if doubtful and not given:

@@ -39,7 +39,7 @@ def read(
     if isinstance(data, Table):
         table, options = data, data.options if options == DEFAULTS else options
     elif paths := paths_of(data):
-        table = _stack([read_file(path, options, expect) for path in paths])
+        table = stack([read_file(path, options, expect) for path in paths])
     else:
         table = frames.from_frame(data)
     if not may_be_empty:
@@ -57,7 +57,9 @@ def paths_of(data: Any) -> list[Path | None]:
     given = data if isinstance(data, list | tuple) else [data]
     if not all(isinstance(item, str | os.PathLike) for item in given):
         return []
-    return [path for item in given for path in _expand(item)]
+    named = [path for item in given for path in _expand(item)]
+    # Overlapping wildcards must not count a file's rows twice.
+    return list({path and path.resolve(): path for path in named}.values())
 
 
 def looks_like_json(start: bytes) -> bool:
@@ -135,7 +137,7 @@ def _read_text(
     return replace(table, encoding=encoding)
 
 
-def _stack(tables: list[Table]) -> Table:
+def stack(tables: list[Table]) -> Table:
     """Several files as one table, their columns matched by name."""
     first = tables[0]
     if len(tables) == 1:
@@ -154,6 +156,7 @@ def _stack(tables: list[Table]) -> Table:
         encoding=", ".join(encodings) or None,
         paths=tuple(path for table in tables for path in table.paths),
         notices=[notice for table in tables for notice in table.notices],
+        separator=next((table.separator for table in tables if table.separator), None),
         own_numbers=bool(mixed) or any(table.own_numbers for table in tables),
         row_numbers=np.concatenate(numbers),
         part_names=tuple(table.name for table in tables),

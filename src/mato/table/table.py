@@ -122,6 +122,11 @@ class Table:
         return self.convert(frame, rows)
 
 
+def file_name(source: str) -> str:
+    """Without its folders, which a report should not reveal."""
+    return re.split(r"[/\\]", source)[-1]
+
+
 def _name_key(name: str) -> str:
     return fold(name).replace(" ", "").replace("_", "")
 

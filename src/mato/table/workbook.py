@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO
 
@@ -20,7 +20,6 @@ from mato.table.dates import EXCEL_EPOCH, to_dates
 from mato.table.guessing import main_unit
 from mato.table.limits import SHEET_CELL_CHARACTERS, SHEET_COLUMNS, SHEET_ROWS
 from mato.table.numbers import CURRENCIES, read_number
-from mato.table.options import ReadOptions
 from mato.table.schema import Column
 from mato.table.table import Table
 from mato.table.values import to_floats
@@ -38,11 +37,14 @@ class _SheetColumn:
 
 
 def write_workbook(
-    frame: pl.DataFrame, file: BinaryIO, columns: Sequence[Column], options: ReadOptions
+    frame: pl.DataFrame, file: BinaryIO, columns: Sequence[Column], source: Table | None
 ) -> None:
     _check_size(frame)
-    known = _known_columns(Table(frame, "the result", options=options), columns)
-    prepared = [_prepare(cells, known.get(cells.name)) for cells in frame]
+    table = Table(frame, "the result")
+    if source is not None:
+        table = replace(table, options=source.options, own_numbers=source.own_numbers)
+    known = _known_columns(table, columns)
+    prepared = [_prepare(cells, known.get(cells.name), table.own_numbers) for cells in frame]
     with TemporaryDirectory() as scratch:
         book = xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": scratch})
         book.use_zip64()
@@ -73,7 +75,7 @@ def _known_columns(table: Table, columns: Sequence[Column]) -> dict[str, Column]
     return known
 
 
-def _prepare(cells: pl.Series, column: Column | None) -> _SheetColumn:
+def _prepare(cells: pl.Series, column: Column | None, own_numbers: bool) -> _SheetColumn:
     text = as_strings(cells)
     too_long = (text.str.len_chars() > SHEET_CELL_CHARACTERS).arg_true()
     if len(too_long) or len(cells.name) > SHEET_CELL_CHARACTERS:
@@ -91,7 +93,8 @@ def _prepare(cells: pl.Series, column: Column | None) -> _SheetColumn:
         number_format = "yyyy-mm-dd hh:mm:ss" if (numbers % 1 > 0).any() else "yyyy-mm-dd"
         shown = [number_format]
     elif kind == "number" or (cells.dtype.is_numeric() and kind != "id"):
-        numbers, number_format = _as_numbers(cells, text, column or Column(cells.name, "number"))
+        column = column or Column(cells.name, "number")
+        numbers, number_format = _as_numbers(cells, text, column, own_numbers)
         shown = [re.sub(r"(\.[0-9]{4})[0-9]+", r"\1", cell) + "  " for cell in shown]
     elif kind == "id" and cells.dtype.is_float():
         text = text.str.strip_suffix(".0")
@@ -100,9 +103,11 @@ def _prepare(cells: pl.Series, column: Column | None) -> _SheetColumn:
     return _SheetColumn(text, numbers, number_format, min(width, _WIDEST))
 
 
-def _as_numbers(cells: pl.Series, text: pl.Series, column: Column) -> tuple[Floats, str]:
+def _as_numbers(
+    cells: pl.Series, text: pl.Series, column: Column, own_numbers: bool
+) -> tuple[Floats, str]:
     """The values and their format. The format shows the usual unit; a cell in another is text."""
-    numbers = to_floats(cells, column)
+    numbers = to_floats(cells, column, own_numbers)
     # Excel keeps 15 digits, so a longer whole number stays text.
     keep_text = text.str.contains(r"^\s*-?[0-9]{16,}\s*$")
     unit = ""

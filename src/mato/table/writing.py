@@ -14,8 +14,8 @@ from mato.table.atomic import atomic, check_destination
 from mato.table.cells import as_strings
 from mato.table.limits import SHEET_ROWS
 from mato.table.numbers import read_number
-from mato.table.options import DEFAULTS, ReadOptions
 from mato.table.schema import Column
+from mato.table.table import Table
 
 ENDINGS = (".csv", ".tsv", ".xlsx", ".parquet", ".jsonl")
 _BATCH_ROWS = 100_000
@@ -39,12 +39,12 @@ def write(
     *,
     inputs: Sequence[str | Path] = (),
     columns: Sequence[Column] = (),
-    options: ReadOptions = DEFAULTS,
+    source: Table | None = None,
 ) -> None:
     """Write a frame, or batches with the same columns, replacing `path` only on success.
 
     `columns` tells a workbook which columns of text are really numbers and dates, and
-    `options` are those that they were read with.
+    `source` is the table that they were read from.
     """
     check_output(path, inputs)
     ending = Path(path).suffix.lower()
@@ -53,7 +53,7 @@ def write(
             if ending == ".xlsx":
                 from mato.table.workbook import write_workbook
 
-                write_workbook(_one_sheet(frame), file, columns, options)
+                write_workbook(_one_sheet(frame), file, columns, source)
             elif ending == ".parquet":
                 _write_parquet(frame, file, temporary.parent)
             elif ending == ".jsonl":

@@ -13,6 +13,7 @@ from mato.evaluation.thresholds import Rule
 from mato.features.recipe import Recipe
 from mato.model.fitted import Blend, Fitted, Member
 from mato.table.schema import Column
+from mato.table.table import file_name
 from mato.workflow.blending import Outcome, Pool
 from mato.workflow.heldout import HeldOut
 from mato.workflow.problem import Problem
@@ -82,7 +83,7 @@ class Conclusion:
         )
         curves = {name: trials[-1].learned for name, trials in self.trials.items()} | learned
         summary = Training(
-            source=origin.source.replace("\\", "/").rpartition("/")[2],
+            source=file_name(origin.source),
             rows=origin.rows,
             validation=origin.validation,
             chosen="blend" if len(members) > 1 else members[0].name,

@@ -1,7 +1,6 @@
 """`diagnose` and `bias_variance`: why a model errs, and what would help."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,26 +10,32 @@ from mato.core.notices import Language, language_of, tell
 from mato.evaluation.bias_variance import Answer, Verdict
 from mato.evaluation.diagnosis import Finding, Study
 from mato.model.options import split_options
+from mato.model.results import Result
 from mato.report import verdicts
 from mato.report.dartboard import dartboard
 from mato.report.diagnosis import diagnosis_page
 from mato.report.page import Page, SingleChart
 from mato.table.reading import read
+from mato.table.table import file_name
 from mato.workflow.diagnosing_tables import DiagnoseOptions, study_table
 from mato.workflow.options import check_count
 from mato.workflow.resampling import check_resamples
 from mato.workflow.setup import Setup
 
 
-@dataclass(frozen=True, repr=False, eq=False)
-class Diagnosis:
+class Diagnosis(Result):
     """Its figures are those of the first model. `diagnosis[name]` gives another's."""
 
-    study: Study
-    source: str
-    lang: Language
-    inputs: tuple[Path, ...] = ()
-    first: int = 0
+    def __init__(
+        self,
+        study: Study,
+        source: str,
+        lang: Language,
+        inputs: tuple[Path, ...] = (),
+        first: int = 0,
+    ) -> None:
+        super().__init__(lang, inputs)
+        self.study, self.source, self.first = study, source, first
 
     @property
     def models(self) -> list[str]:
@@ -107,15 +112,8 @@ class Diagnosis:
             "notices": [notice.as_dict(self.lang) for notice in study.subject.notices],
         }
 
-    def report(self, path: str | Path | None = None, *, lang: str | None = None) -> Page:
-        """The page, written to `path` if one is given."""
-        page = diagnosis_page(self.study, self.source, language_of((), lang or self.lang))
-        if path is not None:
-            page.save(path, self.inputs)
-        return page
-
-    def _repr_html_(self) -> str:
-        return self.report()._repr_html_()
+    def _page(self, lang: Language) -> Page:
+        return diagnosis_page(self.study, self.source, lang)
 
     def __repr__(self) -> str:
         each = (
@@ -140,7 +138,7 @@ def diagnose(data: Any, target: str, **options: Any) -> Diagnosis:
         lang = language_of(table.cells.columns, settings.lang)
         study = study_table(setup, setup.pose(str(target)), settings)
     tell(study.subject.notices, lang)
-    return Diagnosis(study, table.name.replace("\\", "/").rpartition("/")[2], lang, table.paths)
+    return Diagnosis(study, file_name(table.name), lang, table.paths)
 
 
 def bias_variance(

@@ -19,7 +19,7 @@ from mato.model.explored import placeable
 from mato.table.cells import as_strings
 from mato.table.schema import Column, Kind, Levels
 from mato.table.spelling import counted, quote
-from mato.table.table import Table
+from mato.table.table import Table, file_name
 from mato.workflow.options import FitOptions
 from mato.workflow.treatments import blanks
 
@@ -202,7 +202,7 @@ class Ground:
 
     def preparation(self) -> Preparation:
         return Preparation(
-            source=self.table.name.replace("\\", "/").rpartition("/")[2],
+            source=file_name(self.table.name),
             rows=len(self.rows),
             columns=tuple(column.name for column in self.columns),
             left_out={n: self.left_out[n] for n in self.table.cells.columns if n in self.left_out},

@@ -16,7 +16,7 @@ PLACE = (1 << 32) - 1
 
 @step
 def bit_length(number: int) -> int:
-    return (np.float64(2 * number + 1).view(np.int64) >> 52) - 1023  # the float's exponent
+    return int(np.float64(2 * number + 1).view(np.int64) >> 52) - 1023  # the float's exponent
 
 
 @routine

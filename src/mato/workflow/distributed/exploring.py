@@ -10,13 +10,12 @@ from msgspec import structs
 
 from mato.core.errors import MatoError
 from mato.core.notices import Notice
-from mato.core.rows import Block, LocalRows, Partial, add
+from mato.core.rows import Block, LocalRows
 from mato.evaluation.drift import Profile
 from mato.features import spacing
 from mato.features.recipe import Data, Recipe, take
 from mato.features.space import Scale, Space, has_values, squeezed
 from mato.features.steps import Number
-from mato.learners import kmeans
 from mato.stats.moments import Moments, moments
 from mato.table.options import ReadOptions
 from mato.table.schema import Kind, Levels
@@ -51,7 +50,7 @@ class ClusterSite:
         totals = cluster.reduce(_Totals.of, parts, space, merge=_Totals.merge)
         space = structs.replace(space, recipe=totals.recipe(space, options.scale))
         parts, starts = occupied(parts, np.array(totals.counts))
-        self.rows = _UnlabelledRows(cluster, cluster.map(_block, parts, starts, shared=(space,)))
+        self.rows = ClusterRows(cluster, cluster.map(_block, parts, starts, shared=(space,)))
         notices = account.told() + _unplaced(account.rows - self.rows.count)
         notices += pilot.sampling_notices(share, account.rows)
         whole = _Whole(space, self.rows.count, account.profiles, notices)
@@ -62,23 +61,6 @@ class ClusterSite:
 
     def listing(self, fitted: Any) -> None:
         return None
-
-
-class _UnlabelledRows(ClusterRows):
-    """k-means ends by listing each row's cluster, which must not gather on the client."""
-
-    def reduce(
-        self,
-        summarise: Callable[..., Partial],
-        *arguments: Any,
-        merge: Callable[[Partial, Partial], Partial] = add,
-    ) -> Partial:
-        unlisted: Any = _inertia if summarise is kmeans._outcome else summarise
-        return super().reduce(unlisted, *arguments, merge=merge)
-
-
-def _inertia(block: Block, *arguments: Any) -> tuple[float, list[Any]]:
-    return kmeans._outcome(block, *arguments)[0], [np.empty(0, np.int32)]
 
 
 def _ground(drawn: pilot.Drawn, *how: Any) -> Ground:

@@ -18,7 +18,7 @@ from mato.features.recipe import Data, Texts, take
 from mato.features.steps import Keys
 from mato.features.text import Grams
 from mato.model.head import Head
-from mato.model.truth import row_weights
+from mato.model.truth import batch_weights
 from mato.table.levels import as_levels
 from mato.table.schema import Column, Levels, Values
 from mato.table.table import Table
@@ -100,12 +100,6 @@ class Part:
         return Keys(head.keys, np.empty(0)).positions(self.target)
 
 
-def _weights(table: Table, name: str) -> Floats:
-    """One part's weights may all be 0, though a whole table's may not."""
-    weights = np.asarray(parse(table, [Column(name, "number")]).values[name])
-    return row_weights(table, name) if weights.any() else weights
-
-
 def _bytes(values: Any) -> int:
     if isinstance(values, Texts):
         return values.tokens.ids.nbytes + 20 * len(values.tokens.terms) + 24 * len(values)
@@ -134,7 +128,7 @@ class Reader:
         target, notices = self._target(table)
         weights = np.ones(len(table))
         if self.weight is not None:
-            weights = _weights(table, self.weight)
+            weights = batch_weights(table, self.weight)
         name = None if self.target is None else self.target.name
         usable, left_out = usable_rows(table, (name, target), (self.weight, weights))
         notices += left_out

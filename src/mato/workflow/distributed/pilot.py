@@ -18,7 +18,7 @@ from mato.evaluation.drift import Profile
 from mato.evaluation.identity import copies
 from mato.model.head import Head
 from mato.stats.folds import Fold
-from mato.table.reading import _stack
+from mato.table.reading import stack
 from mato.table.schema import Column, Levels, Values
 from mato.table.table import Table
 from mato.workflow.distributed.cluster import Cluster, Future
@@ -86,7 +86,7 @@ def _draw(piece: Any, start: int, share: float, target: str | None, seed: int) -
 
 def _together(draws: list[list[Any]], name: str) -> Drawn:
     tables, positions, by_lot = zip(*draws, strict=True)
-    table = _stack(list(tables))
+    table = stack(list(tables))
     table = replace(table, cells=table.cells.rechunk(), name=name)
     return Drawn(table, np.concatenate(positions), np.concatenate(by_lot))
 

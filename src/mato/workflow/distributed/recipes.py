@@ -12,7 +12,7 @@ from mato.core.matrix import Matrix
 from mato.core.rows import Block, LocalRows
 from mato.features.levels import CROSS_FOLDS, Tally
 from mato.features.recipe import Data, Recipe, Step, Texts, assemble, run
-from mato.features.styles import Fill, Made, Style, Survey
+from mato.features.styles import Fill, Made, Style, Survey, averaged_classes
 from mato.model.head import Head
 from mato.stats.moments import Moments, moments
 from mato.workflow.distributed.census import Aims, Census, MergedTally, codes_among
@@ -21,8 +21,6 @@ from mato.workflow.distributed.parts import Account, Part
 from mato.workflow.distributed.pieces import occupied
 from mato.workflow.distributed.rows import ClusterRows, HeldBlock
 from mato.workflow.validation import projected
-
-_MOST_TARGETS = 10
 
 
 class _MergedSurvey(Survey):
@@ -44,10 +42,10 @@ class _MergedSurvey(Survey):
     def acts_as_codes(self, name: str) -> bool:
         return name in self.tallies
 
-    def _tally(self, name: str) -> Tally:
+    def tally_of(self, name: str) -> Tally:
         return self.tallies[name]
 
-    def _made(self, step: Step) -> Made:
+    def applied(self, step: Step) -> Made:
         return step, run(step, self.rows[step.column])
 
 
@@ -63,8 +61,7 @@ def _plan(survey: Survey, head: Head) -> tuple[list[str], Aims]:
     codes = [name for name in numbers if survey.acts_as_codes(name)]
     if not head.labels:
         return codes, Aims(head, (), float(survey.y.mean()), float(survey.y.std() or 1))
-    commonest = np.argsort(-head.baseline, kind="stable")[:_MOST_TARGETS]
-    return codes, Aims(head, (1,) if head.task == "binary" else tuple(commonest.tolist()))
+    return codes, Aims(head, averaged_classes(head.baseline))
 
 
 def _draft(pilot: Survey, census: Census, style: Style, fill: Fill) -> _Draft:
