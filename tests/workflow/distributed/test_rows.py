@@ -36,7 +36,7 @@ def test_learners_match(both):
     start = here.X.all_dense()[[0, 1, 1099]]
     ours, theirs = (fit_kmeans(rows, 3, 0, start=start) for rows in both)
     np.testing.assert_allclose(theirs.record.centres, ours.record.centres, atol=1e-9)
-    np.testing.assert_array_equal(theirs.labels, ours.labels)
+    np.testing.assert_array_equal(theirs.sizes, ours.sizes)
 
 
 def test_a_worker_killed_between_passes_changes_no_bit(both, cluster, monkeypatch):
