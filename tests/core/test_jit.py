@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 KERNEL = """
 import logging, sys
@@ -40,3 +41,18 @@ def test_kernels_run_where_nothing_can_be_cached(tmp_path):
     (blocked := tmp_path / "__pycache__").touch()  # a file, so not even root can write in it
     compiles(start(script, "float64", XDG_CACHE_HOME=str(blocked), HOME=str(blocked)))
     assert not list(tmp_path.rglob("*.nbc"))
+
+
+def test_the_second_process_compiles_the_types_that_training_uses():
+    script = """
+import mato
+from mato.cli import warming
+from mato.learners import dual_descent, smo
+from mato.core import products
+kernels = dual_descent._passes, smo._step_pairs, products.add_gram_times
+warming._fit_the_others()
+before = [each.signatures for each in kernels]
+mato.train("examples/customers.csv", "churned", models="logistic,linear_svc,svc")
+assert all(before) and before == [each.signatures for each in kernels]
+"""
+    subprocess.run([sys.executable, "-c", script], check=True, cwd=Path(__file__).parents[2])

@@ -8,8 +8,9 @@ from typing import Annotated
 import typer
 
 import mato
-from mato.cli import diagnose, explore, train, use
+from mato.cli import diagnose, explore, train, use, warming
 from mato.cli.terminal import complain, discard_output
+from mato.core import progress
 from mato.core.errors import MatoError
 
 app = typer.Typer(
@@ -46,6 +47,7 @@ def _start_quickly() -> None:
     if sys.argv[1:2] == ["train"] and not any("--scheduler" in word for word in sys.argv):
         # XGBoost imports scikit-learn if it can, which takes a second and serves nothing here.
         sys.modules.setdefault("sklearn", None)  # type: ignore[arg-type]
+        progress.when_compiling.append(warming.start)
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -1,10 +1,8 @@
 """The one way that a function becomes a Numba kernel."""
 
-import logging
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, TypeVar
@@ -15,6 +13,8 @@ from numba import types
 from numba.core import cgutils
 from numba.core.caching import IndexDataCacheFile
 from numba.extending import intrinsic
+
+from mato.core.progress import announce_compiling
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -44,18 +44,14 @@ class _NamedFiles(IndexDataCacheFile):
         try:
             return self._load_data(self._name_for(key))
         except OSError:
-            _announce()
+            announce_compiling()
             return None
-
-
-@cache
-def _announce() -> None:
-    logging.getLogger("mato").info("Compiling for this machine. Later runs will start at once.")
 
 
 def compiled(function: Function, **options: Any) -> Function:
     """Compile on first use, with these of Numba's options. The kernel releases the GIL."""
-    dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    dispatcher = numba.njit(**options)(function)
     with suppress(RuntimeError):  # if nowhere is writable, each process compiles for itself
         dispatcher.enable_caching()
         dispatcher._cache._cache_file.__class__ = _NamedFiles

@@ -27,7 +27,7 @@ class _Abandoned(BaseException):
     """Ends a task whose sibling has failed or been interrupted."""
 
 
-def _cores() -> int:
+def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
@@ -37,14 +37,14 @@ def count() -> int:
         return limit
     # joblib and Dask give their workers a share of the cores through this variable.
     share = os.environ.get("OMP_NUM_THREADS", "")
-    return int(share) if share.isdigit() and int(share) > 0 else _cores()
+    return int(share) if share.isdigit() and int(share) > 0 else cores()
 
 
 @contextmanager
 def limit(threads: int | None) -> Iterator[None]:
     """Use this many threads inside the block. None changes nothing; -1 is every core."""
     if threads is not None and threads < 0:
-        threads = max(1, _cores() + 1 + threads)
+        threads = max(1, cores() + 1 + threads)
     token = _limit.set(threads or _limit.get())
     try:
         yield

@@ -19,7 +19,7 @@ def narrow_gram(dense: Array, target: Floats, weights: Floats, shift: Floats) ->
     """Only the lower triangle is filled, and it is padded to whole tiles."""
     padded = (len(shift) // LANES + 1) * LANES
     buffer, lower = _aligned(min(64, _BUFFER_CELLS // padded), padded), _aligned(padded, padded)
-    done = 0
+    done = int(np.int64(0))  # not a constant, for which Numba would compile `shift_rows` again
     while done < len(dense):
         done, filled = shift_rows(dense, target, weights, shift, done, buffer)
         for i in range(0, padded, LANES):

@@ -20,7 +20,7 @@ _SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in _FILES))
 def entry(function: Function, **options: Any) -> Function:
     """Numba's cache watches only a kernel's own file, so its name carries a digest of them all."""
     function.__qualname__ += f"_{_SOURCES:08x}"
-    return uncounted(function, no_cfunc_wrapper=True, **options)
+    return uncounted(function, **options)
 
 
 def routine(function: Function) -> Function:
