@@ -26,7 +26,8 @@ class Matrix:
     Features are numbered through the dense block, then the sparse one. Keeping them apart
     lets numbers be centred without filling in the zeros of words and levels. An absent sparse
     entry is 0, never missing. A kernel takes `*matrix.arrays` and loops over both blocks, so
-    it needs no dense and sparse twins. All arrays are sealed; values are float32 or float64.
+    it needs no dense and sparse twins. All arrays are sealed, except that `as_given` leaves the
+    dense block in any order. Values are float32 or float64.
     """
 
     dense: Array

@@ -23,6 +23,7 @@ from mato.predictors.linear import Linear
 
 _SAMPLED_ROWS_A_FEATURE = 300
 _PRODUCTS_A_DIAGONAL = 12  # it only speeds conjugate gradients, so an old one will do for a while
+_LEAST_SHARE = 0.01  # of one step's gain, that the next is expected to add
 _WIDEST_HESSIAN = 1 << 24  # entries, over all outputs
 
 
@@ -72,9 +73,13 @@ def minimise(
             step = plan.step(point, negligible)
             last_promised, promised = promised, -0.5 * np.vdot(point.gradient, step)
             # Near the optimum each gain is a share of the last, so the next can be foreseen.
-            share = np.clip(promised / last_promised, 0.01, 1) if last_promised else 1
+            share = np.clip(promised / last_promised, _LEAST_SHARE, 1) if last_promised else 1
             if promised * share <= negligible:
-                return Fit(prior.record(point.where.coefficients + step), iteration, True)
+                last = point.where.coefficients + step
+                # The hinge's Hessian is blind to the rows that a step brings inside the margin.
+                is_smooth = loss is not losses.squared_hinge
+                if is_smooth or plan.at(last, likely=False).value <= point.value + negligible:
+                    return Fit(prior.record(last), iteration, True)
             sampled = plan.stride > 1
             better = _backtrack(plan, point, step, tries=1 if sampled else 40)
             if sampled and (better is None or (share > 0.6 and iteration > 1)):
@@ -161,15 +166,25 @@ class _Plan:
         self, point: Point, solve: Solve, negligible: float
     ) -> tuple[Floats, int]:
         """Solve H·step = −g roughly when far from the optimum, and closely when near it or when F
-        is quadratic; but never on past two rounds whose gain is well below `negligible`."""
+        is quadratic; but not on past two rounds whose gain is well below `negligible`.
+
+        Under a diagonal, large columns that nearly repeat each other can hide most of the gain for
+        many rounds. So a step small enough to end the fit must also leave a small residual r:
+        the penalty alone curves F enough that no more than ½‖r‖² / strength is left to gain.
+        """
         step, residual = np.zeros_like(point.gradient), -point.gradient
         direction = solve(residual)
         size = np.vdot(residual, direction)
         enough = size * np.clip(np.sqrt(abs(size) / (point.value + 1e-300)), 1e-3, 0.05)
         if self.objective.loss is losses.squared_error:
             enough = size * 1e-16
-        gains = [np.inf]
-        while size > enough and sum(gains[-2:]) > negligible / 10 and len(gains) <= 250:
+        gains, solved_size = [np.inf], size * 1e-16
+        slight = negligible / _LEAST_SHARE
+        harmless = np.inf if self.forms_hessian else 2 * self.objective.penalty.strength * slight
+        while size > solved_size and len(gains) <= 250:
+            slowed = size <= enough or sum(gains[-2:]) <= negligible / 10
+            if slowed and (sum(gains[1:]) > slight or np.vdot(residual, residual) <= harmless):
+                break
             bent = self.objective.hessian_times(point, direction)
             curvature = np.vdot(direction, bent)
             if curvature <= 0:
