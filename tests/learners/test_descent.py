@@ -3,11 +3,11 @@ import pytest
 from scipy import sparse
 
 from mato.core import threads
+from mato.core.chance import shuffle
 from mato.core.matrix import Matrix
 from mato.core.rows import LocalRows
 from mato.learners import curvature
 from mato.learners.descent import DescentSettings, fit_descent
-from mato.learners.sweep import shuffle
 from mato.stats import links
 
 

@@ -8,11 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
 from numba.core.caching import IndexDataCacheFile
-from numba.extending import intrinsic
 
 from mato.core.progress import announce_compiling
 
@@ -20,7 +16,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # These files are compiled into kernels that live in others.
 _INTRINSICS = [
-    zlib.crc32(Path(__file__).with_name(name).read_bytes()) for name in ("jit.py", "vectors.py")
+    zlib.crc32(Path(__file__).with_name(name).read_bytes())
+    for name in ("jit.py", "hints.py", "vectors.py", "chance.py")
 ]
 
 
@@ -77,42 +74,3 @@ def vector_kernel(function: Function) -> Function:
     Full `fastmath` is never used: it deletes NaN checks.
     """
     return compiled(function, fastmath={"reassoc", "contract"})
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def prefetch(_: Any, address: Any) -> Any:
-    """Ask the processor to start loading an address. It never faults."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        pointer, number = cgutils.voidptr_t, cgutils.int32_t
-        shape = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
-        function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
-        for_reading, keep_close, is_data = number(0), number(3), number(1)
-        target = builder.inttoptr(arguments[0], pointer)
-        builder.call(function, [target, for_reading, keep_close, is_data])
-
-    return types.void(types.int64), emit
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def keep_loops_rolled(_: Any) -> Any:
-    """Have the calling kernel compiled for size. An unrolled loop of a few turns is all ends,
-    and each end is a branch to mispredict."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        builder.function.attributes.add("optsize")
-
-    return types.void(), emit
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def rarely(_: Any, truth: Any) -> Any:
-    """The truth itself, with a hint to lay out what it guards away from the usual path."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        bit = cgutils.bool_t
-        shape = ir.FunctionType(bit, [bit, bit])
-        expect = cgutils.get_or_insert_function(builder.module, shape, "llvm.expect.i1")
-        return builder.call(expect, [arguments[0], cgutils.false_bit])
-
-    return types.boolean(types.boolean), emit

@@ -11,6 +11,7 @@ import numpy as np
 
 from mato.core import threads
 from mato.core.arrays import Array, Floats, Ints, Ints32
+from mato.core.hints import unsigned
 from mato.core.jit import kernel, vector_kernel
 from mato.core.vectors import (
     LANES,
@@ -22,8 +23,6 @@ from mato.core.vectors import (
     store_where,
     within,
 )
-
-unsigned = np.uint64  # spares an index Numba's test for negative numbers
 
 
 def dense_times(

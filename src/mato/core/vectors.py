@@ -1,8 +1,8 @@
 """Eight float64s as one value, for kernels whose loops are too short for Numba to vectorise.
 
 A `Vector` lives in registers. It takes + − * / and comparisons, lane by lane, and a plain number
-beside it stands for eight copies. LLVM splits it to suit the processor, with the same results.
-Like `prefetch`, these functions exist only inside kernels.
+beside it stands for eight copies. LLVM splits it to suit the processor. These functions
+exist only inside kernels.
 """
 
 import operator

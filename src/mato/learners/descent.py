@@ -11,10 +11,11 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from mato.core.arrays import Floats
+from mato.core.chance import shuffle
 from mato.core.errors import MatoError
 from mato.core.rows import Block, Rows, gather
 from mato.learners import curvature
-from mato.learners.sweep import IDENTITY, SIGMOID, STEP, shuffle, sweep
+from mato.learners.sweep import IDENTITY, SIGMOID, STEP, sweep
 from mato.predictors.linear import Linear
 from mato.stats.moments import Moments, moments
 

@@ -15,6 +15,8 @@ import numpy as np
 
 from mato.core import threads
 from mato.core.arrays import Floats, Ints, Ints32, sealed
+from mato.core.chance import shuffle
+from mato.core.hints import prefetch
 from mato.core.jit import kernel, vector_kernel
 from mato.core.matrix import Matrix
 from mato.learners.newton import Fit
@@ -121,17 +123,6 @@ def _descend(
     return max_iter, False
 
 
-@kernel
-def _shuffle(rows: Ints, random: Any) -> None:
-    """Fisher and Yates, on a linear congruential generator whose state is `random[0]`."""
-    state = random[0]
-    for i in range(len(rows) - 1, 0, -1):
-        state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-        j = (state >> np.uint64(32)) * np.uint64(i + 1) >> np.uint64(32)
-        rows[i], rows[j] = rows[j], rows[i]
-    random[0] = state
-
-
 @vector_kernel
 def _passes(
     X: Any,
@@ -155,11 +146,11 @@ def _passes(
     margins, steps = np.zeros(sparse.shape[1]), np.zeros(sparse.shape[1])
     visits, gain = 0, 0.0
     while True:
-        _shuffle(rows, random)
+        random[0] = shuffle(rows, random[0])
         gap, steepest, kept = 0.0, 0.0, 0
         for position in range(len(rows)):
             if position % _ROWS_FETCHED == 0:
-                margins[0] = _fetch(X, problem, alpha, rows, position)
+                _fetch(X, problem, alpha, rows, position)
             row = rows[position]
             _score(X, row, model, margins)
             limit, moved, settled = limits[row], False, True
@@ -187,23 +178,19 @@ def _passes(
 
 
 @kernel
-def _fetch(X: Any, problem: _Problem, alpha: Floats, rows: Ints, first: int) -> float:
-    """Read a little of each coming row, so that their cache misses overlap instead of queueing.
-
-    The sum means nothing, but it must be stored somewhere or the reads are compiled away.
-    """
+def _fetch(X: Any, problem: _Problem, alpha: Floats, rows: Ints, first: int) -> None:
+    """Ask for the start of each coming row, so that their cache misses overlap."""
     dense, indptr, indices, data = X
-    total = 0.0
-    for position in range(first, min(first + _ROWS_FETCHED, len(rows))):
-        row = np.uint64(rows[position])
-        part = problem.y[row] + problem.limits[row] + problem.squares[row] + alpha[row, 0]
+    for row in rows[first : first + _ROWS_FETCHED]:
+        prefetch(problem.y, row)
+        prefetch(problem.limits, row)
+        prefetch(problem.squares, row)
+        prefetch(alpha, row * alpha.shape[1])
         for j in range(0, min(dense.shape[1], 8 * _LANES), _LANES):
-            part += dense[row, j]
+            prefetch(dense, row * dense.shape[1] + j)
         if len(data):
-            entry = min(indptr[row], len(data) - 1)
-            part += indices[entry] + data[entry]
-        total += part
-    return total
+            prefetch(indices, indptr[row])
+            prefetch(data, indptr[row])
 
 
 @vector_kernel

@@ -8,7 +8,8 @@ import numpy as np
 
 from mato.core import threads
 from mato.core.arrays import Array, Floats, Ints, Ints32
-from mato.core.jit import kernel, prefetch, vector_kernel
+from mato.core.hints import prefetch
+from mato.core.jit import kernel, vector_kernel
 from mato.core.rows import Block
 
 STEP, IDENTITY, SIGMOID, UNLABELLED = range(4)  # UNLABELLED is IDENTITY with every y = 0
@@ -50,10 +51,11 @@ def sweep(
 @kernel
 def _fetch(values: Array, first: int, count: int) -> None:
     """Prefetch a run of values, or the start of a long one: the processor follows on."""
-    start = np.int64(values.ctypes.data) + first * values.itemsize
-    stop = start + min(count * values.itemsize, 16 * _CACHE_LINE)
-    for address in range(start - start % _CACHE_LINE, stop, _CACHE_LINE):
-        prefetch(address)
+    line = _CACHE_LINE // values.itemsize
+    last = first + min(count, 16 * line) - 1
+    for index in range(first, last, line):
+        prefetch(values, index)
+    prefetch(values, last)
 
 
 @vector_kernel
@@ -164,13 +166,3 @@ def _rescale(weights: Floats, scale: float) -> None:
     for k in range(weights.shape[0]):
         for j in range(weights.shape[1] - 1):
             weights[k, j] *= scale
-
-
-@kernel
-def shuffle(order: Array, seed: int) -> None:
-    """Fisher and Yates's shuffle, drawing from the high bits of a linear congruential stream."""
-    state = np.uint64(seed)
-    for i in range(1, len(order)):
-        state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-        j = ((state >> np.uint64(32)) * np.uint64(i + 1)) >> np.uint64(32)
-        order[i], order[j] = order[j], order[i]

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from mato.core.arrays import Array, Floats, Floats32, Ints, Ints32
-from mato.core.jit import Function, prefetch, rarely, uncounted
+from mato.core.hints import prefetch, rarely, unsigned
+from mato.core.jit import Function, uncounted
 
 # A node's test is its feature shifted left by FLAG_BITS, plus these flags. A leaf's is 0.
 SPLITS = 1
@@ -26,7 +27,6 @@ _SKETCH = np.dtype([("bar", np.float32), ("feature", np.uint16), ("jump", np.uin
 _SKETCH_LIMIT = 1 << 16
 
 Nodes = tuple[Ints32, Floats, Ints32, Ints32]  # flat links, values, set_starts, set_codes
-unsigned = np.uint64  # spares an index Numba's test for negative numbers
 
 
 def _inlined(function: Function) -> Function:
@@ -61,11 +61,6 @@ def _goes_right(x: float, test: int, value: float, set_starts: Ints32, set_codes
         right = _in_set(x, set_codes, set_starts[int(value)], set_starts[int(value) + 1])
     blank = (x != x) | ((x == 0) & (test & ZERO_IS_BLANK != 0))
     return ((blank & (test & BLANK_RIGHT != 0)) | (right & (not blank))) & test
-
-
-@_inlined
-def _ask_for(array: Array, index: Any) -> None:
-    prefetch(array.ctypes.data + unsigned(array.itemsize) * unsigned(index))
 
 
 @_inlined
@@ -112,14 +107,14 @@ def _descend(cells: Array, nodes: Nodes, sketches: Array, lanes: Array, active: 
                 node, start = unsigned(at[lane]), unsigned(row_starts[lane])
                 if not len(sketches):
                     at[lane] = node = _step(node, cells, start, nodes)
-                    _ask_for(nodes[0], node + node)
-                    _ask_for(nodes[1], node)
+                    prefetch(nodes[0], node + node)
+                    prefetch(nodes[1], node)
                     continue
                 node = _quick_step(node, cells, start, nodes, sketches)
                 if at_hand:
                     node = _quick_step(node, cells, start, nodes, sketches)
                 else:
-                    _ask_for(sketches, node)
+                    prefetch(sketches, node)
                 at[lane] = node
         kept = 0
         for lane in range(active):
@@ -160,7 +155,7 @@ def add_leaves(
             rows = min(_LANES, count - first_row)
             coming = (first_row + rows) * width
             for cell in range(coming, coming + rows * width * (width <= _NARROW), 8):
-                _ask_for(cells, cell)
+                prefetch(cells, cell)
             for first_tree in range(first, end, together):
                 trees = min(together, end - first_tree)
                 for tree in range(trees):

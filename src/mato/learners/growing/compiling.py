@@ -10,7 +10,6 @@ import numpy as np
 from mato.core.jit import Function, uncounted
 from mato.predictors import walk
 
-unsigned = np.uint64  # spares an index Numba's test for negative numbers
 whole: Callable[[Any], int] = np.int64  # type: ignore[assignment]  # one type, so one compilation
 
 _FILES = [*sorted(Path(__file__).parent.glob("*.py")), Path(walk.__file__)]

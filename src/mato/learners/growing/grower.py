@@ -4,9 +4,9 @@ import numpy as np
 
 from mato.core import threads
 from mato.core.arrays import Array, Floats
-from mato.core.jit import keep_loops_rolled
+from mato.core.hints import keep_loops_rolled, unsigned
 from mato.core.vectors import LANES, largest, load, repeated, smallest, store, total, where, within
-from mato.learners.growing.compiling import entry, outline, step, unsigned, whole
+from mato.learners.growing.compiling import entry, outline, step, whole
 from mato.learners.growing.impurity import measure
 from mato.learners.growing.keys import (
     blank_keys,

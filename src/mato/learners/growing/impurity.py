@@ -9,8 +9,9 @@ target, so such a node is searched as a regression.
 import math
 
 from mato.core.arrays import Floats
+from mato.core.hints import unsigned
 from mato.core.vectors import LANES, load, repeated, store, total, where, within
-from mato.learners.growing.compiling import outline, step, unsigned
+from mato.learners.growing.compiling import outline, step
 from mato.learners.growing.state import Sapling, Struct, Work
 
 _TIE = 1e-12

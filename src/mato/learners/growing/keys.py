@@ -7,8 +7,9 @@ or another's; a sparse column from its negative end or its positive one.
 import numpy as np
 
 from mato.core.arrays import Array, Ints32
+from mato.core.hints import unsigned
 from mato.core.vectors import LANES, largest, load, repeated, smallest, where, within
-from mato.learners.growing.compiling import routine, step, unsigned, whole
+from mato.learners.growing.compiling import routine, step, whole
 from mato.learners.growing.state import BLANK, FEWEST_BINS, MOST_BINS, Sapling, Struct, Table, Work
 from mato.learners.growing.sweep import PLACE, bit_length, sort_items
 

@@ -3,7 +3,9 @@
 import numpy as np
 
 from mato.core.arrays import Array
-from mato.learners.growing.compiling import outline, routine, step, unsigned, whole
+from mato.core.chance import draw
+from mato.core.hints import unsigned
+from mato.learners.growing.compiling import outline, routine, step, whole
 from mato.learners.growing.keys import (
     blank_keys,
     category_keys,
@@ -18,14 +20,12 @@ from mato.learners.growing.tally import cost_by_bins, cost_by_rows, cut_by_bins,
 
 _FEW_ROWS = 16  # so few that finding their range would cost more than it saves
 _LARGEST_TILE = 1 << 24  # a batch is the least work between looks at Ctrl-C
-_MULTIPLIER, _INCREMENT = np.uint64(6364136223846793005), np.uint64(1442695040888963407)
 
 
 @step
 def random_below(search: Struct, end: int) -> int:
-    """The high half of Knuth's 64-bit congruential generator, scaled."""
-    search.random = search.random * _MULTIPLIER + _INCREMENT
-    return whole(search.random >> unsigned(32)) * end >> 32
+    search.random, number = draw(search.random, end)
+    return number
 
 
 @outline

@@ -7,7 +7,8 @@ side, which is how a sparse column's zeros go untouched.
 import numpy as np
 
 from mato.core.arrays import Array
-from mato.learners.growing.compiling import outline, routine, step, unsigned
+from mato.core.hints import unsigned
+from mato.learners.growing.compiling import outline, routine, step
 from mato.learners.growing.impurity import purity, term
 from mato.learners.growing.state import DIGIT_BITS, Struct, Work
 

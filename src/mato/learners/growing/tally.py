@@ -8,6 +8,7 @@ so far. Costs are rough counts of processor cycles.
 import numpy as np
 
 from mato.core.arrays import Array
+from mato.core.hints import unsigned
 from mato.core.vectors import (
     LANES,
     Vector,
@@ -21,7 +22,7 @@ from mato.core.vectors import (
     where,
     within,
 )
-from mato.learners.growing.compiling import outline, routine, step, unsigned
+from mato.learners.growing.compiling import outline, routine, step
 from mato.learners.growing.impurity import purity, term
 from mato.learners.growing.state import Struct, Work
 
