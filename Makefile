@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-oldest lint bench
 
 demo: .venv/installed
 	mkdir -p out
@@ -10,6 +10,13 @@ demo: .venv/installed
 
 test: .venv/installed-test
 	$(BIN)/pytest -n 2 --dist worksteal
+
+# The same tests on the oldest release of each dependency that pyproject.toml allows.
+test-oldest: | $(BIN)/pip
+	$(BIN)/pip install --quiet uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python out/oldest
+	$(BIN)/uv pip install --quiet --python out/oldest --resolution lowest-direct --editable ".[test]"
+	out/oldest/bin/pytest -n 2 --dist worksteal
 
 lint: .venv/installed-lint .venv/installed-test
 	$(BIN)/ruff check .

@@ -119,9 +119,11 @@ def test_every_container_gives_the_same_answer():
 
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
 def test_a_pipeline_over_mixed_columns_meets_the_forest(frame):
+    if frame is pl.DataFrame:  # earlier column transformers cannot read Polars 2
+        pytest.importorskip("sklearn", minversion="1.9")
     X, y = synthetic("curve")
     table = frame({"x": X[:, 0], "side": np.where(X[:, 1] > 0, "left", "right").tolist()})
-    encode = make_column_transformer((OneHotEncoder(), [1]), remainder="passthrough")
+    encode = make_column_transformer((OneHotEncoder(), ["side"]), remainder="passthrough")
     found = bias_variance(make_pipeline(encode, LogisticRegression()), table, y > 0, resamples=3)
     assert found.verdict == "underfitting"
 

@@ -164,7 +164,11 @@ def _arrows(tips: np.ndarray, names: list[str]) -> list[Part]:
 
 def _label(tip: np.ndarray, name: str) -> Part:
     place = {"x": tip[0], "y": tip[1], "yanchor": "top" if tip[1] < 0 else "bottom"}
-    return place | {"text": shorten(name, 24), "showarrow": False, "bgcolor": "#ffffffcc"}
+    return place | {
+        "text": shorten(name, 24),
+        "showarrow": False,
+        "bgcolor": "rgba(255,255,255,0.8)",
+    }
 
 
 def _coloured(points: Points) -> list[Part]:
