@@ -1,6 +1,7 @@
 """Every estimator's fit, batch scoring and one row, on shapes and forms drawn from a seed.
 
-Nothing is tuned to these cells. `MATO_SEED=7 python benchmarks/drawn.py` draws other ones.
+`MATO_SEED=7 python benchmarks/drawn.py` draws other ones. Whoever tunes to a seed's cells should
+move the default on to a new seed.
 """
 
 import os
@@ -132,7 +133,7 @@ def cells_of(subject: Subject, rng: np.random.Generator, third: int, form: str) 
 
 
 def cells() -> Iterator[Cell]:
-    rng = np.random.default_rng(int(os.environ.get("MATO_SEED", 0)))
+    rng = np.random.default_rng(int(os.environ.get("MATO_SEED", 2)))
     for subject in SUBJECTS:
         forms = rng.permutation([*DENSE_FORMS, *["sparse"] * subject.takes_sparse])
         for third in range(3):

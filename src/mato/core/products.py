@@ -24,12 +24,16 @@ from mato.core.vectors import (
     within,
 )
 
+_ROWS_IN_CACHE = 2048
+
 
 def dense_times(
     dense: Array, centre: Floats, weights: Floats, plus: Floats, product: Floats
 ) -> None:
     if weights.shape[1] == 1 and dense.flags.c_contiguous:
         _times_one(dense, centre, weights[:, 0], plus[0], product[:, 0])
+    elif weights.shape[1] == 1 and dense.strides[0] == dense.itemsize:
+        _times_by_column(dense, centre, weights[:, 0], plus[0], product[:, 0])
     elif weights.shape[1] <= LANES:
         _times_few(dense, centre, weights, plus, product)
     elif not len(centre):
@@ -77,6 +81,23 @@ def _times_one(dense: Array, centre: Floats, weights: Floats, plus: float, produ
         for j in range(len(centre)):
             total += (dense[row, j] - centre[j]) * weights[j]
         product[row] = total + plus
+
+
+@kernel
+def _times_by_column(
+    dense: Array, centre: Floats, weights: Floats, plus: float, product: Floats
+) -> None:
+    """For a frame, whose columns each lie in one piece."""
+    for first in range(0, len(dense), _ROWS_IN_CACHE):
+        end = min(first + _ROWS_IN_CACHE, len(dense))
+        for row in range(first, end):
+            product[row] = plus
+        for j in range(len(centre)):
+            column, mean, weight = dense[:, j], centre[j], weights[j]
+            for row in range(first, end, LANES):
+                used = within(row, end)
+                gaps, sums = load_where(column, row, used) - mean, load_where(product, row, used)
+                store_where(product, row, used, multiply_add(gaps, weight, sums))
 
 
 @vector_kernel

@@ -114,8 +114,8 @@ class _Groups:
         self.sums[:, : dense.shape[1]] += dense
         for places, values in entries:
             _add_at(self.sums.ravel(), places, values)
-        empty = self.sizes == 0
-        self.sums[empty], self.weights[empty] = 0, 0  # not what rounding has left
+        if not self.sizes.all():  # an empty cluster must not keep what rounding has left
+            self.sums[self.sizes == 0], self.weights[self.sizes == 0] = 0, 0
         return moved
 
     def means(self) -> Floats:
@@ -126,7 +126,8 @@ class _Groups:
     def fill_empty(self) -> bool:
         """Move the centres of empty clusters onto the rows that are worst served. It fails only
         when every row already lies on a centre."""
-        while len(empty := np.flatnonzero(self.sizes == 0)):
+        while not self.sizes.all():
+            empty = np.flatnonzero(self.sizes == 0)
             arguments = (self.frame, self.round, len(empty))
             farthest = self.rows.reduce(_farthest, *arguments, merge=Ranked.merge).rows
             if not farthest:
