@@ -5,11 +5,9 @@ import pytest
 from msgspec.structs import replace
 from scipy import sparse
 
-from mato.core.arrays import sealed
 from mato.core.errors import MatoError
 from mato.core.matrix import Matrix
 from mato.learners.forest import ForestSettings, fit_forest
-from mato.predictors import walk
 from mato.predictors.trees import Trees
 from mato.predictors.walk import BLANK_RIGHT, BY_CATEGORY, FLAG_BITS, SPLITS
 
@@ -112,11 +110,9 @@ def test_a_class_out_of_range_is_refused():
 
 
 @pytest.mark.parametrize("classes", [0, 5])
-@pytest.mark.parametrize("offset", [0, 1e9, 1e300])
-def test_many_rows_score_as_each_would_alone(classes, offset):
-    """Many rows walk single-precision sketches, which cannot tell these values apart."""
+def test_many_rows_score_as_each_would_alone(classes):
     rng = np.random.default_rng(0)
-    values = rng.random((600, 4)) * (offset * 1e-9 or 1) + offset
+    values = rng.random((600, 4))
     values[:, 3] = rng.integers(6, size=600)
     y = rng.integers(classes or 50, size=600).astype(np.int32 if classes else float)
     values[rng.random(values.shape) < 0.1] = np.nan
@@ -124,17 +120,3 @@ def test_many_rows_score_as_each_would_alone(classes, offset):
     record = fit_forest(X, y, None, classes, ForestSettings(), trees=70, seed=0, categorical=[3])[0]
     alone = np.vstack([record.margins(X[row : row + 1]) for row in range(len(X))])
     assert (record.margins(X) == alone).all()
-
-
-def test_features_and_jumps_too_large_for_a_sketch():
-    far, width = 70_000, 66_000
-    links, values = np.zeros((far + 4, 2), np.int32), np.arange(far + 4.0)
-    links[0], values[0] = (SPLITS, far), 0.5
-    links[far], values[far] = ((width - 1) << FLAG_BITS | SPLITS, 2), 0.5
-    record = replace(SMALL, links=links, values=values, covers=np.ones(far + 4, np.float32))
-    X = np.zeros((3, width), np.float32)
-    X[0, 0] = X[1, -1] = 1
-    totals, nodes = np.zeros((3, 1)), record._nodes
-    room = walk.new_sketches(len(values))
-    walk.add_leaves(sealed(X.ravel()), walk.new_lanes(), room, nodes, *record._trees, totals)
-    assert totals[:, 0].tolist() == [far + 1, far + 3, far + 2]

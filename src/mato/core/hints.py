@@ -36,16 +36,3 @@ def keep_loops_rolled(_: Any) -> Any:
         builder.function.attributes.add("optsize")
 
     return types.void(), emit
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def rarely(_: Any, truth: Any) -> Any:
-    """The truth itself, with a hint to lay out what it guards away from the usual path."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        bit = cgutils.bool_t
-        shape = ir.FunctionType(bit, [bit, bit])
-        expect = cgutils.get_or_insert_function(builder.module, shape, "llvm.expect.i1")
-        return builder.call(expect, [arguments[0], cgutils.false_bit])
-
-    return types.boolean(types.boolean), emit

@@ -58,7 +58,7 @@ def _texts(options: Any, documents: Any) -> Texts:
     is_strings = isinstance(documents, pl.Series) and documents.dtype == pl.String
     if is_strings and options.input == "content":
         return documents.fill_null("")
-    if nw.dependencies.is_into_series(documents):
+    if not isinstance(documents, list) and nw.dependencies.is_into_series(documents):
         series = nw.from_native(documents, series_only=True)
         texts = series.to_list()
         for row in series.is_null().arg_true().to_list():

@@ -178,7 +178,7 @@ class _Plan:
         enough = size * np.clip(np.sqrt(abs(size) / (point.value + 1e-300)), 1e-3, 0.05)
         if self.objective.loss is losses.squared_error:
             enough = size * 1e-16
-        gains, solved_size = [np.inf], 1e-16 * max(size, point.value)
+        gains, solved_size = [np.inf], 1e-16 * max(float(size), point.value)
         slight = negligible / _LEAST_SHARE
         harmless = np.inf if self.forms_hessian else 2 * self.objective.penalty.strength * slight
         while size > solved_size and len(gains) <= 250:

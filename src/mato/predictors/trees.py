@@ -57,16 +57,15 @@ class Trees(Frozen, frozen=True):
 
     @cached_property
     def _trees(self) -> tuple[Ints32, Ints32, Floats32]:
-        bounds = np.append(self.roots, len(self.values))
-        return sealed(bounds, np.int32), sealed(self.feeds), sealed(self.mixtures)
+        return sealed(self.roots), sealed(self.feeds), sealed(self.mixtures)
 
     @cached_property
-    def _largest_tree(self) -> int:
-        return int(np.diff(self._trees[0]).max())
+    def _thresholds_only(self) -> bool:
+        return not np.bitwise_or.reduce(self.links[:, 0]) & (walk.BY_CATEGORY | walk.ZERO_IS_BLANK)
 
     def tree(self, index: int) -> "Trees":
         """One of the trees, sharing this record's memory."""
-        nodes = slice(*self._trees[0][index : index + 2])
+        nodes = slice(*np.append(self.roots, len(self.values))[index : index + 2])
         own = {name: getattr(self, name)[nodes] for name in ("links", "values", "covers")}
         return replace(self, roots=self.roots[:1], feeds=self.feeds[index : index + 1], **own)
 
@@ -75,8 +74,8 @@ class Trees(Frozen, frozen=True):
         trees = len(self.roots)
         if len(X) * trees < _WALKS_A_TASK // 2 and X.cells < _SCRATCH_CELLS:
             return [slice(0, len(X))]
-        cells = min(max(64 * len(self.values) // trees, 1 << 17), 1 << 26)
-        rows = min(cells * len(X) // max(1, X.cells), 256 * _WALKS_A_TASK // trees)
+        cells = np.clip(32 * len(self.values) // trees, 1 << 16, _SCRATCH_CELLS)
+        rows = min(int(cells) * len(X) // max(1, X.cells), 128 * _WALKS_A_TASK // trees)
         workers = threads.count()
         rounds = -(-len(X) // (max(1, rows) * workers))
         return threads.spans(len(X), -(-len(X) // (rounds * workers)))
@@ -88,11 +87,12 @@ class Trees(Frozen, frozen=True):
         def score(rows: slice) -> None:
             lanes = walk.new_lanes()
             for piece, dense in _dense_pieces(X, rows):
-                worth_sketching = len(dense) >= max(32, self._largest_tree // 100)
-                room = walk.new_sketches(self._largest_tree * worth_sketching)
-                walk.add_leaves(
-                    sealed(dense).ravel(), lanes, room, self._nodes, *self._trees, totals[piece]
-                )
+                # Looking for blanks also brings the rows into cache, faster than the walks would.
+                cells = sealed(dense).ravel()
+                narrow = not X.sparse_width or X.width <= 32 * len(self.roots)
+                worth_a_look = len(dense) > 8 and narrow and self._thresholds_only
+                plain = worth_a_look and not np.isnan(cells.min(initial=0))
+                walk.add_leaves(cells, lanes, self._nodes, plain, *self._trees, totals[piece])
             if self.kind != "sum":
                 totals[rows] /= len(self.roots)
             totals[rows] += self.intercept
@@ -129,7 +129,7 @@ class Trees(Frozen, frozen=True):
     def leaves(self, X: Matrix) -> Ints32:
         """(rows, trees): the leaf that each row reaches, counted from its tree's root."""
         leaves = np.empty((len(X), len(self.roots)), np.int32)
-        roots, nothing = sealed(self.roots), (np.empty(0), np.empty((0, 0)))
+        roots, nothing = self._trees[0], (np.empty(0), np.empty((0, 0)))
 
         def follow(rows: slice) -> None:
             for piece, dense in _dense_pieces(X, rows):
@@ -227,7 +227,8 @@ def _dense_pieces(X: Matrix, rows: slice) -> Iterator[tuple[slice, Array]]:
     if not X.sparse_width:
         yield rows, X.dense[rows]
         return
-    size = max(1, min(rows.stop - rows.start, _SCRATCH_CELLS // X.width))
+    in_cache = max(256, _SCRATCH_CELLS // 16 // X.width)
+    size = max(1, min(rows.stop - rows.start, in_cache, _SCRATCH_CELLS // X.width))
     scratch = np.zeros((size, X.width))
     for start in range(rows.start, rows.stop, size):
         threads.checkpoint()
