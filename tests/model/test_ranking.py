@@ -70,7 +70,9 @@ def test_outcomes_are_never_dropped_in_silence_nor_multiplied(churn, customers, 
     called = pl.concat([table, table[:2]]).drop("churned")
     found = churn.evaluate(called, outcomes=outcomes, on="customer_id")
     direct = churn.evaluate(pl.concat([table[:5], table[6:90]]))
-    assert found.as_dict()["scores"] == direct.as_dict()["scores"]
+    # BLAS may round a row's last digit by where the row lies in its batch.
+    expected = direct.as_dict()["scores"].items()
+    assert found.as_dict()["scores"] == {k: pytest.approx(v, rel=1e-12) for k, v in expected}
     counts = sorted((notice.code, int(notice.en.split()[0])) for notice in found.notices)
     assert counts == [
         ("no_outcome", 11),
