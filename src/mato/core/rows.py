@@ -35,6 +35,10 @@ class Block:
     # it only ever saves work that the learner could do again.
     memo: dict[str, Any] = field(default_factory=dict)
 
+    def own(self, values: Array) -> Array:
+        """This block's part of an array that has a line for each of all the rows."""
+        return values[self.start : self.start + len(self.X)]
+
 
 def add(left: Any, right: Any) -> Any:
     """Merge numbers and arrays, or tuples of them, by summing."""

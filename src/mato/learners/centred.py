@@ -93,7 +93,7 @@ def _listed_times(block: Block, mean: Floats, vectors: Floats) -> list[Floats]:
 
 
 def _transposed_times_own(block: Block, mean: Floats, vectors: Floats) -> Floats:
-    return _transposed_times(block, mean, vectors[block.start : block.start + len(block.X)])
+    return _transposed_times(block, mean, block.own(vectors))
 
 
 def _there_and_back(block: Block, mean: Floats, vector: Floats) -> Floats:

@@ -19,12 +19,12 @@ from mato.core.chance import shuffle
 from mato.core.hints import prefetch
 from mato.core.jit import kernel, vector_kernel
 from mato.core.matrix import Matrix
+from mato.core.vectors import LANES
 from mato.learners.newton import Fit
 from mato.predictors.linear import Linear
 from mato.predictors.similarity import squared_lengths
 
 _ROWS_FETCHED = 32
-_LANES = 8  # float64s in a cache line, and in the widest vector
 _MOST_CLASSES_A_TASK = 40
 _CELLS_A_CALL = 1 << 25  # so that Ctrl-C is seen
 _PASSES_BEFORE_REVIEW = 20  # the work that shrunken passes may do before all rows return
@@ -68,7 +68,7 @@ def fit_dual(
     problem = _Problem(sealed(y, np.int32), sealed(limits), squares, float(constant), squared)
 
     def fit(group: Ints) -> tuple[_Model, int, bool]:
-        lanes = 1 if len(group) == 1 else -(-len(group) // _LANES) * _LANES
+        lanes = 1 if len(group) == 1 else -(-len(group) // LANES) * LANES
         shapes = (len(X), len(group)), (len(group), X.dense_width), (X.sparse_width, lanes)
         alpha, dense, sparse = map(np.zeros, shapes)
         model = _Model(group, alpha, dense, sparse, np.zeros(len(group)))
@@ -91,7 +91,7 @@ def _groups(X: Matrix, classes: int) -> list[Ints]:
     if classes <= 3 or X.cells < 2 * X.dense.size:
         return list(np.arange(classes)[:, None])
     tasks = max(2, -(-classes // _MOST_CLASSES_A_TASK))
-    size = -(-classes // (tasks * _LANES)) * _LANES
+    size = -(-classes // (tasks * LANES)) * LANES
     return np.split(np.arange(classes), range(size, classes, size))
 
 
@@ -186,7 +186,7 @@ def _fetch(X: Any, problem: _Problem, alpha: Floats, rows: Ints, first: int) -> 
         prefetch(problem.limits, row)
         prefetch(problem.squares, row)
         prefetch(alpha, row * alpha.shape[1])
-        for j in range(0, min(dense.shape[1], 8 * _LANES), _LANES):
+        for j in range(0, min(dense.shape[1], 8 * LANES), LANES):
             prefetch(dense, row * dense.shape[1] + j)
         if len(data):
             prefetch(indices, indptr[row])
@@ -225,7 +225,7 @@ def _add_row(X: Any, row: int, constant: float, steps: Floats, model: _Model) ->
     weights, moved = model.sparse, 0
     for k in range(len(model.classes)):
         moved += steps[k] != 0
-    one_by_one = moved <= 1 + len(steps) // _LANES
+    one_by_one = moved <= 1 + len(steps) // LANES
     for k in range(len(model.classes)):
         step = steps[k]
         if step == 0:

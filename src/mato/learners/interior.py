@@ -122,16 +122,12 @@ class _Machine:
         return self.room[0].sum() - (weights @ weights + (anchor and sums[-1] ** 2 / anchor)) / 2
 
 
-def _own(block: Block, values: Floats) -> Floats:
-    return values[block.start : block.start + len(block.X)]
-
-
 def _scatter(block: Block, weights: Floats) -> Scatter:
-    return block_scatter(Block(block.X, block.y, _own(block, weights)))
+    return block_scatter(Block(block.X, block.y, block.own(weights)))
 
 
 def _own_sum(block: Block, centre: Floats, amounts: Floats) -> Floats:
-    return gathered(block, centre, _own(block, amounts))
+    return gathered(block, centre, block.own(amounts))
 
 
 @vector_kernel
