@@ -57,11 +57,11 @@ def chart(by_topic: dict[str, list[Timing]]) -> str:
     """One dot for each cell, on a log scale."""
 
     def across(ratio: float) -> float:
-        return 250 + 200 * log10(min(max(ratio, 0.5), 300))
+        return 370 + 150 * log10(min(max(ratio, 0.1), 500))
 
     height = 60 + 30 * len(by_topic)
     parts = [f'<rect width="780" height="{height}" fill="white"/>']
-    for ratio in (1, 2, 3, 5, 10, 30, 100, 300):
+    for ratio in (0.2, 0.5, 1, 2, 3, 5, 10, 30, 100, 300):
         x, colour = across(ratio), "#444" if ratio == 1 else "#ddd"
         parts.append(f'<path d="M{x:.0f} 10V{height - 45}" stroke="{colour}"/>')
         parts.append(f'<text x="{x:.0f}" y="{height - 30}" text-anchor="middle">{ratio}×</text>')
