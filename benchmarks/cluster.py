@@ -19,7 +19,7 @@ from distributed import wait
 
 import mato
 from mato.core.matrix import Matrix
-from mato.learners.newton import fit_logistic
+from mato.learners.linear.newton import fit_logistic
 from mato.workflow.distributed.cluster import Cluster, local_client
 from mato.workflow.distributed.rows import ClusterRows, HeldBlock
 

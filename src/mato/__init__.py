@@ -26,12 +26,12 @@ _HOMES = {
     "estimators.svc": ["SVC"],
     "estimators.text": ["TextVectorizer"],
     "estimators.tree": ["DecisionTreeClassifier", "DecisionTreeRegressor"],
-    "model.evaluation": ["Evaluation"],
+    "model.evaluate.result": ["Evaluation"],
     "model.model": ["Model", "load"],
     "workflow.commands": ["evaluate", "inspect", "predict", "rank"],
-    "workflow.diagnosing": ["bias_variance", "diagnose"],
-    "workflow.exploring": ["cluster", "pca"],
-    "workflow.training": ["train"],
+    "workflow.diagnose.command": ["bias_variance", "diagnose"],
+    "workflow.explore.command": ["cluster", "pca"],
+    "workflow.train.command": ["train"],
     "stats.bayes": ["bayes_update"],
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}

@@ -47,7 +47,8 @@ def test_the_second_process_compiles_the_types_that_training_uses():
     script = """
 import mato
 from mato.cli import warming
-from mato.learners import dual_descent, smo
+from mato.learners.svm import dual_descent
+from mato.learners.svm import smo
 from mato.core import products
 kernels = dual_descent._passes, smo._step_pairs, products.add_gram_times
 warming._fit_the_others()

@@ -12,7 +12,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from mato import LinearSVC
 from mato.core.matrix import Matrix
-from mato.learners.linear_svc import LinearSVCSettings, fit_linear_svc
+from mato.learners.svm.linear_svc import LinearSVCSettings, fit_linear_svc
 
 LOSSES = ["squared_hinge", "hinge"]
 

@@ -10,8 +10,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from mato import DecisionTreeClassifier, DecisionTreeRegressor
 from mato.core import threads
 from mato.core.matrix import Matrix
-from mato.learners.growing import grower
-from mato.learners.growing.ranks import rank
+from mato.learners.trees.growing import grower
+from mato.learners.trees.growing.ranks import rank
 
 TASKS = [(0, "squared_error"), (2, "gini"), (2, "entropy"), (7, "gini"), (7, "entropy")]
 

@@ -6,8 +6,8 @@ from scipy import sparse
 from mato.core import threads
 from mato.core.errors import MatoError
 from mato.core.matrix import Matrix
-from mato.learners.booster import convert
-from mato.learners.boosting import fit_boosting
+from mato.learners.xgboost.conversion import convert
+from mato.learners.xgboost.fitting import fit_boosting
 
 
 def messy(classes, rows=600, seed=0):

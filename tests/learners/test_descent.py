@@ -3,11 +3,11 @@ import pytest
 from scipy import sparse
 
 from mato.core import threads
-from mato.core.chance import shuffle
 from mato.core.matrix import Matrix
+from mato.core.random import shuffle
 from mato.core.rows import LocalRows
-from mato.learners import curvature
-from mato.learners.descent import DescentSettings, fit_descent
+from mato.learners.linear import curvature
+from mato.learners.linear.descent import DescentSettings, fit_descent
 from mato.stats import links
 
 

@@ -4,7 +4,7 @@ from scipy import sparse
 from sklearn.metrics.pairwise import rbf_kernel
 
 from mato.core.matrix import Matrix
-from mato.learners.gram import ComputedGram, StoredGram, whole_matrix
+from mato.learners.svm.gram import ComputedGram, StoredGram, whole_matrix
 from mato.predictors.similarity import Points, Similarity
 
 RBF = Similarity("rbf", 0.005, 0, 0.0)

@@ -6,7 +6,7 @@ from scipy.spatial.distance import cdist
 from mato.core import threads
 from mato.core.matrix import Matrix
 from mato.core.rows import LocalRows
-from mato.learners.kmeans import fit_kmeans
+from mato.learners.kmeans.lloyd import fit_kmeans
 from mato.predictors import nearest
 
 

@@ -5,8 +5,8 @@ from scipy import sparse
 from mato.core import threads
 from mato.core.matrix import Matrix
 from mato.core.rows import LocalRows
-from mato.learners import pca
-from mato.learners.pca import fit_pca
+from mato.learners.pca import components
+from mato.learners.pca.components import fit_pca
 
 
 def synthetic(shape, seed=0):
@@ -32,7 +32,7 @@ def by_svd(X):
 def test_every_route_matches_the_svd_with_weights_and_far_columns(
     shape, dense, lanczos, monkeypatch
 ):
-    monkeypatch.setattr(pca, "_lanczos_pays", lambda *_: lanczos)
+    monkeypatch.setattr(components, "_lanczos_pays", lambda *_: lanczos)
     X = synthetic(shape).round(2)
     X[:, [3, 20]] += 1e9
     repeats = np.random.default_rng(1).integers(0, 3, len(X))
@@ -70,7 +70,7 @@ def test_lanczos_finds_every_copy_of_a_repeated_eigenvalue():
 @pytest.mark.parametrize("dense", [0, 30])
 @pytest.mark.parametrize("lanczos", [False, True])
 def test_more_components_than_the_rank(shape, dense, lanczos, monkeypatch):
-    monkeypatch.setattr(pca, "_lanczos_pays", lambda *_: lanczos)
+    monkeypatch.setattr(components, "_lanczos_pays", lambda *_: lanczos)
     for rank in (0, 2, 5):
         X = synthetic((shape[0], rank + 1))[:, 1:] @ synthetic((rank, shape[1]))
         found = fit_pca(LocalRows(split(X, dense)), 5)
@@ -83,7 +83,7 @@ def test_more_components_than_the_rank(shape, dense, lanczos, monkeypatch):
 @pytest.mark.parametrize("dense", [0, 30])
 @pytest.mark.parametrize("lanczos", [False, True])
 def test_small_columns_survive_beside_a_huge_one(shape, dense, lanczos, monkeypatch):
-    monkeypatch.setattr(pca, "_lanczos_pays", lambda *_: lanczos)
+    monkeypatch.setattr(components, "_lanczos_pays", lambda *_: lanczos)
     X = np.random.default_rng(0).normal(size=shape)
     X[:, 2] *= 1e9
     found = fit_pca(LocalRows(split(X, dense)), 5)

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from sklearn.metrics.pairwise import rbf_kernel
 
-from mato.learners import smo
-from mato.learners.gram import StoredGram
+from mato.learners.svm import smo
+from mato.learners.svm.gram import StoredGram
 
 
 def test_two_points_have_the_exact_answer():

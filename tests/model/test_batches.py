@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from mato.model import evidence
+from mato.model.evaluate import scored_rows
 from mato.table import pieces
 from mato.table.reading import read
 
@@ -92,7 +92,7 @@ def test_every_command_gives_the_same_in_batches(churn, customers, tmp_path, mon
 def test_a_sampled_evaluation_counts_the_top_exactly(churn, customers, monkeypatch):
     table = customers(20_000, seed=2)
     exact = churn.evaluate(table, top=300).as_dict()
-    monkeypatch.setattr(evidence, "MOST_MARGINS", 4000)
+    monkeypatch.setattr(scored_rows, "MOST_MARGINS", 4000)
     sampled = churn.evaluate(table, top=300).as_dict()
     assert (sampled["rows"], sampled["notices"][-1]["code"]) == (20_000, "sampled")
     assert sampled["top"]["hits"] == pytest.approx(exact["top"]["hits"])

@@ -6,7 +6,7 @@ from scipy.spatial.distance import cdist
 
 from mato.core.errors import MatoError
 from mato.core.matrix import Matrix
-from mato.learners.svc import SVCSettings, fit_svc
+from mato.learners.svm.svc import SVCSettings, fit_svc
 from mato.predictors.similarity import KINDS, Points, Similarity
 
 

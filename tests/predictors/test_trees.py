@@ -7,7 +7,7 @@ from scipy import sparse
 
 from mato.core.errors import MatoError
 from mato.core.matrix import Matrix
-from mato.learners.forest import ForestSettings, fit_forest
+from mato.learners.trees.forest import ForestSettings, fit_forest
 from mato.predictors.trees import Trees
 from mato.predictors.walk import BLANK_RIGHT, BY_CATEGORY, FLAG_BITS, SPLITS
 

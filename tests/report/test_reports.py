@@ -10,7 +10,7 @@ from mato.core.notices import Notice, Phrase
 from mato.evaluation.assessment import NO_SKILL, assess
 from mato.evaluation.scores import Outcomes
 from mato.evaluation.summary import Checkup, Comparison, Entry, Score, Training, Treatment
-from mato.report.checkup import checkup_page
+from mato.report.evaluation import checkup_page
 from mato.report.training import training_page
 
 HOSTILE = ("<b>x</b>", "</script><img src=x>", "%{x} $a$ {0}", "&lt; =1+1", "01", "1")

@@ -6,10 +6,10 @@ import pytest
 
 from mato import MatoError, diagnose
 from mato.table.reading import read
-from mato.workflow.candidates import MODELS
-from mato.workflow.diagnosing_tables import DiagnoseOptions, lesson_of
-from mato.workflow.resampling import Pool
-from mato.workflow.setup import Setup
+from mato.workflow.diagnose.resampling import Pool
+from mato.workflow.diagnose.tables import DiagnoseOptions, lesson_of
+from mato.workflow.train.candidates.models import MODELS
+from mato.workflow.train.setup import Setup
 
 
 def synthetic(truth, noise=1.0, rows=400):

@@ -7,10 +7,10 @@ import pytest
 
 import mato
 from mato.table.reading import read
-from mato.workflow import field
 from mato.workflow.options import TrainOptions
-from mato.workflow.setup import Setup
-from mato.workflow.validation import Lesson
+from mato.workflow.train.candidates import selection
+from mato.workflow.train.cross_validation import Lesson
+from mato.workflow.train.setup import Setup
 
 
 def pose(table, target, **options):
@@ -66,7 +66,7 @@ def test_a_validation_cell_changes_nothing_fitted_in_its_fold(customers, column,
         recipe, learned, _ = Lesson(problem, fold.train, fold.tune).teach(candidate)
         return msgspec.msgpack.encode((recipe, learned.record), enc_hook=lambda a: a.tobytes())
 
-    for candidate in field.choose(problem, "quick", [], {}):
+    for candidate in selection.choose(problem, "quick", [], {}):
         assert fitted(problem, candidate) == fitted(other, candidate), candidate.name
 
 

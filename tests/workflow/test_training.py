@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 import mato
-from mato.workflow.candidates import MODELS
+from mato.workflow.train.candidates.models import MODELS
 
 
 def codes(model):

@@ -28,10 +28,10 @@ def _fit_the_others() -> None:
 
     from mato.core.matrix import Matrix
     from mato.core.rows import LocalRows
-    from mato.learners.linear_svc import LinearSVCSettings, fit_linear_svc
+    from mato.learners.linear.newton import fit_logistic
     from mato.learners.naive_bayes import fit_naive_bayes
-    from mato.learners.newton import fit_logistic
-    from mato.learners.svc import SVCSettings, fit_svc
+    from mato.learners.svm.linear_svc import LinearSVCSettings, fit_linear_svc
+    from mato.learners.svm.svc import SVCSettings, fit_svc
     from mato.predictors.trees import Trees
 
     y = np.array([0, 0, 1, 1], np.int32)

@@ -17,7 +17,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # These files are compiled into kernels that live in others.
 _INTRINSICS = [
     zlib.crc32(Path(__file__).with_name(name).read_bytes())
-    for name in ("jit.py", "hints.py", "vectors.py", "chance.py")
+    for name in ("jit.py", "hints.py", "vectors.py", "random.py")
 ]
 
 

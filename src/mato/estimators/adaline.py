@@ -5,7 +5,7 @@ from typing import Any
 from mato.estimators import inputs
 from mato.estimators.descent import DescentMixin, checked_settings
 from mato.estimators.linear import LinearClassifier
-from mato.learners.descent import DescentSettings
+from mato.learners.linear.descent import DescentSettings
 
 
 class Adaline(DescentMixin, LinearClassifier):

@@ -11,7 +11,7 @@ from mato.core import threads
 from mato.core.arrays import Array
 from mato.core.rows import LocalRows
 from mato.estimators import inputs
-from mato.learners.descent import Descent, DescentSettings, Seen, fit_descent
+from mato.learners.linear.descent import Descent, DescentSettings, Seen, fit_descent
 from mato.predictors.linear import Linear
 
 

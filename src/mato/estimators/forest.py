@@ -10,7 +10,7 @@ from mato.core import threads
 from mato.core.arrays import Array, Floats
 from mato.estimators import inputs
 from mato.estimators.trees_model import TreesClassifier, TreesModel, TreesRegressor
-from mato.learners.forest import ForestSettings, fit_forest
+from mato.learners.trees.forest import ForestSettings, fit_forest
 from mato.predictors.trees import Trees
 
 

@@ -18,7 +18,7 @@ from mato.core.arrays import Array, Floats, Ints32
 from mato.core.matrix import Matrix
 from mato.core.rows import LocalRows
 from mato.estimators import inputs
-from mato.learners.kmeans import Clustering, fit_kmeans
+from mato.learners.kmeans.lloyd import Clustering, fit_kmeans
 
 
 class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):

@@ -8,7 +8,7 @@ from sklearn.exceptions import ConvergenceWarning
 from mato.core import threads
 from mato.estimators import inputs
 from mato.estimators.linear import LinearClassifier
-from mato.learners.linear_svc import LinearSVCSettings, fit_linear_svc
+from mato.learners.svm.linear_svc import LinearSVCSettings, fit_linear_svc
 
 
 class LinearSVC(LinearClassifier):

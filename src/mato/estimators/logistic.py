@@ -12,8 +12,8 @@ from mato.core.rows import LocalRows
 from mato.estimators import inputs
 from mato.estimators.descent import DescentMixin, checked_settings
 from mato.estimators.linear import LinearClassifier
-from mato.learners.descent import DescentSettings, Seen
-from mato.learners.newton import fit_logistic
+from mato.learners.linear.descent import DescentSettings, Seen
+from mato.learners.linear.newton import fit_logistic
 from mato.stats import links
 
 # scikit-learn's solvers all seek the same optimum, so their names all mean Newton's method.

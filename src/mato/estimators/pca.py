@@ -14,7 +14,7 @@ from mato.core.matrix import Matrix
 from mato.core.rows import LocalRows
 from mato.estimators import inputs
 from mato.estimators.linear import LinearModel
-from mato.learners.pca import fit_pca
+from mato.learners.pca.components import fit_pca
 
 # scikit-learn's solvers all seek the same axes. Here the data's shape picks the route.
 _SOLVERS = ("auto", "full", "covariance_eigh", "arpack", "randomized")

@@ -4,7 +4,7 @@ from typing import Any
 
 from mato.estimators.descent import DescentMixin, checked_settings
 from mato.estimators.linear import LinearClassifier
-from mato.learners.descent import DescentSettings
+from mato.learners.linear.descent import DescentSettings
 
 
 class Perceptron(DescentMixin, LinearClassifier):

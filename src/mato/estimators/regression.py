@@ -10,7 +10,7 @@ from mato.core.arrays import Floats
 from mato.core.rows import LocalRows
 from mato.estimators import inputs
 from mato.estimators.linear import LinearModel
-from mato.learners.least_squares import fit_least_squares
+from mato.learners.linear.least_squares import fit_least_squares
 from mato.predictors.linear import Linear
 
 

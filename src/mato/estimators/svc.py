@@ -16,8 +16,8 @@ from mato.core import threads
 from mato.core.arrays import Array, Floats, Ints32
 from mato.core.matrix import Matrix
 from mato.estimators import inputs
-from mato.learners.platt import fit_scale
-from mato.learners.svc import SVCSettings, fit_svc
+from mato.learners.svm.platt import fit_scale
+from mato.learners.svm.svc import SVCSettings, fit_svc
 from mato.predictors.kernel import Kernel
 from mato.predictors.linear import Linear
 from mato.predictors.similarity import KINDS

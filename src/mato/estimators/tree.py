@@ -11,9 +11,9 @@ from sklearn.utils.validation import check_is_fitted
 from mato.core.arrays import Array
 from mato.estimators import inputs
 from mato.estimators.trees_model import TreesClassifier, TreesModel, TreesRegressor
-from mato.learners.growing.pruning import weakest_links
-from mato.learners.rules import rules
-from mato.learners.tree import TreeSettings, fit_tree
+from mato.learners.trees.growing.pruning import weakest_links
+from mato.learners.trees.rules import rules
+from mato.learners.trees.tree import TreeSettings, fit_tree
 from mato.predictors import walk
 from mato.predictors.trees import Trees
 

@@ -11,7 +11,7 @@ from mato.core import threads
 from mato.core.arrays import Array, Floats
 from mato.core.matrix import Matrix
 from mato.estimators import inputs
-from mato.learners.tree import TreeSettings
+from mato.learners.trees.tree import TreeSettings
 from mato.predictors.trees import Trees
 from mato.stats import links
 

@@ -1,1 +1,1 @@
-"""One solver a file: rows in, a record out."""
+"""The algorithms, a folder for each family: rows in, a record out."""

@@ -12,8 +12,8 @@ from mato.core.errors import MatoError
 from mato.core.notices import Language, Notice, tell
 from mato.evaluation.summary import Entry, Score
 from mato.model import archive, ranking
-from mato.model.checking import check_up
-from mato.model.evaluation import Evaluation, facts
+from mato.model.evaluate.command import check_up
+from mato.model.evaluate.result import Evaluation, facts
 from mato.model.fitted import Fitted
 from mato.model.listing import Listing, renaming
 from mato.model.options import EvaluateOptions, PredictOptions, RankOptions, split_options
@@ -181,8 +181,8 @@ class Model(Applicable):
 
 def load(path: str | Path) -> Any:
     """Open a model file of `train`, `pca` or `cluster`, having checked all that it holds."""
-    from mato.model.explored import Partition, Projection
-    from mato.model.explorers import Clusters, PrincipalComponents
+    from mato.model.unsupervised.models import Clusters, PrincipalComponents
+    from mato.model.unsupervised.stored import Partition, Projection
 
     path = Path(path).expanduser()
     fitted = archive.load(path, Fitted | Projection | Partition)

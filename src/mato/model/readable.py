@@ -6,7 +6,7 @@ from mato.core.notices import Language, Phrase
 from mato.evaluation.exploration import Axes, Grouping
 from mato.features.recipe import Recipe
 from mato.features.steps import Lookup, OneHot
-from mato.learners.rules import rules
+from mato.learners.trees.rules import rules
 from mato.model.fitted import Fitted, Member
 from mato.predictors.linear import Linear
 from mato.predictors.trees import Trees

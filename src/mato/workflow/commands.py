@@ -11,7 +11,7 @@ from mato.table.options import ReadOptions
 from mato.table.reading import read
 
 if TYPE_CHECKING:
-    from mato.model.evaluation import Evaluation
+    from mato.model.evaluate.result import Evaluation
 
 
 def _opened(model: Any) -> Any:

@@ -63,7 +63,7 @@ def test_a_local_cluster_keeps_to_loopback_and_goes_away(people, parts, monkeypa
     ours = {each.laddr for each in me.net_connections()}
     with connect("local") as cluster:
         options = {"models": "xgboost", "param": {"n_estimators": 5}, "columns": "age"}
-        monkeypatch.setattr("mato.workflow.training.connect", lambda *_: nullcontext(cluster))
+        monkeypatch.setattr("mato.workflow.train.command.connect", lambda *_: nullcontext(cluster))
         model = mato.train(parts(people), "gone", scheduler="local", **options)
         workers = list(cluster.client.run(os.getpid).values())
         sockets = [c for pid in [me.pid, *workers] for c in psutil.Process(pid).net_connections()]

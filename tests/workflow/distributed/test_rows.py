@@ -9,9 +9,9 @@ from mato.core import rows as core_rows
 from mato.core.errors import MatoError
 from mato.core.matrix import Matrix
 from mato.core.rows import LocalRows, gather
-from mato.learners.kmeans import fit_kmeans
-from mato.learners.newton import fit_logistic
-from mato.learners.pca import fit_pca
+from mato.learners.kmeans.lloyd import fit_kmeans
+from mato.learners.linear.newton import fit_logistic
+from mato.learners.pca.components import fit_pca
 from mato.workflow.distributed.rows import ClusterRows, HeldBlock
 
 

@@ -8,13 +8,13 @@ import mato
 from mato.cli.main import main
 from mato.core.errors import MatoError
 from mato.features.recipe import Recipe
-from mato.learners.newton import fit_logistic
+from mato.learners.linear.newton import fit_logistic
 from mato.table.reading import read
 from mato.table.values import parse
-from mato.workflow import candidates
 from mato.workflow.distributed import fitting, pilot, trees
 from mato.workflow.options import TrainOptions
-from mato.workflow.setup import Setup
+from mato.workflow.train.candidates import models
+from mato.workflow.train.setup import Setup
 
 TABLE = ["age", "spend", "town", "plan"]
 KINDS = {"note": "text"}
@@ -34,10 +34,10 @@ def codes(model):
 @pytest.fixture
 def settled(monkeypatch):
     """The same fill, and a logistic fit run to its end, on both sides."""
-    monkeypatch.setattr("mato.workflow.validation.Lesson.fill", "median")
+    monkeypatch.setattr("mato.workflow.train.cross_validation.Lesson.fill", "median")
     monkeypatch.setattr("mato.workflow.distributed.training.Job.fill", lambda _: "median")
     monkeypatch.setattr(
-        candidates,
+        models,
         "fit_logistic",
         lambda *given, **options: fit_logistic(*given, **options | {"tol": 1e-9}),
     )

@@ -24,7 +24,7 @@ from mato.workflow.distributed.cluster import Cluster
 from mato.workflow.distributed.parts import Part, Reader, parse_all
 from mato.workflow.distributed.pieces import cut, occupied
 from mato.workflow.distributed.rows import ClusterRows, HeldBlock
-from mato.workflow.ground import ExploreOptions, Ground
+from mato.workflow.explore.inputs import ExploreOptions, Ground
 
 _TOLD_OF_ALL_ROWS = ("unparsed", "infinite", "no_size", "blank_rows")
 

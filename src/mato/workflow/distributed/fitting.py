@@ -16,13 +16,13 @@ from mato.workflow.distributed import trees
 from mato.workflow.distributed.cluster import Cluster, Future
 from mato.workflow.distributed.recipes import Preparation
 from mato.workflow.distributed.rows import ClusterRows
-from mato.workflow.field import choose as choose_in_memory
-from mato.workflow.field import with_params
 from mato.workflow.options import TrainOptions
-from mato.workflow.problem import Problem
-from mato.workflow.sample import Sample
-from mato.workflow.tuning import Candidate, Learned
-from mato.workflow.validation import Trial, for_reading
+from mato.workflow.train.candidates.base import Candidate, Learned
+from mato.workflow.train.candidates.selection import choose as choose_in_memory
+from mato.workflow.train.candidates.selection import with_params
+from mato.workflow.train.cross_validation import Trial, for_reading
+from mato.workflow.train.problem import Problem
+from mato.workflow.train.sample import Sample
 
 ABLE = ("logistic", "linear", "adaline", "naive_bayes", "forest", "xgboost")
 

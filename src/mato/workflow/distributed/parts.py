@@ -17,16 +17,16 @@ from mato.evaluation.identity import Trace, row_hashes
 from mato.features.recipe import Data, Texts, take
 from mato.features.steps import Keys
 from mato.features.text import Grams
+from mato.model.evaluate.labels import batch_weights
 from mato.model.head import Head
-from mato.model.truth import batch_weights
 from mato.table.levels import as_levels
 from mato.table.schema import Column, Levels, Values
 from mato.table.table import Table
 from mato.table.values import parse
 from mato.workflow.distributed.cluster import Cluster, Future
 from mato.workflow.distributed.pieces import read_piece
-from mato.workflow.setup import usable_rows
-from mato.workflow.target import as_classes
+from mato.workflow.train.setup import usable_rows
+from mato.workflow.train.target import as_classes
 
 VALIDATING, TUNING, LEARNING = range(3)  # the zones that rows fall in, by their lots
 

@@ -25,9 +25,9 @@ from mato.workflow.distributed.cluster import Cluster, Future
 from mato.workflow.distributed.parts import LEARNING, TUNING, VALIDATING, Account, Reader
 from mato.workflow.distributed.pieces import Pieces, occupied, read_piece
 from mato.workflow.options import TrainOptions
-from mato.workflow.problem import Problem
-from mato.workflow.setup import Setup, grams_for
-from mato.workflow.target import label_notices, make_head
+from mato.workflow.train.problem import Problem
+from mato.workflow.train.setup import Setup, grams_for
+from mato.workflow.train.target import label_notices, make_head
 
 MOST_ROWS = 500_000
 _MOST_BYTES = 1 << 26

@@ -20,7 +20,7 @@ from mato.workflow.distributed.cluster import Cluster, Future
 from mato.workflow.distributed.parts import Account, Part
 from mato.workflow.distributed.pieces import occupied
 from mato.workflow.distributed.rows import ClusterRows, HeldBlock
-from mato.workflow.validation import projected
+from mato.workflow.train.cross_validation import projected
 
 
 class _MergedSurvey(Survey):

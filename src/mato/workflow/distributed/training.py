@@ -17,9 +17,6 @@ from mato.features.styles import Fill, Survey
 from mato.model.head import Head
 from mato.model.model import Model
 from mato.table.options import ReadOptions
-from mato.workflow import treatments
-from mato.workflow.blending import Outcome
-from mato.workflow.conclusion import Conclusion, Origin
 from mato.workflow.distributed import pilot as piloting
 from mato.workflow.distributed.cluster import Cluster
 from mato.workflow.distributed.fitting import Teacher, choose
@@ -27,13 +24,16 @@ from mato.workflow.distributed.parts import LEARNING, TUNING, parse_all
 from mato.workflow.distributed.pieces import cut
 from mato.workflow.distributed.pilot import Pilot, sampling_notices
 from mato.workflow.distributed.recipes import Preparation
-from mato.workflow.insight import Insight
 from mato.workflow.options import TrainOptions
-from mato.workflow.problem import Problem
-from mato.workflow.sample import Sample
-from mato.workflow.scale import on_best_scale
-from mato.workflow.tuning import Candidate
-from mato.workflow.validation import Lesson, Trial, across_classes
+from mato.workflow.train import preprocessing
+from mato.workflow.train.blending import Outcome
+from mato.workflow.train.candidates.base import Candidate
+from mato.workflow.train.cross_validation import Lesson, Trial, across_classes
+from mato.workflow.train.importance import Insight
+from mato.workflow.train.problem import Problem
+from mato.workflow.train.refit import Conclusion, Origin
+from mato.workflow.train.sample import Sample
+from mato.workflow.train.target_scale import on_best_scale
 
 
 def check_options(options: TrainOptions) -> None:
@@ -135,7 +135,9 @@ class Job:
     ) -> Origin:
         found, account = self.found, self.account
         extents = {
-            each.column: treatments.Extent(each.counts[-1], len(each.seen) + bool(each.counts[-1]))
+            each.column: preprocessing.Extent(
+                each.counts[-1], len(each.seen) + bool(each.counts[-1])
+            )
             for each in account.profiles
         }
         told = [*account.told(), *found.notices, *self.label_notices, *notices]
@@ -143,7 +145,7 @@ class Job:
             source=self.pieces.name,
             rows=account.rows,
             validation=_validation(conclusion.held_out.assessment.rows, found.reader.group),
-            treatments=treatments.describe(found.inputs, extents, found.unused, codes, fill),
+            treatments=preprocessing.describe(found.inputs, extents, found.unused, codes, fill),
             notices=(*told, *sampling_notices(self.share, account.rows)),
             carried=found.carried,
             profiles=account.profiles,

@@ -15,14 +15,14 @@ from mato.core.arrays import Array
 from mato.core.errors import MatoError
 from mato.core.notices import Notice
 from mato.core.rows import Block
-from mato.learners import boosting
-from mato.learners.booster import convert
+from mato.learners.xgboost import fitting
+from mato.learners.xgboost.conversion import convert
 from mato.predictors.trees import Trees
-from mato.workflow.candidates import Boosting
 from mato.workflow.distributed.cluster import PATIENCE, Cluster, Future
 from mato.workflow.distributed.rows import ClusterRows
-from mato.workflow.sample import Sample
-from mato.workflow.tuning import Candidate, Learned
+from mato.workflow.train.candidates.base import Candidate, Learned
+from mato.workflow.train.candidates.models import Boosting
+from mato.workflow.train.sample import Sample
 
 GROVES = 10
 GROVE_CELLS = 1 << 22
@@ -141,7 +141,7 @@ class _Together(Boosting):
                 "XGBoost on a cluster needs Dask's frames: pip install 'dask[dataframe]'."
             ) from None
         cluster, stops = self.cluster, "stop_on" in plan
-        settings = boosting.settings_for(self.others, sample.classes, sample.seed)
+        settings = fitting.settings_for(self.others, sample.classes, sample.seed)
         del settings["nthread"]  # each worker uses its own
         units = cluster.run(_units, self.bags[0], sample.classes)
         workers, count = self.workers, len(self.bags)
@@ -186,16 +186,16 @@ class _Together(Boosting):
             ) from error
         kept = booster.best_iteration + 1 if stops else plan["rounds"]
         record = convert(booster[:kept], sparse_from=len(units.shifts))
-        return Learned(boosting.in_own_units(record, units), kept)
+        return Learned(fitting.in_own_units(record, units), kept)
 
 
-def _units(bag: Block, classes: int) -> boosting.Units:
-    return boosting.units_of(bag.X, bag.y, bag.weights, classes, ())
+def _units(bag: Block, classes: int) -> fitting.Units:
+    return fitting.units_of(bag.X, bag.y, bag.weights, classes, ())
 
 
-def _shard(held: Block | Sample, rows: slice, units: boosting.Units) -> tuple[Any, Array, Any]:
+def _shard(held: Block | Sample, rows: slice, units: fitting.Units) -> tuple[Any, Array, Any]:
     y, weights = (held.y[rows] - units.centre) / units.scale, np.asarray(held.weights)[rows]
-    return boosting.single_precision(held.X[rows], units.shifts), y, weights
+    return fitting.single_precision(held.X[rows], units.shifts), y, weights
 
 
 def _form(shard: tuple[Any, ...]) -> list[list[tuple[Any, Any]]]:

@@ -1,0 +1,1 @@
+"""Linear models: least squares, Newton's method and plain descent."""

@@ -1,0 +1,243 @@
+"""Dual coordinate descent for linear support vector machines, each class against the rest.
+
+With t = ±1, the weights are w = Σ αᵢtᵢxᵢ, where α maximises
+
+    D = Σ α − ½‖w‖² − ½ Σ softnessᵢ·αᵢ²,   0 ≤ αᵢ ≤ capᵢ.
+
+The hinge loss has cap C and no softness; its square has no cap and softness 1/2C. A step sets
+one α to its best value. The loss exceeds D by a gap that is 0 only at the optimum, so the gap
+says when to stop. The intercept is the weight of one more feature, a constant.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mato.core import threads
+from mato.core.arrays import Floats, Ints, Ints32, sealed
+from mato.core.hints import prefetch
+from mato.core.jit import kernel, vector_kernel
+from mato.core.matrix import Matrix
+from mato.core.random import shuffle
+from mato.core.vectors import LANES
+from mato.learners.linear.newton import Fit
+from mato.predictors.linear import Linear
+from mato.predictors.similarity import squared_lengths
+
+_ROWS_FETCHED = 32
+_MOST_CLASSES_A_TASK = 40
+_CELLS_A_CALL = 1 << 25  # so that Ctrl-C is seen
+_PASSES_BEFORE_REVIEW = 20  # the work that shrunken passes may do before all rows return
+
+
+class _Problem(NamedTuple):
+    y: Ints32
+    limits: Floats  # each row's C
+    squares: Floats  # ‖x‖² + constant²
+    constant: float
+    squared: bool
+
+
+class _Model(NamedTuple):
+    """Several classes at once, so that a sparse entry is read once for them all."""
+
+    classes: Ints
+    alpha: Floats  # (rows, classes)
+    dense: Floats  # (classes, dense features)
+    sparse: Floats  # (sparse features, classes padded to whole vectors)
+    intercept: Floats
+
+
+def fit_dual(
+    X: Matrix,
+    y: Ints32,
+    limits: Floats,
+    classes: int,
+    *,
+    squared: bool,
+    constant: float,
+    tol: float,
+    max_iter: int,
+    seed: int,
+) -> Fit:
+    """Stop when the gap is under `tol` of the objective, or after `max_iter` passes' worth of work.
+
+    `limits` is each row's C. A `constant` of 0 leaves out the intercept.
+    """
+    squares = sealed(squared_lengths(X) + constant**2)
+    problem = _Problem(sealed(y, np.int32), sealed(limits), squares, float(constant), squared)
+
+    def fit(group: Ints) -> tuple[_Model, int, bool]:
+        lanes = 1 if len(group) == 1 else -(-len(group) // LANES) * LANES
+        shapes = (len(X), len(group)), (len(group), X.dense_width), (X.sparse_width, lanes)
+        alpha, dense, sparse = map(np.zeros, shapes)
+        model = _Model(group, alpha, dense, sparse, np.zeros(len(group)))
+        return model, *_descend(X, problem, model, tol, max_iter, seed)
+
+    models, passes, converged = zip(*threads.run(fit, _groups(X, classes)), strict=True)
+    intercept = np.concatenate([model.intercept for model in models])
+    weights = np.empty((X.width, len(intercept)))
+    for model in models:
+        first, count = model.classes[0] - (classes == 2), len(model.classes)
+        weights[: X.dense_width, first : first + count] = model.dense.T
+        weights[X.dense_width :, first : first + count] = model.sparse[:, :count]
+    return Fit(Linear(weights, intercept, np.zeros(X.width)), max(passes), all(converged))
+
+
+def _groups(X: Matrix, classes: int) -> list[Ints]:
+    """Sparse rows serve many classes for the price of a few. Alone, a class shrinks better."""
+    if classes == 2:
+        return [np.array([1])]
+    if classes <= 3 or X.cells < 2 * X.dense.size:
+        return list(np.arange(classes)[:, None])
+    tasks = max(2, -(-classes // _MOST_CLASSES_A_TASK))
+    size = -(-classes // (tasks * LANES)) * LANES
+    return np.split(np.arange(classes), range(size, classes, size))
+
+
+def _descend(
+    X: Matrix, problem: _Problem, model: _Model, tol: float, max_iter: int, seed: int
+) -> tuple[int, bool]:
+    """Review every row, then work on those that still move; and again, until the gap closes."""
+    everyone = np.flatnonzero(problem.limits > 0)
+    random = np.array([seed], np.uint64)
+    visits_a_call = max(1, _CELLS_A_CALL * len(X) // ((X.cells + 16 * len(X)) * len(model.classes)))
+    visits, most, dual, slack = 0, max_iter * len(everyone), 0.0, np.inf
+    while visits < most:
+        rows, target, stop = everyone.copy(), np.inf, visits + 1
+        while visits < stop:
+            threads.checkpoint()
+            allowed = min(stop - visits, visits_a_call)
+            left, made, gap, gain, slack = _passes(
+                X.arrays, problem, model, rows, random, slack, target, allowed
+            )
+            rows, visits, dual = rows[:left], visits + made, dual + gain
+            is_review = target == np.inf
+            if gap <= tol * dual and (is_review or len(rows) == len(everyone)):
+                return -(-visits // len(everyone)), True
+            if is_review:
+                target = max(gap / 10, tol * dual / 2)
+                stop = min(most, visits + _PASSES_BEFORE_REVIEW * len(everyone))
+            elif gap <= target or not len(rows):
+                break
+    return max_iter, False
+
+
+@vector_kernel
+def _passes(
+    X: Any,
+    problem: _Problem,
+    model: _Model,
+    rows: Ints,
+    random: Any,
+    slack: float,
+    target: float,
+    allowed: int,
+) -> tuple[int, int, float, float, float]:
+    """Pass over `rows` until their gap is within `target`, or the visits allowed are made.
+
+    A row drops out when every α is pressed against a bound by more than `slack`, a tenth of
+    the largest slope still open to a step. Returns how many rows are left at the front of `rows`,
+    the visits made, the last pass's gap, the gain in D and the slack. (With an array in that
+    tuple, Numba would turn Ctrl-C into a SystemError.)
+    """
+    y, limits, squares, constant, squared = problem
+    classes, alpha, _, sparse, _ = model
+    margins, steps = np.zeros(sparse.shape[1]), np.zeros(sparse.shape[1])
+    visits, gain = 0, 0.0
+    while True:
+        random[0] = shuffle(rows, random[0])
+        gap, steepest, kept = 0.0, 0.0, 0
+        for position in range(len(rows)):
+            if position % _ROWS_FETCHED == 0:
+                _fetch(X, problem, alpha, rows, position)
+            row = rows[position]
+            _score(X, row, model, margins)
+            limit, moved, settled = limits[row], False, True
+            cap, softness = (np.inf, 0.5 / limit) if squared else (limit, 0.0)
+            curvature = max(squares[row] + softness, 1e-300)
+            for k in range(len(classes)):
+                sign, old = 1.0 if y[row] == classes[k] else -1.0, alpha[row, k]
+                shortfall = 1 - sign * margins[k]
+                slope, loss = shortfall - softness * old, max(shortfall, 0.0)
+                new = min(max(old + slope / curvature, 0.0), cap)
+                gap += limit * (loss * loss if squared else loss)
+                gap -= old * (shortfall - 0.5 * softness * old)
+                gain += (new - old) * (slope - 0.5 * curvature * (new - old))
+                steepest = max(steepest, abs(slope) if new != old else 0.0)
+                settled &= (new == old) & (abs(slope) > slack)
+                moved |= new != old
+                alpha[row, k], steps[k] = new, sign * (new - old)
+            if moved:
+                _add_row(X, row, constant, steps, model)
+            rows[kept] = row
+            kept += not settled
+        visits, rows, slack = visits + len(rows), rows[:kept], steepest / 10
+        if gap <= target or visits >= allowed or kept == 0:
+            return kept, visits, gap, gain, slack
+
+
+@kernel
+def _fetch(X: Any, problem: _Problem, alpha: Floats, rows: Ints, first: int) -> None:
+    """Ask for the start of each coming row, so that their cache misses overlap."""
+    dense, indptr, indices, data = X
+    for row in rows[first : first + _ROWS_FETCHED]:
+        prefetch(problem.y, row)
+        prefetch(problem.limits, row)
+        prefetch(problem.squares, row)
+        prefetch(alpha, row * alpha.shape[1])
+        for j in range(0, min(dense.shape[1], 8 * LANES), LANES):
+            prefetch(dense, row * dense.shape[1] + j)
+        if len(data):
+            prefetch(indices, indptr[row])
+            prefetch(data, indptr[row])
+
+
+@vector_kernel
+def _score(X: Any, row: int, model: _Model, margins: Floats) -> None:
+    """marginsₖ = wₖ·x + bₖ"""
+    dense, indptr, indices, data = X
+    first, last = np.uint64(indptr[row]), np.uint64(indptr[row + 1])
+    weights, total = model.sparse, 0.0
+    for k in range(len(margins)):
+        margins[k] = 0.0
+    if len(margins) == 1:
+        for entry in range(first, last):
+            total += data[entry] * weights[np.uint32(indices[entry]), 0]
+        margins[0] = total
+        last = first  # an `else` here would make Numba count references on every call
+    for entry in range(first, last):
+        value, feature = data[entry], np.uint32(indices[entry])
+        for k in range(len(margins)):
+            margins[k] += value * weights[feature, k]
+    for k in range(len(model.classes)):
+        total = model.intercept[k]
+        for j in range(dense.shape[1]):
+            total += dense[row, j] * model.dense[k, j]
+        margins[k] += total
+
+
+@vector_kernel
+def _add_row(X: Any, row: int, constant: float, steps: Floats, model: _Model) -> None:
+    """wₖ += stepsₖ·x"""
+    dense, indptr, indices, data = X
+    first, last = np.uint64(indptr[row]), np.uint64(indptr[row + 1])
+    weights, moved = model.sparse, 0
+    for k in range(len(model.classes)):
+        moved += steps[k] != 0
+    one_by_one = moved <= 1 + len(steps) // LANES
+    for k in range(len(model.classes)):
+        step = steps[k]
+        if step == 0:
+            continue
+        model.intercept[k] += step * constant * constant
+        for j in range(dense.shape[1]):
+            model.dense[k, j] += step * dense[row, j]
+        if one_by_one:
+            for entry in range(first, last):
+                weights[np.uint32(indices[entry]), k] += step * data[entry]
+    if not one_by_one:
+        for entry in range(first, last):
+            value, feature = data[entry], np.uint32(indices[entry])
+            for k in range(len(steps)):
+                weights[feature, k] += value * steps[k]

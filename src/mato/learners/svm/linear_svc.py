@@ -1,0 +1,88 @@
+"""A linear support vector machine, each class against the rest. With t = ±1, it minimises
+
+    C·Σ w·loss(t·(x·W + b)) + ½‖W‖² + ½(b / intercept_scaling)²,
+
+where the loss is the hinge, max(0, 1 − z), or its square.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mato.core.arrays import Floats, Ints32
+from mato.core.matrix import Matrix
+from mato.core.rows import LocalRows
+from mato.learners.linear import losses, newton
+from mato.learners.linear.newton import Fit
+from mato.learners.svm.dual_descent import fit_dual
+from mato.learners.svm.interior import fit_hinge
+from mato.predictors.similarity import squared_lengths
+
+_DUAL_PATIENCE = 100  # passes, after which a second-order method is the better bet
+_WIDEST_INTERIOR = 1000
+
+
+@dataclass(frozen=True)
+class LinearSVCSettings:
+    C: float = 1.0
+    loss: str = "squared_hinge"
+    dual: bool | str = "auto"
+    tol: float = 1e-4  # how far above its least the objective may end, as a share of it
+    fit_intercept: bool = True
+    intercept_scaling: float = 1.0
+    max_iter: int = 1000
+
+
+def fit_linear_svc(
+    X: Matrix,
+    y: Ints32,
+    weights: Floats | None,
+    classes: int,
+    settings: LinearSVCSettings,
+    seed: int,
+) -> Fit:
+    """By the method that suits the loss and the data."""
+    weights = np.ones(len(X)) if weights is None else weights
+    limits, squared = settings.C * weights, settings.loss == "squared_hinge"
+    constant = settings.intercept_scaling * settings.fit_intercept
+    # Whether a second-order method may take over.
+    free_choice = settings.dual == "auto" and (squared or X.width <= min(len(X), _WIDEST_INTERIOR))
+    start = None
+    if _suits_dual(X, limits) if free_choice else settings.dual:
+        fit = fit_dual(
+            X,
+            y,
+            limits,
+            classes,
+            squared=squared,
+            constant=constant,
+            tol=settings.tol,
+            max_iter=min(settings.max_iter, _DUAL_PATIENCE) if free_choice else settings.max_iter,
+            seed=seed,
+        )
+        if fit.converged or not free_choice:
+            return fit
+        start = fit.record
+    if not squared:
+        return fit_hinge(
+            X, y, limits, classes, constant=constant, tol=settings.tol, max_iter=settings.max_iter
+        )
+    return newton.minimise(
+        LocalRows(X, y, weights),
+        losses.squared_hinge,
+        1 if classes == 2 else classes,
+        1 / settings.C,
+        intercept=settings.fit_intercept,
+        anchor=1 / settings.C / settings.intercept_scaling**2,
+        start=start,
+        tol=np.sqrt(settings.tol / 100),  # it is squared there; the last digits come cheap
+        max_iter=settings.max_iter,
+    )
+
+
+def _suits_dual(X: Matrix, limits: Floats) -> bool:
+    """Narrow rows make Newton's Hessian cheap. Otherwise the dual wins if it is well conditioned:
+    when features outnumber rows, or C·‖x‖² is small, as it is for rows of unit length."""
+    if X.width <= 100:
+        return False
+    return X.width >= len(X) or float(limits @ squared_lengths(X)) <= 25 * len(X)

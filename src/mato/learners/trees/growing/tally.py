@@ -1,0 +1,177 @@
+"""Find a cut with no sorting: sum what lies left of eight cuts at a time, and weigh them together.
+
+Many rows are first summed into bins, by key. A few are held against each cut directly. Keys run
+from `low` to `high`. A search returns the gain and the cut, or a cut of -1 if none beats the best
+so far. Costs are rough counts of processor cycles.
+"""
+
+import numpy as np
+
+from mato.core.arrays import Array
+from mato.core.hints import unsigned
+from mato.core.vectors import (
+    LANES,
+    Vector,
+    cumulative,
+    lane_numbers,
+    largest,
+    load,
+    repeated,
+    smallest,
+    store,
+    where,
+    within,
+)
+from mato.learners.trees.growing.compiling import outline, routine, step
+from mato.learners.trees.growing.impurity import purity, term
+from mato.learners.trees.growing.state import Struct, Work
+
+
+@step
+def cost_by_rows(search: Struct, span: int) -> int:
+    vectors = (min(search.size, span) + LANES - 1) >> 3
+    return vectors * ((3 if search.present else 2) * search.size + 3 * search.present + 16)
+
+
+@step
+def cost_by_bins(work: Work, search: Struct, top: int) -> int:
+    vectors, sums = (top >> 3) + 1, max(2, search.present)
+    cost = 3 * search.size + vectors * (10 + (64 if search.entropy else 8) * sums) + 30
+    return cost if vectors * LANES * sums <= len(work.sums) else 1 << 62
+
+
+@outline
+def cut_by_rows(keys: Array, low: int, high: int, work: Work, search: Struct) -> tuple[float, int]:
+    """The cuts are the rows' own keys or, if those are more, every key in the range."""
+    size, levels, lefts, weights = search.size, work.levels, work.lefts, work.weights
+    for i in range(0, size, LANES):
+        store(levels, i, load(keys, i))
+    count, best = min(size, high - low), repeated(-np.inf)
+    for first in range(0, count, LANES):
+        cuts = load(keys, first) if count == size else lane_numbers() + (low + first)
+        rows = repeated(0)
+        if search.present:
+            for k in range(search.present):
+                store(lefts, k * LANES, repeated(0))
+            for i in range(size):
+                is_left, cell = levels[i] <= cuts, work.labels[i] * LANES
+                rows = where(is_left, rows + 1, rows)
+                store(lefts, cell, load(lefts, cell) + where(is_left, weights[i], 0))
+        else:
+            left = moved = repeated(0)
+            for i in range(size):
+                is_left = levels[i] <= cuts
+                rows = where(is_left, rows + 1, rows)
+                left = where(is_left, left + weights[i], left)
+                moved = where(is_left, moved + work.residuals[i], moved)
+            store(lefts, 0, left)
+            store(lefts, LANES, moved)
+        roomy = (search.min_leaf <= rows) & (rows <= size - search.min_leaf)
+        best = _weigh(cuts, roomy & within(first, count), first, best, work, search)
+    return _winner(best, count, work, search)
+
+
+@outline
+def cut_by_bins(
+    keys: Array, low: int, high: int, shift: int, work: Work, search: Struct
+) -> tuple[float, int]:
+    """A bin holds 2^shift keys, and the cuts are the bins' ends."""
+    sums, lefts, top = work.sums, work.lefts, (high - low) >> shift
+    bins, kinds = (top | LANES - 1) + 1, max(2, search.present)
+    if search.present:
+        for i in range(len(keys)):
+            sums[unsigned(work.labels[i] * bins + ((keys[i] - low) >> shift))] += work.weights[i]
+    else:
+        for i in range(len(keys)):
+            cell, weight, residual = (keys[i] - low) >> shift, work.weights[i], work.residuals[i]
+            sums[unsigned(cell)] += weight
+            sums[unsigned(bins + cell)] += residual
+    least, end = _roomy_bins(keys, low, shift, top, work.counts, search.min_leaf)
+    for k in range(kinds):
+        store(lefts, k * LANES, repeated(0))
+    best = repeated(-np.inf)
+    for first in range(0, bins, LANES):
+        for k in range(kinds):
+            before = lefts[unsigned(k * LANES + LANES - 1)]
+            store(lefts, k * LANES, before + cumulative(load(sums, k * bins + first)))
+            store(sums, k * bins + first, repeated(0))
+        numbers = lane_numbers() + first
+        cuts = (numbers + 1) * (1 << shift) + (low - 1)
+        best = _weigh(cuts, (least <= numbers) & (numbers < end), first, best, work, search)
+    return _winner(best, bins, work, search)
+
+
+@step
+def _roomy_bins(
+    keys: Array, low: int, shift: int, top: int, counts: Array, min_leaf: int
+) -> tuple[int, int]:
+    """The range of bins after which a cut leaves enough rows on both sides."""
+    if min_leaf == 1:
+        return 0, top
+    for cell in range(top + 1):
+        counts[cell] = 0
+    for i in range(len(keys)):
+        counts[unsigned((keys[i] - low) >> shift)] += 1
+    least = end = rows = 0
+    for cell in range(top):
+        rows += counts[cell]
+        least += rows < min_leaf
+        end += len(keys) - rows >= min_leaf
+    return least, end
+
+
+@step
+def _weigh(
+    cuts: Vector, roomy: Vector, first: int, best: Vector, work: Work, search: Struct
+) -> Vector:
+    """Note what eight cuts gain, from the sums in `work.lefts`. Returns each lane's best gain.
+
+    With residuals S on the left, squared error falls by S²·W / (W_left·W_right).
+    """
+    lefts, weight = work.lefts, search.weight
+    if not search.present:
+        left, moved = load(lefts, 0), load(lefts, LANES)
+        gain = moved * moved / (left * (weight - left)) * (weight * search.scale)
+    else:
+        left = left_terms = right_terms = repeated(0)
+        for k in range(search.present):
+            share = load(lefts, k * LANES)
+            rest = work.totals[k] - share
+            left += share
+            left_terms += share * share
+            right_terms += rest * rest
+        gain = left_terms / left + right_terms / (weight - left) - search.purity
+        if search.entropy:
+            _entropy_gains(lefts, work.totals, work.logs, search, work.gains[first:])
+            gain = load(work.gains, first)
+    heavy = (search.lightest <= left) & (search.lightest <= weight - left)
+    gain = where(roomy & heavy, gain, -np.inf)
+    store(work.cuts, first, cuts)
+    store(work.gains, first, gain)
+    return where(best < gain, gain, best)
+
+
+@routine
+def _entropy_gains(lefts: Array, totals: Array, logs: Array, search: Struct, gains: Array) -> None:
+    """Lane by lane, since the logarithms come from a table."""
+    for lane in range(LANES):
+        left = terms = 0.0
+        for k in range(search.present):
+            share = lefts[k * LANES + lane]
+            left += share
+            terms += term(share, True, logs) + term(totals[k] - share, True, logs)
+        terms -= term(search.weight - left, True, logs)
+        gains[lane] = purity(terms, left, True, logs) - search.purity
+
+
+@step
+def _winner(best: Vector, count: int, work: Work, search: Struct) -> tuple[float, int]:
+    """Of the cuts that tie for the best gain, the lowest."""
+    gain = largest(best)
+    if not gain > search.gain + search.tolerance:
+        return gain, -1
+    lowest = repeated(np.inf)
+    for first in range(0, count, LANES):
+        ties, cuts = gain - search.tolerance <= load(work.gains, first), load(work.cuts, first)
+        lowest = where(ties & (cuts < lowest), cuts, lowest)
+    return gain, int(smallest(lowest))

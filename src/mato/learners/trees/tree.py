@@ -1,0 +1,199 @@
+"""The decision tree (CART), with exact splits."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mato.core.arrays import Array, Floats, Ints, sealed
+from mato.core.errors import MatoError
+from mato.core.matrix import Matrix
+from mato.learners.trees.growing import grower, packing, pruning, schedule
+from mato.learners.trees.growing.ranks import rank
+from mato.learners.trees.growing.state import SEARCH, Sapling, Work, workspace
+from mato.predictors.trees import Trees
+
+
+@dataclass(frozen=True)
+class TreeSettings:
+    """scikit-learn's parameters. Where a count may be a float, that is a share of the whole."""
+
+    criterion: str | None = None  # None is "gini" for classes and "squared_error" for numbers
+    max_depth: int | None = None
+    min_samples_split: int | float = 2
+    min_samples_leaf: int | float = 1
+    min_weight_fraction_leaf: float = 0.0
+    max_features: int | float | str | None = None
+    max_leaf_nodes: int | None = None
+    min_impurity_decrease: float = 0.0
+    ccp_alpha: float = 0.0
+
+    def __post_init__(self) -> None:
+        self._allow("max_depth", whole=1, others=(None,))
+        self._allow("min_samples_split", whole=2, share=True)
+        self._allow("min_samples_leaf", whole=1, share=True)
+        self._allow("min_weight_fraction_leaf", most=0.5)
+        self._allow("max_features", whole=1, share=True, others=("sqrt", "log2", None))
+        self._allow("max_leaf_nodes", whole=2, others=(None,))
+        self._allow("min_impurity_decrease", most=math.inf)
+        self._allow("ccp_alpha", most=math.inf)
+
+    def _allow(
+        self,
+        name: str,
+        *,
+        whole: int = 0,
+        share: bool = False,
+        most: float = 0,
+        others: tuple[Any, ...] = (),
+    ) -> None:
+        value: Any = getattr(self, name)
+        if whole and isinstance(value, Integral):
+            fine = int(value) >= whole
+        elif isinstance(value, Real):
+            fine = 0 < float(value) <= 1 if share else most > 0 and 0 <= float(value) <= most
+        else:
+            fine = value in others
+        if not fine:
+            kinds = {
+                f"a whole number of at least {whole}": whole,
+                "a fraction above 0 and up to 1": share,
+                f"a number from 0 to {most}": most,
+            }
+            allowed = [kind for kind in kinds if kinds[kind]] + [repr(other) for other in others]
+            raise MatoError(f"{name} must be {' or '.join(allowed)}, not {value!r}.")
+
+    def features_tried(self, width: int) -> int:
+        wanted = self.max_features
+        if isinstance(wanted, str):
+            return max(1, int(math.sqrt(width) if wanted == "sqrt" else math.log2(width)))
+        if isinstance(wanted, Integral):
+            return min(width, int(wanted))
+        return width if wanted is None else max(1, int(wanted * width))
+
+
+class FittedTree(NamedTuple):
+    record: Trees
+    importances: Floats  # each feature's share of the impurity removed
+    depth: int
+    # For each node of the record:
+    impurities: Floats
+    sizes: Ints
+    weights: Floats
+
+
+class Nursery:
+    """What all the trees of one fit share: the ranks, the targets and the rules."""
+
+    def __init__(
+        self,
+        X: Matrix,
+        y: Array,
+        classes: int,
+        settings: TreeSettings,
+        categorical: Sequence[int],
+        exact: bool,
+    ) -> None:
+        if not (len(X) and X.width):
+            raise MatoError("A tree needs at least one row and one feature.")
+        self.X, self.classes, self.settings = X, classes, settings
+        self.rules = _rules(settings, len(X), X.width, classes, exact)
+        self.unit = 1.0 if classes else safe_unit(y)
+        self.y = sealed(y / self.unit, np.float64)
+        self.ranked = rank(X, categorical, tried=settings.features_tried(X.width))
+
+    def tools(self, trees: int = 1) -> tuple[Sapling, Work]:
+        """Room to grow this many trees, again and again."""
+        rows, ranked = len(self.X), self.ranked
+        return grower.sapling(rows, trees), workspace(ranked.table, self.rules, rows, ranked.levels)
+
+    def grow(self, tree: Sapling, work: Work, weights: Floats, alone: bool) -> packing.Packed:
+        """Grow, prune and pack a tree for each row of `weights`, whose sums are equal.
+
+        A tree that is `alone` uses every thread.
+        """
+        tree = tree._replace(roots=tree.roots[: len(weights)])
+        settings, table, search = self.settings, self.ranked.table, work.search[0]
+        grower.plant(tree, self.y, sealed(weights))
+        total, roots = weights[0].sum(), tree.roots.tolist()
+        search["min_weight"] = settings.min_weight_fraction_leaf * total
+        search["min_gain"] = settings.min_impurity_decrease * total / self.unit / self.unit
+        if settings.max_leaf_nodes:
+            for root in roots:
+                schedule.best_first(table, tree, work, root, settings.max_leaf_nodes)
+        elif alone:
+            schedule.on_all_threads(self.ranked, tree, work)
+        else:
+            grower.grow(table, tree, work, *roots)
+        if settings.ccp_alpha:
+            price = settings.ccp_alpha * total / self.unit / self.unit
+            pruning.prune(tree, table.is_category, price)
+        return packing.pack(self.X, self.ranked, tree, self.classes)
+
+    def record(self, trees: Sequence[packing.Packed]) -> Trees:
+        return packing.join(trees, "shares" if self.classes else "mean", self.unit)
+
+
+def fit_tree(
+    X: Matrix,
+    y: Array,
+    weights: Floats | None,
+    classes: int,
+    settings: TreeSettings,
+    *,
+    seed: int,
+    categorical: Sequence[int] = (),
+) -> FittedTree:
+    """`classes` is 0 for regression. The seed draws features, and so breaks ties."""
+    nursery = Nursery(X, y, classes, settings, categorical, exact=True)
+    weights = np.ones(len(X)) if weights is None else weights
+    tree, work = nursery.tools()
+    work.search["random"], unit = seed, safe_unit(weights)
+    packed = nursery.grow(tree, work, weights[None] / unit, alone=True)
+    nodes = tree.nodes.take(packed.slots)
+    with np.errstate(over="ignore"):
+        impurities = nodes["impurity"] / nodes["weight"] * nursery.unit * nursery.unit
+    return FittedTree(
+        record=nursery.record([packed]),
+        importances=shares_of(packed.gains[0]),
+        depth=int(nodes["depth"].max()),
+        impurities=impurities,
+        sizes=(nodes["end"] - nodes["start"]).astype(np.int64),
+        weights=nodes["weight"] * unit,
+    )
+
+
+def shares_of(amounts: Floats) -> Floats:
+    totals = amounts.sum(axis=-1, keepdims=True)
+    return amounts / np.where(totals, totals, 1.0)
+
+
+def safe_unit(values: Array) -> float:
+    """A power of two to divide by, if squaring these values could overflow or vanish."""
+    exponent = math.frexp(float(np.abs(values).max()))[1] - 1
+    return 2.0**exponent if abs(exponent) > 60 else 1.0
+
+
+def _rules(settings: TreeSettings, rows: int, width: int, classes: int, exact: bool) -> Array:
+    criteria = ("gini", "entropy", "log_loss") if classes else ("squared_error",)
+    if settings.criterion not in (None, *criteria):
+        names = " or ".join(map(repr, criteria))
+        raise MatoError(f"criterion must be {names}, not {settings.criterion!r}.")
+
+    def count(amount: float) -> int:
+        return min(
+            rows + 1, int(amount) if isinstance(amount, Integral) else math.ceil(amount * rows)
+        )
+
+    rules = np.zeros(1, SEARCH)
+    rule = rules[0]
+    rule["classes"], rule["entropy"] = classes, settings.criterion in ("entropy", "log_loss")
+    rule["exact"], rule["descend"] = exact, True
+    rule["max_depth"] = min(settings.max_depth or rows, rows)
+    rule["features"], rule["max_features"] = width, settings.features_tried(width)
+    rule["min_leaf"] = count(settings.min_samples_leaf)
+    rule["min_split"] = max(count(settings.min_samples_split), 2 * rule["min_leaf"])
+    return rules

@@ -1,0 +1,1 @@
+"""Boosting by the XGBoost library. Nothing else imports it."""

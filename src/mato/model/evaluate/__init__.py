@@ -1,0 +1,1 @@
+"""`mato evaluate`: how a model did on new labelled rows."""

@@ -1,0 +1,141 @@
+"""Did it work? Score new labelled rows, beside training's estimate and perhaps a rival model."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from msgspec.structs import replace
+
+from mato.core.arrays import Array, Flags, Floats, Ints
+from mato.core.errors import MatoError
+from mato.core.notices import Notice, Noticeboard
+from mato.evaluation import scores
+from mato.evaluation.assessment import assess
+from mato.evaluation.identity import copy_keys, row_hashes
+from mato.evaluation.scores import Outcomes
+from mato.evaluation.summary import Assessment, Checkup, Comparison
+from mato.model.evaluate.labels import LateTruth, OwnTruth, batch_weights, left_out
+from mato.model.evaluate.scored_rows import Evidence
+from mato.model.evaluate.shortlist import Shortlist
+from mato.model.fitted import Fitted
+from mato.model.head import Head, reweighted
+from mato.model.options import EvaluateOptions
+from mato.model.scoring import TRAINING_ROWS, Batch, Scoring
+from mato.table.table import Table
+
+
+def check_up(
+    fitted: Fitted,
+    tables: Iterator[Table],
+    options: EvaluateOptions,
+    rival: tuple[str, Fitted] | None,
+) -> tuple[Checkup, tuple[Path, ...]]:
+    """The findings, and the files that were read."""
+    head = fitted.head
+    if options.top is not None and head.task != "binary":
+        raise MatoError(
+            "--top counts hits of the positive class, so it needs a model of two classes."
+        )
+    rates = None if options.base_rate is None else head.rates_for(options.base_rate)
+    scorings = [Scoring(fitted), *([Scoring(_comparable(head, *rival))] if rival else [])]
+    late = None if options.outcomes is None else LateTruth(head, options.outcomes, options.on)
+    answers, board = late or OwnTruth(head), Noticeboard()
+    evidence, shortlist, labelled = Evidence(head, options.top), Shortlist(options.top), 0
+    for table in tables:
+        if not late:
+            _require_target(head, table)
+        y, known = answers.of(table)
+        weights = np.ones(len(table))
+        if options.weight is not None:
+            weights = batch_weights(table, options.weight)
+            if (weightless := known & (weights == 0)).any():
+                board.add([left_out(table, options.weight, weightless, "no_weight")])
+        batches = [scoring.batch(table) for scoring in scorings]
+        margins = np.stack([batch.margins for batch in batches], axis=1)
+        rows, labelled = known & (weights > 0), labelled + int(known.sum())
+        keys = _copy_keys(batches[0], rows, evidence.rows)
+        evidence.add(margins[rows], y[rows], weights[rows], keys)
+        if head.positive is not None:
+            shortlist.add(head.chances(margins[:, 0])[:, head.positive], rows)
+    notices = scorings[0].notices() + answers.notices() + board.told() + evidence.notices()
+    if not labelled:
+        nothing = f"No row of {table.name} has a value for {head.target.name!r} to check against."
+        raise MatoError(late.mismatch() if late else nothing)
+    if not evidence.rows:
+        raise MatoError(f"Every weight in {options.weight!r} is 0, in the rows with an outcome.")
+    margins, y, weights, clusters = evidence.kept()
+    weights = weights if rates is None else reweighted(y, weights, rates)
+    ours = _outcomes(head, margins[:, 0], y, weights, rates)
+    baseline = np.tile(head.margins_of(head.baseline), (len(y), 1))
+    found = assess(
+        ours,
+        _outcomes(head, baseline, y, weights, rates),
+        clusters,
+        target=head.target.name,
+        labels=head.labels,
+        threshold=None if head.positive is None else head.threshold,
+        rate_was_given=rates is not None,
+        top=shortlist.answered or options.top,
+        rows=evidence.rows,
+    )
+    comparison = None
+    if rival:
+        theirs = _outcomes(scorings[1].fitted.head, margins[:, 1], y, weights, rates)
+        comparison = _compare(rival[0], ours, theirs, clusters, found)
+        if TRAINING_ROWS in scorings[1].notices():
+            en, ja = (f"{rival[0]}: {text}" for text in (TRAINING_ROWS.en, TRAINING_ROWS.ja))
+            notices.append(Notice(en, ja, TRAINING_ROWS.code))
+    before = fitted.summary.assessment
+    found, more = shortlist.placed(found, before)
+    checkup = Checkup(table.name, found, before, comparison, tuple(notices + more))
+    return checkup, (*table.paths, *(late.index.table.paths if late else ()))
+
+
+def _require_target(head: Head, table: Table) -> None:
+    if table.lookup(head.target.name) is None:
+        raise MatoError(
+            f"{table.name} has no column {head.target.name!r}.{table.hint(head.target.name)} "
+            "If the labels are in another file, pass --outcomes FILE --on ID."
+        )
+
+
+def _copy_keys(batch: Batch, rows: Flags, first: int) -> Array:
+    """Copies of a row are one piece of evidence, as in training."""
+    table, target = batch.table, batch.fitted.head.target
+    used = {table.lookup(name) for name in (*batch.names, target.name)}
+    others = [each for each in table.cells if each.name not in used and each.dtype != pl.Object]
+    names = pl.DataFrame(others).hash_rows().to_numpy()[rows] if others else None
+    at = np.flatnonzero(rows)
+    data = batch.data if rows.all() else {name: each[at] for name, each in batch.data.items()}
+    return copy_keys(data, row_hashes(data), names, first)
+
+
+def _outcomes(
+    head: Head, margins: Floats, y: Array, weights: Floats, rates: Floats | None
+) -> Outcomes:
+    if rates is not None:
+        margins = margins + head.margins_of(rates) - head.margins_of(head.baseline)
+    return head.outcomes(margins, y, weights)
+
+
+def _comparable(head: Head, name: str, other: Fitted) -> Fitted:
+    """The other model, speaking of the same positive class."""
+    if other.head.keys != head.keys:
+        raise MatoError(
+            f"--against {name}: it predicts {other.head.listed or 'a number'}, and this model "
+            f"{head.listed or 'a number'}, so they cannot be compared."
+        )
+    if other.head.positive == head.positive:
+        return other
+    turned = replace(other.head, positive=head.positive, threshold=1 - other.head.threshold)
+    return replace(other, head=turned)
+
+
+def _compare(
+    name: str, ours: Outcomes, theirs: Outcomes, clusters: Ints, found: Assessment
+) -> Comparison:
+    share = found.top.k / found.rows if found.top else 0.1
+    mine, its = scores.resample([ours, theirs], clusters, share)
+    values = {measure: value for measure, (value, _) in its.items()}
+    return Comparison(name, values, scores.differences(mine, its))

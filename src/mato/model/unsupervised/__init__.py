@@ -1,0 +1,1 @@
+"""The models that `pca` and `cluster` make."""

@@ -1,0 +1,62 @@
+"""Place new rows by a `pca` or `cluster` model, and notice what has changed since the fit."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from mato.core.errors import MatoError
+from mato.core.notices import Notice, Noticeboard
+from mato.evaluation.drift import Watch
+from mato.features.recipe import take
+from mato.features.space import Log
+from mato.model.listing import Listing, streamed
+from mato.model.unsupervised.stored import Explored, placeable
+from mato.table.spelling import quote
+from mato.table.table import Table
+from mato.table.values import parse
+
+
+def place(fitted: Explored, tables: Iterator[Table]) -> Listing:
+    placing, facts = _Placing(fitted), {"task": fitted.command}
+    return streamed(tables, placing.batch, placing.notices, fitted.known_columns, None, facts)
+
+
+class _Placing:
+    def __init__(self, fitted: Explored) -> None:
+        self.fitted, self.board = fitted, Noticeboard()
+        self.watches = [Watch(profile) for profile in fitted.profiles]
+        # For each column under a logarithm: whether a value had none.
+        self.unloggable = {s.column: False for s in fitted.space.squeezes if isinstance(s, Log)}
+
+    def batch(self, table: Table) -> pl.DataFrame:
+        space = self.fitted.space
+        typed = parse(table, space.columns)
+        placed, unplaced = placeable(table, typed.values, space.names, space.per)
+        self.board.add([*table.notices, *typed.notices, *unplaced])
+        self._watch(typed.values)
+        data = typed.values if placed.all() else take(typed.values, placed)
+        with np.errstate(over="ignore", invalid="ignore"):
+            X = space.apply(data, int(placed.sum()))
+        if not X.is_finite():
+            row = int(np.flatnonzero(placed)[np.isfinite(X.dense).all(axis=1).argmin()])
+            raise MatoError(f"{table.place(row)} holds a number too large for this model to scale.")
+        return self.fitted.added_to_all(X, placed)
+
+    def _watch(self, data: Any) -> None:
+        for watch in self.watches:
+            watch.add(data[watch.profile.column])
+        for name in self.unloggable:
+            self.unloggable[name] |= bool((data[name] <= 0).any())
+
+    def notices(self) -> list[Notice]:
+        notices = self.board.told() + [each for watch in self.watches for each in watch.notices()]
+        if names := quote(name for name, met in self.unloggable.items() if met):
+            en = (
+                f"Zeros and negatives in {names} have no logarithm, and the fit met none. "
+                "They count as the lowest value that it met."
+            )
+            ja = f"{names} の 0 以下の値は対数をとれないため、学習時の最小値として扱います。"
+            notices.append(Notice(en, ja, "no_logarithm"))
+        return notices

@@ -1,0 +1,1 @@
+"""`mato diagnose`: bias, variance and learning curves."""

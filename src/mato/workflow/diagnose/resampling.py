@@ -1,0 +1,255 @@
+"""Train models on many resamples of the training rows, and score them on fixed test rows."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import count
+from numbers import Integral
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from mato.core import progress, threads
+from mato.core.arrays import Array, Flags, Floats, Ints
+from mato.core.errors import MatoError
+from mato.evaluation import bias_variance
+from mato.evaluation.bias_variance import Exam, Kind, Throws
+from mato.evaluation.diagnosis import Finding, Resampling, Stage, Step, Study, Subject
+from mato.stats.folds import deal
+from mato.workflow.diagnose.complexity import written
+
+MOST_TEST_ROWS = 2000
+_FEWEST_CLUSTERS = 8
+_RIVAL_RESAMPLES = 8
+_CURVE_SHARES = (1 / 16, 1 / 8, 1 / 4, 1 / 2)
+_CURVE_REPEATS = 4
+_FEWEST_CURVE_ROWS = 5
+
+
+class Draw(NamedTuple):
+    """Some of the training rows."""
+
+    rows: Ints  # distinct
+    times: Ints  # how often each was drawn
+    seed: int
+
+
+Predict: TypeAlias = Callable[[Ints | None], Floats]  # for these training rows, or the test rows
+Teach: TypeAlias = Callable[[Any], Predict]  # fits a model on one draw
+
+
+class Patient(NamedTuple):
+    """A model to diagnose, and its kin along one axis of complexity."""
+
+    name: str
+    settings: str
+    model: Any
+    axis: str | None
+    kin: Sequence[tuple[Any, Any]]  # value and model, the simplest first; `model` may be one
+
+
+def hold_out(strata: Array, clusters: Ints, seed: int, also: int | None = None) -> Flags:
+    """Which rows are test rows: a quarter, or fewer of very many, and the row `also`."""
+    if (distinct := len(np.unique(clusters))) < _FEWEST_CLUSTERS:
+        raise MatoError(
+            f"A diagnosis needs at least {_FEWEST_CLUSTERS} different rows or groups, "
+            f"and there are {distinct}."
+        )
+    hands = min(max(4, -(-len(strata) // MOST_TEST_ROWS)), max(4, distinct // 20))
+    held = deal(strata, clusters, hands, seed) == 1
+    return held if also is None else held | (clusters == clusters[also])
+
+
+def as_outputs(y: Array, classes: int) -> Floats:
+    """What a perfect prediction would be: the number, or 1 for the class and 0 for the others."""
+    if not classes:
+        return y[:, None].astype(np.float64)
+    return (y[:, None] == np.arange(classes == 2, classes)).astype(np.float64)
+
+
+def check_resamples(resamples: int) -> None:
+    if not isinstance(resamples, Integral) or resamples < 2:
+        raise MatoError(f"Variance needs 2 or more resamples, not {resamples!r}.")
+
+
+@dataclass(frozen=True)
+class Pool:
+    """The training rows. They are drawn a whole cluster at a time."""
+
+    rows: Ints
+    clusters: Ints  # of each of `rows`
+    seed: int
+
+    @property
+    def whole(self) -> Draw:
+        return Draw(self.rows, np.ones(len(self.rows), np.int64), self.seed)
+
+    def draws(self, number: int, share: float | None = None) -> list[Draw]:
+        """Bootstrap resamples or, given a share, that much of the pool without repeats."""
+        distinct, cluster = np.unique(self.clusters, return_inverse=True)
+        size, draws = len(distinct), []
+        luck = np.random.default_rng([self.seed, round(1e6 * (share or 0))])
+        for _ in range(number):
+            picked = luck.choice(size, max(1, round(size * (share or 1))), replace=not share)
+            times = np.bincount(picked, minlength=size)[cluster]
+            draws.append(Draw(self.rows[times > 0], times[times > 0], int(luck.integers(2**31))))
+        return draws
+
+
+class Attempt(NamedTuple):
+    test: Floats
+    training_error: float
+
+
+Job: TypeAlias = tuple[Draw, list[Any], list[Any]]
+Attempts: TypeAlias = dict[int, Attempt]  # on one draw, by the model's `id`
+Curve: TypeAlias = list[tuple[int, list[Attempts]]]  # so many rows, drawn several times
+Yardsticks: TypeAlias = dict[Kind, Throws | None]
+
+
+@dataclass
+class Experiment:
+    pool: Pool
+    exam: Exam
+    y: Array  # class codes or numbers, by row
+    weights: Floats
+    classes: int
+    start: Callable[[Draw], Teach]
+    resamples: int
+    resampling: Resampling = "bootstrap"
+    side_by_side: bool = False
+    votes: bool = False  # the models give labels, not probabilities
+
+    def study(
+        self, subject: Subject, patients: Sequence[Patient], forest: Callable[[int], Any]
+    ) -> Study:
+        """`forest(rows in a leaf)` makes the flexible yardstick that every model is set against.
+        Small leaves suit clean data and large ones noisy data, so the better of two is used."""
+        rows = len(self.pool.rows)
+        forests = [forest(2), forest(max(3, round(rows**0.5 * 0.7)))]
+        own = [patient.model for patient in patients]
+        kin = [model for each in patients for _, model in each.kin if model is not each.model]
+        share = 0.5 if self.resampling == "halves" else None
+        draws = [self.pool.whole, *self.pool.draws(self.resamples, share)]
+        first = _RIVAL_RESAMPLES + 1
+        jobs = [(d, own, [*kin, *forests] if i < first else []) for i, d in enumerate(draws)]
+        done = self._run("Resampling", jobs)
+        throws = {id(model): _throws(done, model) for model in own}
+        throws |= {id(model): _throws(done[:first], model) for model in [*kin, *forests]}
+        grown = filter(None, (throws[id(model)] for model in forests))
+        best = min(grown, key=lambda each: self.exam.error(each.resampled), default=None)
+        guesses = np.array([self._guess(draw) for draw in draws[:first]])
+        yardsticks: Yardsticks = {"forest": best, "baseline": Throws(guesses[1:], guesses[:1])}
+        curve = [*self._smaller_lessons(own), (rows, done[:1])]
+        findings = tuple(self._finding(each, throws, yardsticks, curve) for each in patients)
+        opinion = best.resampled.mean(axis=0) if best else None
+        baseline = self.exam.error(guesses[:1])
+        return Study(subject, self.exam, findings, rows, self.resampling, baseline, opinion)
+
+    def _smaller_lessons(self, models: list[Any]) -> Curve:
+        shares = [s for s in _CURVE_SHARES if s * len(self.pool.rows) >= _FEWEST_CURVE_ROWS]
+        stages = [self.pool.draws(_CURVE_REPEATS, share) for share in shares]
+        done = iter(self._run("Learning curve", [(d, [], models) for each in stages for d in each]))
+        return [
+            (round(np.mean([len(draw.rows) for draw in stage])), [next(done) for _ in stage])
+            for stage in stages
+        ]
+
+    def _run(self, stage: str, jobs: list[Job]) -> list[Attempts]:
+        """Each job has models that must fit, and others that are left out if they cannot:
+        100 neighbours, say, among 50 rows."""
+        steps, done = sum(len(needed) + len(others) for _, needed, others in jobs), count(1)
+
+        def work(job: Job) -> Attempts:
+            draw, needed, others = job
+            teach, attempts = self.start(draw), {}
+            for i, model in enumerate([*needed, *others]):
+                threads.checkpoint()
+                try:
+                    attempts[id(model)] = self._attempt(teach(model), draw)
+                except (ValueError, TypeError):
+                    if i < len(needed):
+                        raise
+                progress.report(stage, next(done), steps)
+            return attempts
+
+        return threads.run(work, jobs) if self.side_by_side else list(map(work, jobs))
+
+    def _attempt(self, predict: Predict, draw: Draw) -> Attempt:
+        test = predict(None)
+        if not np.isfinite(test).all():
+            raise MatoError("The model's predictions are not all finite numbers.")
+        if draw.times.max() > 1:  # the learning curve has no use for a bootstrap resample
+            return Attempt(test, np.nan)
+        rows = draw.rows[:: -(-len(draw.rows) // MOST_TEST_ROWS)]
+        lesson = Exam(as_outputs(self.y[rows], self.classes), self.weights[rows], rows)
+        return Attempt(test, lesson.error(predict(rows)[None]))
+
+    def _guess(self, draw: Draw) -> Floats:
+        """What knowing nothing but the targets predicts."""
+        y, weights = self.y[draw.rows], self.weights[draw.rows] * draw.times
+        if self.votes:
+            y, weights = np.bincount(y, weights).argmax(axis=0, keepdims=True), np.ones(1)
+        guess = np.average(as_outputs(y, self.classes), axis=0, weights=weights)
+        return np.broadcast_to(guess, self.exam.observed.shape)
+
+    def _finding(
+        self,
+        patient: Patient,
+        throws: dict[int, Throws | None],
+        yardsticks: Yardsticks,
+        curve: Curve,
+    ) -> Finding:
+        exam, own, baseline = self.exam, throws[id(patient.model)], yardsticks["baseline"]
+        assert own is not None and baseline is not None
+        scale = exam.error(baseline.whole)
+        kin = [(written(v), found) for v, model in patient.kin if (found := throws[id(model)])]
+        place = next((i for i, (_, found) in enumerate(kin) if found is own), None)
+        rivals = [
+            bias_variance.compare(exam, own, found, _kind(i, place), f"{patient.axis}={v}", scale)
+            for i, (v, found) in enumerate(kin)
+            if i != place
+        ] + [
+            bias_variance.compare(exam, own, found, kind, "", scale)
+            for kind, found in yardsticks.items()
+            if found
+        ]
+        learning, tests = self._learning(patient.model, curve)
+        has_skill = bias_variance.beats_baseline(exam, own.whole, baseline.whole)
+        more_rows = bias_variance.more_rows(exam, tests, scale)
+        steps = tuple(
+            Step(value, exam.decompose(found.resampled[:_RIVAL_RESAMPLES]), found is own)
+            for value, found in kin
+        )
+        return Finding(
+            patient.name,
+            patient.settings,
+            exam.decompose(own.resampled),
+            own.resampled,
+            tuple(rivals),
+            has_skill,
+            # Without skill, a falling error may only be on its way to the baseline's.
+            "unclear" if more_rows == "yes" and not has_skill else more_rows,
+            learning,
+            patient.axis if len(steps) > 1 else None,
+            steps if len(steps) > 1 else (),
+        )
+
+    def _learning(self, model: Any, curve: Curve) -> tuple[tuple[Stage, ...], list[Floats]]:
+        stages, tests = [], []
+        for rows, repeats in curve:
+            if all(id(model) in each for each in repeats):
+                test, training = zip(*(each[id(model)] for each in repeats), strict=True)
+                tests.append(np.array(test))
+                stages.append(Stage(rows, float(np.mean(training)), self.exam.error(tests[-1])))
+        return tuple(stages), tests
+
+
+def _throws(done: Sequence[Attempts], model: Any) -> Throws | None:
+    if not all(id(model) in each for each in done):
+        return None
+    predictions = np.array([each[id(model)].test for each in done])
+    return Throws(predictions[1:], predictions[:1])
+
+
+def _kind(place: int, own: int | None) -> Kind:
+    return "other setting" if own is None else "simpler" if place < own else "more flexible"

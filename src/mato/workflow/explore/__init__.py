@@ -1,0 +1,1 @@
+"""`mato pca` and `mato cluster`."""

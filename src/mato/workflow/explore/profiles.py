@@ -1,0 +1,83 @@
+"""Say what sets each cluster apart, in the user's own columns and units."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from mato.core.arrays import Floats
+from mato.evaluation.exploration import Trait
+from mato.features.steps import OneHot
+from mato.learners.kmeans.lloyd import Clustering
+from mato.stats.moments import moments
+from mato.workflow.explore.inputs import Ground
+
+_MARKS = 4
+_NOTABLE = 0.3  # deviations from the overall mean
+_COMPARED = 30
+
+
+class Portraits:
+    def __init__(self, ground: Ground, found: Clustering) -> None:
+        self.ground, self.found = ground, found
+        steps = ground.space.recipe.ordered
+        self.features = [(step, place) for step in steps for place in range(step.width)]
+        self.is_level = np.arange(ground.X.width) >= ground.X.dense_width
+        spread = moments(ground.features)
+        # A level is measured as if it were in half the rows, lest a rare one look decisive.
+        units = [
+            step.height / 2 if isinstance(step, OneHot) else scale
+            for (step, _), scale in zip(self.features, spread.scale, strict=True)
+        ]
+        self.contrasts: Floats = (found.record.centres - spread.mean) / units
+        order = np.argsort(found.labels, kind="stable")
+        self.members = np.split(order, np.cumsum(found.sizes)[:-1])
+
+    def draw(self) -> tuple[tuple[Trait, ...], tuple[tuple[int, ...], ...]]:
+        """The traits worth showing, and those among them that mark each cluster."""
+        marks = [self._marks(contrasts) for contrasts in self.contrasts]
+        parting = np.argsort(-(self.found.sizes @ self.contrasts**2), kind="stable")
+        is_minor = self.is_level & (np.abs(self.contrasts).max(axis=0) < _NOTABLE / 2)
+        compared = parting if is_minor.all() else parting[~is_minor[parting]]
+        wanted = {*compared[:_COMPARED].tolist(), *(j for each in marks for j in each)}
+        chosen = [j for j in parting.tolist() if j in wanted]
+        return (
+            tuple(map(self._trait, chosen)),
+            tuple(tuple(map(chosen.index, each)) for each in marks),
+        )
+
+    def _marks(self, contrasts: Floats) -> list[int]:
+        """A cluster is known by the level that it has, not by those that it lacks."""
+        strengths = np.where(self.is_level, contrasts, np.abs(contrasts))
+        by_column: dict[str, int] = {}
+        for j in np.argsort(-strengths, kind="stable").tolist():
+            if strengths[j] < _NOTABLE or len(by_column) == _MARKS:
+                break
+            by_column.setdefault(self.features[j][0].column, j)
+        return list(by_column.values())
+
+    def _trait(self, j: int) -> Trait:
+        (step, place), space = self.features[j], self.ground.space
+        name, level = step.column, None
+        values = self.ground.measured[name]
+        column = next(column for column in space.columns if column.name == name)
+        statistic: Any = "date" if column.kind == "date" else "mean"
+        if isinstance(step, OneHot):
+            code = values.keys.index(step.keys.texts[place])
+            statistic, level, values = "share", values.spellings[code][:60], values.codes == code
+        elif any(squeeze.column == name for squeeze in space.squeezes):
+            statistic = "median"  # a long tail drags the mean far from any typical row
+        per = space.per.size if space.per and name in space.per.amounts else None
+        overall, *each = self._averages(values, np.median if statistic == "median" else np.mean)
+        marked = zip(each, self.contrasts[:, j], strict=True)
+        # Medians hide a difference when most rows share one value, such as zero.
+        if statistic == "median" and any(v == overall and abs(c) >= _NOTABLE for v, c in marked):
+            statistic, (overall, *each) = "mean", self._averages(values, np.mean)
+        contrasts = tuple(self.contrasts[:, j].tolist())
+        return Trait(name, statistic, level, per, column.unit, overall, tuple(each), contrasts)
+
+    def _averages(self, values: Any, average: Callable[..., Any]) -> list[Any]:
+        """Over all rows, then over each cluster, leaving out blanks."""
+        parts = (values[rows] for rows in (slice(None), *self.members))
+        present = (part[~np.isnan(part)] for part in parts)
+        return [float(average(part)) if len(part) else None for part in present]

@@ -1,0 +1,1 @@
+"""`mato train`. Start with `command.py`, which calls the other files in order."""

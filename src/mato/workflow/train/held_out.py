@@ -1,0 +1,93 @@
+"""Each row's prediction by a model that never saw it, and what they add up to."""
+
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+from msgspec.structs import replace
+
+from mato.core.arrays import Floats, Ints
+from mato.core.notices import Notice
+from mato.evaluation.assessment import NO_SKILL, assess
+from mato.evaluation.summary import Assessment
+from mato.evaluation.thresholds import Rule
+from mato.model.fitted import Fitted
+from mato.model.listing import Listing, beside, prediction_columns
+from mato.table.table import Table
+from mato.workflow.train.blending import Outcome, Pool
+
+
+class HeldOut:
+    def __init__(self, pool: Pool, outcome: Outcome, rule: Rule) -> None:
+        problem, at = pool.problem, pool.scored
+        self.problem, self.rows = problem, pool.rows[at]
+        self.margins, self.baseline = (
+            m[at] + problem.shift for m in (outcome.margins, outcome.baseline)
+        )
+        self.head, self.aim_is_met = problem.head, True
+        self.thresholds: Floats | None = None
+        if problem.rates is not None:
+            self.head = replace(self.head, baseline=problem.rates, rate_was_given=True)
+        if self.head.positive is not None:
+            self._draw_lines(pool, outcome.margins + problem.shift, rule)
+
+    def _draw_lines(self, pool: Pool, margins: Floats, rule: Rule) -> None:
+        """The model's threshold from all rows, and each fold's from the other folds' rows."""
+        is_positive = pool.y == self.head.positive
+        chances = self.head.chances(margins)[:, self.head.positive]
+        weights = self.problem.population_weights[pool.rows]
+
+        def line(at: Ints) -> tuple[float, bool]:
+            return (
+                rule.choose(is_positive[at], chances[at], weights[at]) if len(at) else (0.5, True)
+            )
+
+        threshold, self.aim_is_met = line(pool.scored)
+        self.head = replace(self.head, threshold=threshold)
+        by_fold = np.array([line(pool.teachers(fold))[0] for fold in range(len(pool.folds))])
+        self.thresholds = by_fold[pool.fold_of[pool.scored]]
+
+    @cached_property
+    def assessment(self) -> Assessment:
+        head, y, weights = (
+            self.head,
+            self.problem.y[self.rows],
+            self.problem.population_weights[self.rows],
+        )
+        return assess(
+            head.outcomes(self.margins, y, weights, self.thresholds),
+            head.outcomes(self.baseline, y, weights),
+            self.problem.clusters[self.rows],
+            target=head.target.name,
+            labels=head.labels,
+            threshold=None if head.positive is None else head.threshold,
+            rate_was_given=head.rate_was_given,
+        )
+
+    @property
+    def notices(self) -> list[Notice]:
+        found = [] if self.assessment.beats_baseline else [NO_SKILL]
+        if not self.aim_is_met:
+            found.append(
+                Notice(
+                    "No threshold reaches the precision asked for; the most precise one is used.",
+                    "指定の適合率に届くしきい値がないため、適合率が最も高くなるしきい値を使います。",
+                    "threshold_unmet",
+                )
+            )
+        return found
+
+    def listing(self, table: Table, labelled: Ints, fitted: Fitted) -> Listing:
+        """The table's rows in order. `mistake` is largest where the model was surest and wrong."""
+        head, y = self.head, self.problem.y[self.rows]
+        added = prediction_columns(head, self.margins, self.thresholds)
+        if head.labels:
+            mistake = 1 - head.chances(self.margins)[np.arange(len(y)), y]
+        else:
+            mistake = np.abs(head.numbers(self.margins) - y)
+        source = pl.repeat(None, len(table), dtype=pl.Int64, eager=True)
+        source = source.scatter(labelled[self.rows], np.arange(len(y)))
+        frame, notices = beside(
+            table, after=added.with_columns(mistake=mistake).select(pl.all().gather(source))
+        )
+        return Listing(frame, table, np.arange(len(table)), fitted.known_columns, notices, head)
