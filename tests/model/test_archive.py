@@ -41,7 +41,7 @@ def set_root(column, value):
 @pytest.mark.parametrize(
     ("edit", "cause"),
     [
-        (lambda document, _: document.update(format=2), "format 2"),
+        (lambda document, _: document.update(format=3), "format 3"),
         (set_root(1, 10**6), "child is out of range"),
         (set_root(1, 0), "cycle"),
         (set_root(0, 2**30 + 1), "out of range|leaf"),

@@ -5,11 +5,12 @@ import msgspec
 from mato.core.errors import MatoError
 
 
-class Frozen(msgspec.Struct, frozen=True, eq=False, dict=True, tag=True):
+class Frozen(msgspec.Struct, frozen=True, eq=False, dict=True):
     """Plain data: strings, finite numbers, tuples, dicts, typed arrays and other `Frozen`s.
 
-    The field names and the class name are the stored format. JSON has no NaN, so a number
-    that may be absent is `float | None`; arrays may hold NaN.
+    Each subclass states its `tag`. Tags and field names are the stored format, so a renamed field
+    keeps its old name through `msgspec.field(name=…)`, and a new one defaults to what older files
+    meant. JSON has no NaN, so a number that may be absent is `float | None`; arrays may hold NaN.
     """
 
 

@@ -11,7 +11,7 @@ from mato.core.frozen import Frozen
 Language: TypeAlias = Literal["en", "ja"]
 
 
-class Phrase(Frozen, frozen=True):
+class Phrase(Frozen, frozen=True, tag="Phrase"):
     """The same words in both languages."""
 
     en: str
@@ -21,7 +21,7 @@ class Phrase(Frozen, frozen=True):
         return self.ja if lang == "ja" else self.en
 
 
-class Notice(Phrase, frozen=True):
+class Notice(Phrase, frozen=True, tag="Notice"):
     """A finding that does not stop the work. `code` is stable, for programs to match on."""
 
     code: str

@@ -17,7 +17,7 @@ _BINS = 10
 _LARGE_SHIFT = 0.2  # the usual line for the population stability index
 
 
-class Profile(Frozen, frozen=True):
+class Profile(Frozen, frozen=True, tag="Profile"):
     """How one column's training values were spread over a few bins, the last being blanks."""
 
     column: str

@@ -12,7 +12,7 @@ from mato.core.notices import Language, Notice, Phrase
 _WEAKEST, _CLEAR = 0.25, 0.65  # silhouettes: merely halving one even spread gives 0.63
 
 
-class Preparation(Frozen, frozen=True):
+class Preparation(Frozen, frozen=True, tag="Preparation"):
     source: str
     rows: int
     columns: tuple[str, ...]
@@ -22,7 +22,7 @@ class Preparation(Frozen, frozen=True):
     notices: tuple[Notice, ...]
 
 
-class Axes(Frozen, frozen=True):
+class Axes(Frozen, frozen=True, tag="Axes"):
     """The leading principal components, of which the first `kept` are scored."""
 
     preparation: Preparation
@@ -58,7 +58,7 @@ class Axes(Frozen, frozen=True):
         )
 
 
-class Trait(Frozen, frozen=True):
+class Trait(Frozen, frozen=True, tag="Trait"):
     """One column, or one level of it, in each cluster and in the column's own unit."""
 
     column: str
@@ -100,7 +100,7 @@ class Trait(Frozen, frozen=True):
         ).say(lang)
 
 
-class Attempt(Frozen, frozen=True):
+class Attempt(Frozen, frozen=True, tag="Attempt"):
     """One number of clusters that was tried."""
 
     k: int
@@ -110,7 +110,7 @@ class Attempt(Frozen, frozen=True):
     lopsided: bool
 
 
-class Grouping(Frozen, frozen=True):
+class Grouping(Frozen, frozen=True, tag="Grouping"):
     """Clusters, the largest first."""
 
     preparation: Preparation

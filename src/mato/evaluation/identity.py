@@ -88,7 +88,7 @@ def _equal_by_chance(data: Mapping[str, Values], hashes: Array) -> Ints:
     return repeated[(log_expected > np.log(count / 10)) | commonplace]
 
 
-class Fingerprint(Frozen, frozen=True):
+class Fingerprint(Frozen, frozen=True, tag="Fingerprint"):
     """Enough to recognise training rows, and too little to recover one: the smallest hashes."""
 
     sketch: Ints  # the top 40 bits of each, ascending

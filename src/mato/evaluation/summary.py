@@ -13,7 +13,7 @@ from mato.table.schema import Kind
 Task: TypeAlias = Literal["binary", "multiclass", "regression"]
 
 
-class Score(Frozen, frozen=True):
+class Score(Frozen, frozen=True, tag="Score"):
     """A figure with its 95% interval."""
 
     value: float
@@ -21,7 +21,7 @@ class Score(Frozen, frozen=True):
     high: float
 
 
-class Cuts(Frozen, frozen=True):
+class Cuts(Frozen, frozen=True, tag="Cuts"):
     """What each threshold on the positive class's probability admits, from the highest down.
 
     At most a few hundred are kept. The last admits every row. Amounts are in rows, by weight.
@@ -32,7 +32,7 @@ class Cuts(Frozen, frozen=True):
     false_alarms: Floats
 
 
-class Bins(Frozen, frozen=True):
+class Bins(Frozen, frozen=True, tag="Bins"):
     """Rows grouped by what was predicted, against what happened."""
 
     predicted: Floats  # the mean probability (of the chosen class, among many), or number
@@ -40,7 +40,7 @@ class Bins(Frozen, frozen=True):
     weight: Floats
 
 
-class Routing(Frozen, frozen=True):
+class Routing(Frozen, frozen=True, tag="Routing"):
     """If rows whose top probability is at least `least` are handled automatically."""
 
     least: Floats
@@ -48,7 +48,7 @@ class Routing(Frozen, frozen=True):
     accuracy: Floats
 
 
-class Residuals(Frozen, frozen=True):
+class Residuals(Frozen, frozen=True, tag="Residuals"):
     """True less predicted: a histogram, and the 10th, 50th and 90th percentiles in each bin."""
 
     edges: Floats
@@ -56,7 +56,7 @@ class Residuals(Frozen, frozen=True):
     percentiles: Floats  # (3, bins), for the bins of `Assessment.calibration`
 
 
-class Top(Frozen, frozen=True):
+class Top(Frozen, frozen=True, tag="Top"):
     """The first `k` rows of the ranked list."""
 
     k: int
@@ -66,7 +66,7 @@ class Top(Frozen, frozen=True):
     estimated_hits: float | None = None  # at the precision that validation found for this share
 
 
-class Assessment(Frozen, frozen=True):
+class Assessment(Frozen, frozen=True, tag="Assessment"):
     """How predictions compared with the truth, on held-out or on new rows."""
 
     task: Task
@@ -114,7 +114,7 @@ class Assessment(Frozen, frozen=True):
         )
 
 
-class Entry(Frozen, frozen=True):
+class Entry(Frozen, frozen=True, tag="Entry"):
     """A line of the leaderboard. The loss is log loss, or RMSE, on held-out rows."""
 
     model: str
@@ -124,7 +124,7 @@ class Entry(Frozen, frozen=True):
     settings: str = ""
 
 
-class Treatment(Frozen, frozen=True):
+class Treatment(Frozen, frozen=True, tag="Treatment"):
     """What was done with a column, and why."""
 
     column: str
@@ -134,7 +134,7 @@ class Treatment(Frozen, frozen=True):
     what: Phrase
 
 
-class Training(Frozen, frozen=True):
+class Training(Frozen, frozen=True, tag="Training"):
     source: str
     rows: int  # all that were learned from; under time order, fewer are validated
     validation: Phrase  # how the rows were split
@@ -154,7 +154,7 @@ class Training(Frozen, frozen=True):
         require(same and flat and self.leaderboard, "the summary is not this model's")
 
 
-class Comparison(Frozen, frozen=True):
+class Comparison(Frozen, frozen=True, tag="Comparison"):
     """This model against another on the same rows. A difference is this one less the other."""
 
     other: str
@@ -162,7 +162,7 @@ class Comparison(Frozen, frozen=True):
     differences: dict[str, Score]
 
 
-class Checkup(Frozen, frozen=True):
+class Checkup(Frozen, frozen=True, tag="Checkup"):
     """An evaluation on new rows, beside what training had estimated."""
 
     source: str

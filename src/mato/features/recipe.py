@@ -81,7 +81,7 @@ def assemble(steps: Sequence[Step], blocks: Sequence[Any], rows: int) -> Matrix:
     return Matrix.beside(numbers, others[0] if others else sparse.csr_array((rows, 0), dtype="f"))
 
 
-class Recipe(Frozen, frozen=True):
+class Recipe(Frozen, frozen=True, tag="Recipe"):
     """dense feature = (value, or `fill` for a blank, − centre) / scale. A NaN fill keeps blanks."""
 
     steps: tuple[Step, ...]

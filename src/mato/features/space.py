@@ -18,7 +18,7 @@ from mato.table.schema import Column, Levels
 Scale: TypeAlias = Literal["standard", "log", "none"]
 
 
-class Log(Frozen, frozen=True):
+class Log(Frozen, frozen=True, tag="Log"):
     """log(x), for a column that was positive. A later zero or negative counts as `lowest`."""
 
     column: str
@@ -31,7 +31,7 @@ class Log(Frozen, frozen=True):
         require(self.lowest > 0, "a logarithm's lowest value is not positive")
 
 
-class SignedLog(Frozen, frozen=True):
+class SignedLog(Frozen, frozen=True, tag="SignedLog"):
     """sign(d)·log(1 + |d| / knee), d = x − middle: straight near the middle, a log far from it."""
 
     column: str
@@ -49,7 +49,7 @@ class SignedLog(Frozen, frozen=True):
 Squeeze: TypeAlias = Log | SignedLog
 
 
-class Per(Frozen, frozen=True):
+class Per(Frozen, frozen=True, tag="Per"):
     """Amounts as ratios to a size."""
 
     size: str
@@ -80,7 +80,7 @@ def has_values(data: Any, names: list[str]) -> Flags:
     return found
 
 
-class Space(Frozen, frozen=True):
+class Space(Frozen, frozen=True, tag="Space"):
     columns: tuple[Column, ...]  # all that a row needs, the size among them
     per: Per | None
     squeezes: tuple[Squeeze, ...]

@@ -19,7 +19,7 @@ BLANK = ""  # the key of the level that blanks form
 DatePart: TypeAlias = Literal["days", "season_x", "season_y", "day", "weekday", "hour"]
 
 
-class Number(Frozen, frozen=True):
+class Number(Frozen, frozen=True, tag="Number"):
     """The number itself, or its normal score, found between `knots` by interpolation."""
 
     is_sparse: ClassVar[bool] = False
@@ -39,7 +39,7 @@ class Number(Frozen, frozen=True):
         require(len(self.knots) == len(self.scores), "a number's knots and scores differ in length")
 
 
-class WasMissing(Frozen, frozen=True):
+class WasMissing(Frozen, frozen=True, tag="WasMissing"):
     is_sparse: ClassVar[bool] = False
     width: ClassVar[int] = 1
 
@@ -55,7 +55,7 @@ class WasMissing(Frozen, frozen=True):
         pass
 
 
-class Ramps(Frozen, frozen=True):
+class Ramps(Frozen, frozen=True, tag="Ramps"):
     """One 0-to-1 ramp between each pair of knots. Their weighted sum is a bent line, flat
     beyond the ends, and a penalty on the weights keeps it smooth."""
 
@@ -79,7 +79,7 @@ class Ramps(Frozen, frozen=True):
         require(self.width > 0 and (np.diff(self.knots) > 0).all(), "a ramp's knots do not rise")
 
 
-class Calendar(Frozen, frozen=True):
+class Calendar(Frozen, frozen=True, tag="Calendar"):
     """A date as numbers. The season is a point on a circle, so December is next to January."""
 
     is_sparse: ClassVar[bool] = False
@@ -113,7 +113,7 @@ class Calendar(Frozen, frozen=True):
         pass
 
 
-class Keys(Frozen, frozen=True):
+class Keys(Frozen, frozen=True, tag="Keys"):
     """The levels that a step knows: a category's keys, or else whole numbers used as codes."""
 
     texts: tuple[str, ...]
@@ -146,7 +146,7 @@ class Keys(Frozen, frozen=True):
         require(one_sort, "a column's levels are both text and numbers")
 
 
-class OneHot(Frozen, frozen=True):
+class OneHot(Frozen, frozen=True, tag="OneHot"):
     """A column for each level. A level that training never saw leaves them all 0."""
 
     is_sparse: ClassVar[bool] = True
@@ -171,7 +171,7 @@ class OneHot(Frozen, frozen=True):
         self.keys.check()
 
 
-class Bands(Frozen, frozen=True):
+class Bands(Frozen, frozen=True, tag="Bands"):
     """A number as the one band that it falls in, for learners that only count."""
 
     is_sparse: ClassVar[bool] = True
@@ -196,7 +196,7 @@ class Bands(Frozen, frozen=True):
         require(0 <= self.blank_band < self.width, "a number's band for blanks is out of range")
 
 
-class Lookup(Frozen, frozen=True):
+class Lookup(Frozen, frozen=True, tag="Lookup"):
     """Numbers for each level: 0/1 for a two-level column, a code, a frequency or target means."""
 
     is_sparse: ClassVar[bool] = False
@@ -223,7 +223,7 @@ class Lookup(Frozen, frozen=True):
         require(fits and not np.isinf(self.table).any(), "a table of levels does not fit them")
 
 
-class Length(Frozen, frozen=True):
+class Length(Frozen, frozen=True, tag="Length"):
     """log(1 + characters) of a text, which unit-length word vectors hide."""
 
     is_sparse: ClassVar[bool] = False

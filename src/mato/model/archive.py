@@ -15,7 +15,7 @@ from mato.core.errors import MatoError
 from mato.core.frozen import Frozen, require
 from mato.table.atomic import atomic
 
-FORMAT = 1
+FORMAT = 2  # format 1 lacks some fields, whose defaults say what it meant
 LARGEST_UNPACKED = 8 << 30
 _LARGEST_DOCUMENT = 512 << 20
 _DOCUMENT, _ARRAYS = "model.json", "arrays.bin"
@@ -85,10 +85,10 @@ def load(path: Path, form: Any) -> Any:
             envelope = msgspec.json.decode(
                 _read(archive, _DOCUMENT, _LARGEST_DOCUMENT), type=_Envelope
             )
-            if envelope.format != FORMAT:
+            if not 1 <= envelope.format <= FORMAT:
                 raise MatoError(
-                    f"it has format {envelope.format}, and this mato reads format {FORMAT}; "
-                    "upgrade mato"
+                    f"it has format {envelope.format}, and this mato reads formats 1 to "
+                    f"{FORMAT}; upgrade mato"
                 )
             stored = _read(archive, _ARRAYS, LARGEST_UNPACKED)
         model = msgspec.json.decode(

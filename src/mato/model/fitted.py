@@ -24,14 +24,14 @@ Predictor: TypeAlias = Linear | Trees | Kernel
 _CELLS_A_BATCH = 1 << 20
 
 
-class Member(Frozen, frozen=True):
+class Member(Frozen, frozen=True, tag="Member"):
     name: str
     recipe: int
     record: Predictor
     weight: float
 
 
-class Blend(Frozen, frozen=True):
+class Blend(Frozen, frozen=True, tag="Blend"):
     """margin = bias + Σ weight · record(recipe(row))"""
 
     recipes: tuple[Recipe, ...]
@@ -72,7 +72,7 @@ class Blend(Frozen, frozen=True):
             require(member.record.outputs == outputs, "a member's outputs do not fit the labels")
 
 
-class Fitted(Frozen, frozen=True):
+class Fitted(Frozen, frozen=True, tag="Fitted"):
     columns: tuple[Column, ...]  # those that scoring needs
     carried: tuple[Column, ...]  # the others, whose kinds shape a workbook
     blend: Blend

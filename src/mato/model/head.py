@@ -16,7 +16,7 @@ from mato.table.spelling import level_key
 _LARGEST_EXPONENT = 700.0  # exp overflows a little beyond it
 
 
-class Head(Frozen, frozen=True):
+class Head(Frozen, frozen=True, tag="Head"):
     task: Task
     target: Column
     labels: tuple[str, ...]  # as typed in training

@@ -13,7 +13,7 @@ from mato.predictors.nearest import Frame, Points, Targets
 _CELLS_IN_CACHE = 1 << 18
 
 
-class Centroids(Frozen, frozen=True):
+class Centroids(Frozen, frozen=True, tag="Centroids"):
     centres: Floats  # (clusters, features)
 
     @property

@@ -17,7 +17,7 @@ from mato.predictors.similarity import KINDS, Points, Similarity, with_dense_wid
 SHARPNESS = 4.0  # the log-odds that one unit of a pair's decision value stands for, in coupling
 
 
-class Kernel(Frozen, frozen=True):
+class Kernel(Frozen, frozen=True, tag="Kernel"):
     """Pairs run (0, 1), (0, 2), …, (1, 2), …, and a value above 0 favours the later class."""
 
     similarity: Similarity

@@ -11,7 +11,7 @@ from mato.core.matrix import Matrix
 from mato.predictors.record import Contributions
 
 
-class Linear(Frozen, frozen=True):
+class Linear(Frozen, frozen=True, tag="Linear"):
     """The centre stays apart: folded into the intercept, it would cost digits."""
 
     weights: Floats  # (features, outputs)

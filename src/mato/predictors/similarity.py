@@ -79,7 +79,7 @@ def with_dense_width(X: Matrix, width: int) -> Matrix:
     return Matrix.beside(entries[:, :width].toarray(), entries[:, width:])
 
 
-class Similarity(Frozen, frozen=True):
+class Similarity(Frozen, frozen=True, tag="Similarity"):
     """k(x, z): x·z if "linear", exp(−γ‖x − z‖²) if "rbf", (γ x·z + coef0)^degree if "poly"."""
 
     kind: str

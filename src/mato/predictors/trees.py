@@ -19,7 +19,7 @@ _SCRATCH_CELLS = 1 << 20
 _WALKS_A_TASK = 1 << 14
 
 
-class Trees(Frozen, frozen=True):
+class Trees(Frozen, frozen=True, tag="Trees"):
     """The nodes of all trees in flat arrays, 20 bytes a node.
 
     A split sends a row right if its feature is above the threshold or, for a category, if its

@@ -14,7 +14,7 @@ from mato.table.options import DateOrder, DecimalMark
 Kind: TypeAlias = Literal["number", "category", "text", "date", "id", "constant"]
 
 
-class Column(Frozen, frozen=True):
+class Column(Frozen, frozen=True, tag="Column"):
     """How one column is read. A model freezes this at training."""
 
     name: str

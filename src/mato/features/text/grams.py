@@ -20,7 +20,7 @@ NONE: Range = (1, 0)
 _BLANK = ord(" ")
 
 
-class Grams(Frozen, frozen=True, eq=True):
+class Grams(Frozen, frozen=True, eq=True, tag="Grams"):
     """Which n-grams a text is cut into."""
 
     words: Range = NONE

@@ -36,7 +36,7 @@ class Spans(NamedTuple):
         return sealed(self.text), sealed(self.starts), sealed(self.stops)
 
 
-class Terms(Frozen, frozen=True):
+class Terms(Frozen, frozen=True, tag="Terms"):
     """Distinct terms, end to end: term i is the UTF-8 in `text[offsets[i]:offsets[i + 1]]`."""
 
     text: Bytes

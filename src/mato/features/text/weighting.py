@@ -26,7 +26,7 @@ def inverse_frequency(rows_with_term: Ints, rows: int) -> Floats:
     return 1 + np.log((1 + rows) / (1 + rows_with_term))
 
 
-class Weighting(Frozen, frozen=True):
+class Weighting(Frozen, frozen=True, tag="Weighting"):
     """value = tf · idf, where tf is the count, 1 if `binary`, or 1 + ln(count) if `sublinear`."""
 
     idf: Floats  # one for each feature, or empty for none

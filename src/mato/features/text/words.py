@@ -15,7 +15,7 @@ from mato.features.text.vocabulary import Vocabulary
 from mato.features.text.weighting import Weighting, inverse_frequency, select
 
 
-class Words(Frozen, frozen=True):
+class Words(Frozen, frozen=True, tag="Words"):
     """A vocabulary, in alphabetical order, and how its counts are weighted.
 
     >>> tokens = tokenise(pl.Series(["a cat", "a dog, a cat"]), Grams(words=(1, 1)))

@@ -21,7 +21,7 @@ from mato.table.spelling import counted
 from mato.table.table import Table
 
 
-class Explored(Frozen, frozen=True):
+class Explored(Frozen, frozen=True, tag="Explored"):
     command: ClassVar[str]
 
     space: Space
@@ -61,7 +61,7 @@ class Explored(Frozen, frozen=True):
         require(fits and 1 < preparation.rows < 2**53, "the summary does not fit the columns")
 
 
-class Projection(Explored, frozen=True):
+class Projection(Explored, frozen=True, tag="Projection"):
     command: ClassVar[str] = "pca"
 
     record: Linear
@@ -80,7 +80,7 @@ class Projection(Explored, frozen=True):
         require(self.record.weights.shape == shape, "the components do not fit their summary")
 
 
-class Partition(Explored, frozen=True):
+class Partition(Explored, frozen=True, tag="Partition"):
     command: ClassVar[str] = "cluster"
 
     record: Centroids
