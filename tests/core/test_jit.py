@@ -3,6 +3,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numba
+import numpy as np
+import pytest
+
+from mato.core.jit import kernel
+
 KERNEL = """
 import logging, sys
 import numpy as np
@@ -41,6 +47,45 @@ def test_kernels_run_where_nothing_can_be_cached(tmp_path):
     (blocked := tmp_path / "__pycache__").touch()  # a file, so not even root can write in it
     compiles(start(script, "float64", XDG_CACHE_HOME=str(blocked), HOME=str(blocked)))
     assert not list(tmp_path.rglob("*.nbc"))
+
+
+@pytest.mark.parametrize("kept", [slice(2000), slice(None, None, -1)])
+def test_a_damaged_cache_file_is_replaced(tmp_path, kept):
+    (script := tmp_path / "kernels.py").write_text(KERNEL)
+    assert compiles(start(script, "float64"))
+    (cached,) = tmp_path.rglob("*.nbc")
+    cached.write_bytes(cached.read_bytes()[kept])
+    assert compiles(start(script, "float64"))
+    assert not compiles(start(script, "float64"))
+
+
+def test_a_kernel_is_compiled_again_when_one_that_it_calls_changes(tmp_path):
+    header = "from mato.core.jit import kernel\n"
+    (script := tmp_path / "caller.py").write_text(
+        f"{header}import sys\nfrom callee import inner\n"
+        "@kernel\ndef outer(): return inner()\nassert outer() == int(sys.argv[1])"
+    )
+    for answer in "1", "22":
+        (tmp_path / "callee.py").write_text(f"{header}@kernel\ndef inner(): return {answer}")
+        compiles(start(script, answer))
+
+
+def one():
+    return 1
+
+
+def test_numba_still_has_the_private_parts_that_make_kernels_quick():
+    """If this fails, results are still right, but see `core.jit._compile`."""
+    assert type(kernel(one)._cache._cache_file).__module__ == "mato.core.jit"
+    with pytest.raises(numba.NumbaError, match="NRT"):
+        kernel(allocates=False)(lambda: np.zeros(1))()
+
+
+def test_kernels_run_uncached_if_numbas_cache_changes(monkeypatch):
+    monkeypatch.delattr("numba.core.caching.IndexDataCacheFile._dump")
+    compiled = kernel(one)
+    assert compiled() == 1
+    assert compiled.stats.cache_path is None
 
 
 def test_the_second_process_compiles_the_types_that_training_uses():

@@ -1,5 +1,6 @@
 """Hints to the compiler and the processor, for use inside kernels. None changes a result."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,8 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 unsigned = np.uint64  # spares an index Numba's test for negative numbers
+# Gives an integer the usual type, so that the kernel that it is passed to is compiled only once.
+signed: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -29,8 +32,8 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
 
 @intrinsic  # type: ignore[untyped-decorator]
 def keep_loops_rolled(_: Any) -> Any:
-    """Have the calling kernel compiled for size. An unrolled loop of a few turns is all ends,
-    and each end is a branch to mispredict."""
+    """Have the calling kernel compiled for size. Unrolling a loop of only a few iterations
+    adds branches for the remainder, which the processor mispredicts."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         builder.function.attributes.add("optsize")

@@ -1,76 +1,137 @@
-"""The one way that a function becomes a Numba kernel."""
+"""The two decorators that compile a function with Numba, and the cache of compiled code."""
 
-import zlib
+import pickle
+import sys
+import uuid
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from hashlib import sha256
+from inspect import getfile, ismodule
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar, overload
 
 import numba
-from numba.core.caching import IndexDataCacheFile
+import numpy as np
+from numba.extending import is_jitted
 
 from mato.core.progress import announce_compiling
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# These files are compiled into kernels that live in others.
-_INTRINSICS = [
-    zlib.crc32(Path(__file__).with_name(name).read_bytes())
-    for name in ("jit.py", "hints.py", "vectors.py", "random.py")
-]
 
+@overload
+def kernel(function: Function, /) -> Function: ...
+@overload
+def kernel(*, reorder: bool = False, allocates: bool = True) -> Callable[[Function], Function]: ...
+def kernel(function: Any = None, /, *, reorder: bool = False, allocates: bool = True) -> Any:
+    """Compile a function on its first call. It runs without the GIL.
 
-class _NamedFiles(IndexDataCacheFile):
-    """Compiled code, stored under a digest of what it was compiled from and for.
-
-    Numba numbers a kernel's files 1, 2, … and lists them in an index. Two processes that compile
-    at once, as joblib's and Dask's workers do, can take the same number, and one's code is then
-    run on the other's types: a wrong result with no error.
+    `reorder=True` lets sums be reordered and fused, so that loops vectorise. That is all of
+    `fastmath` that is safe, since the rest deletes checks for NaN. `allocates=False` promises
+    that the function makes no array, which spares it the reference counting of those it passes.
     """
-
-    def _name_for(self, key: Any) -> str:
-        digest = sha256(repr((key, self._source_stamp, self._version, _INTRINSICS)).encode())
-        return self._data_name(int(digest.hexdigest()[:15], 16))
-
-    def save(self, key: Any, data: Any) -> None:
-        with suppress(OSError):  # a full disk costs only the next process's time
-            self._save_data(self._name_for(key), data)
-
-    def load(self, key: Any) -> Any:
-        try:
-            return self._load_data(self._name_for(key))
-        except OSError:
-            announce_compiling()
-            return None
+    options: dict[str, Any] = {"fastmath": {"reassoc", "contract"}} if reorder else {}
+    decorator = partial(_compile, allocates=allocates, **options)
+    return decorator(function) if function else decorator
 
 
-def compiled(function: Function, **options: Any) -> Function:
-    """Compile on first use, with these of Numba's options. The kernel releases the GIL."""
-    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    dispatcher = numba.njit(**options)(function)
-    with suppress(RuntimeError):  # if nowhere is writable, each process compiles for itself
+@overload
+def subroutine(function: Function, /) -> Function: ...
+@overload
+def subroutine(*, inline: Literal["llvm", "numba"]) -> Callable[[Function], Function]: ...
+def subroutine(function: Any = None, /, *, inline: str | None = None) -> Any:
+    """Compile a function that only kernels call, and that makes no array.
+
+    `inline="llvm"` compiles it once and copies the result into each caller, so that a call costs
+    nothing. `inline="numba"` copies it before compiling, which is quicker for a function that
+    mostly calls other inlined ones, as they are then not optimised again at each level.
+    """
+    options: dict[str, Any] = {"no_cpython_wrapper": True, "fastmath": False}
+    if inline == "llvm":
+        options["forceinline"] = True
+    elif inline == "numba":
+        options = {"inline": "always"}
+    decorator = partial(_compile, allocates=False, **options)
+    return decorator(function) if function else decorator
+
+
+def _compile(function: Any, allocates: bool, **options: Any) -> Any:
+    """Numba has no public interface for two things here. If either goes, only time is lost."""
+    jit = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
+    dispatcher = jit(function)
+    try:
         dispatcher.enable_caching()
-        dispatcher._cache._cache_file.__class__ = _NamedFiles
+        serialize = dispatcher._cache._cache_file._dump
+        dispatcher._cache._cache_file = _Cache(function, dispatcher.stats.cache_path, serialize)
+    except (AttributeError, OSError, RuntimeError):  # the last means that nowhere is writable
+        dispatcher = jit(function)
+    with suppress(AttributeError):
+        if not allocates and hasattr(dispatcher.targetdescr.options, "_nrt"):
+            dispatcher.targetoptions["_nrt"] = False
     return dispatcher
 
 
-def kernel(function: Function) -> Function:
-    """Compile with strict floating-point order.
+class _Cache:
+    """One kernel's compiled code, in files named by a digest of its source and argument types.
 
-    The cache watches only the kernel's own file, so keep its callees beside it.
+    Numba's own cache numbers the files 1, 2, … and lists them in an index. Two processes that
+    compile at once, as joblib's and Dask's workers do, can take the same number, and one's code
+    is then run on the other's types: a wrong result with no error.
     """
-    return compiled(function)
+
+    def __init__(self, function: Any, folder: str, serialize: Callable[[Any], bytes]) -> None:
+        self.folder, self.serialize = folder, serialize
+        self.name = f"{function.__module__.rpartition('.')[2]}.{function.__name__}"
+        self.source = _source_digest(function), function.__code__.co_firstlineno
+
+    def _path(self, key: Any) -> Path:
+        digest = sha256(repr((key, self.source, _COMPILER)).encode()).hexdigest()
+        return Path(self.folder, f"{self.name}.{digest[:20]}.nbc")
+
+    def save(self, key: Any, data: Any) -> None:
+        code, temporary = self.serialize(data), Path(self.folder, f"{uuid.uuid4().hex}.tmp")
+        try:
+            temporary.write_bytes(sha256(code).digest() + code)
+            temporary.replace(self._path(key))
+        except OSError:  # a full disk costs only the next process's time
+            with suppress(OSError):
+                temporary.unlink()
+
+    def load(self, key: Any) -> Any:
+        """None if the file is missing or damaged. Numba then compiles, and `save` replaces it."""
+        with suppress(OSError):
+            stored = self._path(key).read_bytes()
+            checksum, code = stored[: sha256().digest_size], stored[sha256().digest_size :]
+            if checksum == sha256(code).digest():
+                return pickle.loads(code)
+        announce_compiling()
+        return None
 
 
-def uncounted(function: Function, **options: Any) -> Function:
-    """A kernel that allocates nothing, so that passing an array counts no reference."""
-    return compiled(function, _nrt=False, **options)
+def _file_digest(path: str | Path) -> str:
+    return sha256(Path(path).read_bytes()).hexdigest()
 
 
-def vector_kernel(function: Function) -> Function:
-    """As `kernel`, but sums may be reordered and fused, so that they vectorise.
+_COMPILER = [numba.__version__, sys.implementation.cache_tag] + [
+    _file_digest(Path(__file__).with_name(name)) for name in ("jit.py", "hints.py", "vectors.py")
+]
+_module_digests: dict[str, str] = {}
 
-    Full `fastmath` is never used: it deletes NaN checks.
-    """
-    return compiled(function, fastmath={"reassoc", "contract"})
+
+def _source_digest(function: Any) -> str:
+    """A digest of a kernel's file and of what that file imports that can end up in compiled code:
+    other kernels, named tuples and numbers. So a kernel may call one in another file."""
+    module = function.__module__
+    parts = [module, _file_digest(getfile(function))]
+    for value in list(function.__globals__.values()):
+        if is_jitted(value):
+            parts.append(_module_digests.get(value.__module__, ""))
+        elif ismodule(value):
+            parts.append(_module_digests.get(value.__name__, ""))
+        elif isinstance(value, type) and issubclass(value, tuple):
+            parts.append(repr(getattr(value, "_fields", "")))
+        elif isinstance(value, int | float | np.number | np.dtype):
+            parts.append(repr(value))
+    _module_digests[module] = sha256(repr(parts).encode()).hexdigest()
+    return _module_digests[module]

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from mato.core import products, threads
 from mato.core.arrays import Array, Floats, Ints, Ints32, sealed
-from mato.core.jit import vector_kernel
+from mato.core.jit import kernel
 
 Result = TypeVar("Result")
 
@@ -193,7 +193,7 @@ def _dense_block(values: Array) -> Array:
     return sealed(copy)
 
 
-@vector_kernel
+@kernel(reorder=True)
 def _all_finite(values: Array, allow_nan: bool) -> bool:
     faults = 0
     for i in range(len(values)):

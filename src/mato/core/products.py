@@ -12,7 +12,7 @@ import numpy as np
 from mato.core import threads
 from mato.core.arrays import Array, Floats, Ints, Ints32
 from mato.core.hints import unsigned
-from mato.core.jit import kernel, vector_kernel
+from mato.core.jit import kernel
 from mato.core.vectors import (
     LANES,
     load,
@@ -67,14 +67,14 @@ def _centred_pieces(dense: Array, centre: Floats) -> Iterator[tuple[slice, Float
         yield rows, centred
 
 
-@vector_kernel
+@kernel(reorder=True)
 def _subtract(dense: Array, centre: Floats, out: Floats) -> None:
     for row in range(len(dense)):
         for j in range(len(centre)):
             out[row, j] = dense[row, j] - centre[j]
 
 
-@vector_kernel
+@kernel(reorder=True)
 def _times_one(dense: Array, centre: Floats, weights: Floats, plus: float, product: Floats) -> None:
     for row in range(len(dense)):
         total = 0.0
@@ -100,7 +100,7 @@ def _times_by_column(
                 store_where(product, row, used, multiply_add(gaps, weight, sums))
 
 
-@vector_kernel
+@kernel(reorder=True)
 def _transposed_one(dense: Array, centre: Floats, residuals: Floats, product: Floats) -> None:
     for row in range(len(dense)):
         residual = residuals[row]
@@ -158,7 +158,7 @@ def _transposed_few(dense: Array, centre: Floats, residuals: Floats, product: Fl
             product[j, k] += padded[j, k]
 
 
-@vector_kernel
+@kernel(reorder=True)
 def add_sparse_times(
     indptr: Ints, indices: Ints32, data: Array, weights: Array, product: Floats
 ) -> None:
@@ -179,7 +179,7 @@ def add_sparse_times(
             store_where(product, row * outputs + k, used, sums)
 
 
-@vector_kernel
+@kernel(reorder=True)
 def add_sparse_transposed(
     indptr: Ints, indices: Ints32, data: Array, residuals: Floats, product: Floats
 ) -> None:
@@ -200,7 +200,7 @@ def add_sparse_transposed(
                 store_where(product, cell, used, sums)
 
 
-@vector_kernel
+@kernel(reorder=True)
 def add_gram_times(
     X: Any, vector: Floats, weights: Floats, centre: Floats, product: Floats
 ) -> None:

@@ -1,4 +1,4 @@
-"""Random numbers inside kernels, by Knuth's 64-bit congruential generator."""
+"""Random numbers inside kernels, from Knuth's 64-bit linear congruential generator."""
 
 from typing import Any
 
@@ -6,21 +6,21 @@ import numpy as np
 
 from mato.core.arrays import Array
 from mato.core.hints import unsigned
-from mato.core.jit import uncounted
+from mato.core.jit import kernel
 
 _MULTIPLIER, _INCREMENT = unsigned(6364136223846793005), unsigned(1442695040888963407)
 
 
-@uncounted
+@kernel(allocates=False)
 def draw(state: Any, end: int) -> tuple[Any, Any]:
-    """The next state, and a whole number below `end` from its high half, which is the better."""
+    """The next state, and an integer below `end` made from its high bits, the more random ones."""
     state = state * _MULTIPLIER + _INCREMENT
     return state, np.int64((state >> unsigned(32)) * unsigned(end) >> unsigned(32))
 
 
-@uncounted
+@kernel(allocates=False)
 def shuffle(order: Array, seed: int) -> Any:
-    """Fisher and Yates's shuffle. Returns a seed to go on from."""
+    """The Fisher–Yates shuffle, in place. Returns the seed for the next call."""
     state = unsigned(seed)
     for i in range(1, len(order)):
         state, j = draw(state, i + 1)

@@ -1,4 +1,4 @@
-"""Eight float64s as one value, for kernels whose loops are too short for Numba to vectorise.
+"""SIMD vectors of eight float64s, for loops that are too short for Numba to vectorise.
 
 A `Vector` lives in registers. It takes + − * / and comparisons, lane by lane, and a plain number
 beside it stands for eight copies. LLVM splits it to suit the processor. These functions
@@ -21,42 +21,46 @@ _NUMBERS = ir.VectorType(ir.DoubleType(), LANES)
 _LANE_NUMBERS = _NUMBERS([float(lane) for lane in range(LANES)])
 
 
-class _Lanes(types.Type):
-    """Numba's name for a vector of numbers, or of the truths that comparing them gives."""
+class _VectorType(types.Type):
+    """Numba's type for a vector of numbers, or for the mask that comparing two gives."""
 
 
-_VECTOR, _TRUTHS = _Lanes("Vector"), _Lanes("Truths")
+_VECTOR, _MASK = _VectorType("Vector"), _VectorType("Mask")
 
 
-@register_model(_Lanes)
+@register_model(_VectorType)
 class _Model(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Any) -> None:
         stored = _NUMBERS if kind == _VECTOR else ir.VectorType(ir.IntType(1), LANES)
         super().__init__(manager, kind, stored)
 
 
-def _as_vector(context: Any, code: Any, value: Any, kind: Any) -> Any:
-    if isinstance(kind, _Lanes):
+def _as_vector(context: Any, builder: Any, value: Any, kind: Any) -> Any:
+    if isinstance(kind, _VectorType):
         return value
-    number = context.cast(code, value, kind, types.float64)
-    first = code.insert_element(_NUMBERS(None), number, cgutils.int32_t(0))
-    return code.shuffle_vector(first, first, ir.VectorType(cgutils.int32_t, LANES)(None))
+    number = context.cast(builder, value, kind, types.float64)
+    first = builder.insert_element(_NUMBERS(None), number, cgutils.int32_t(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(cgutils.int32_t, LANES)(None))
 
 
 def _lane_by_lane(write: Callable[..., Any]) -> Callable[..., Any]:
-    def emit(context: Any, code: Any, signature: Any, arguments: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         pairs = zip(arguments, signature.args, strict=True)
-        return write(code, *(_as_vector(context, code, *pair) for pair in pairs))
+        return write(builder, *(_as_vector(context, builder, *pair) for pair in pairs))
 
     return emit
 
 
 def _define(symbol: Any, result: Any, write: Callable[..., Any]) -> None:
     def result_of(left: Any, right: Any) -> Any:
-        return result if isinstance(left, _Lanes) or isinstance(right, _Lanes) else None
+        return result if isinstance(left, _VectorType) or isinstance(right, _VectorType) else None
 
     type_callable(symbol)(lambda _: result_of)
-    for kinds in (_Lanes, _Lanes), (_Lanes, types.Number), (types.Number, _Lanes):
+    for kinds in (
+        (_VectorType, _VectorType),
+        (_VectorType, types.Number),
+        (types.Number, _VectorType),
+    ):
         lower_builtin(symbol, *kinds)(_lane_by_lane(write))
 
 
@@ -65,41 +69,43 @@ for _symbol in operator.add, operator.iadd:
 _define(operator.sub, _VECTOR, ir.IRBuilder.fsub)
 _define(operator.mul, _VECTOR, ir.IRBuilder.fmul)
 _define(operator.truediv, _VECTOR, ir.IRBuilder.fdiv)
-_define(operator.and_, _TRUTHS, ir.IRBuilder.and_)
+_define(operator.and_, _MASK, ir.IRBuilder.and_)
 for _symbol, _sign in (
     (operator.lt, "<"),
     (operator.le, "<="),
     (operator.gt, ">"),
     (operator.ge, ">="),
 ):
-    _define(_symbol, _TRUTHS, lambda code, *pair, sign=_sign: code.fcmp_ordered(sign, *pair))
+    _define(_symbol, _MASK, lambda builder, *pair, sign=_sign: builder.fcmp_ordered(sign, *pair))
 
 
-def _call(code: Any, name: str, result: Any, *arguments: Any, **flags: Any) -> Any:
+def _call(builder: Any, name: str, result: Any, *arguments: Any, **flags: Any) -> Any:
     shape = ir.FunctionType(result, [argument.type for argument in arguments])
-    function = cgutils.get_or_insert_function(code.module, shape, f"llvm.{name}")
-    return code.call(function, arguments, **flags)
+    function = cgutils.get_or_insert_function(builder.module, shape, f"llvm.{name}")
+    return builder.call(function, arguments, **flags)
 
 
-def _place(context: Any, code: Any, signature: Any, arguments: Any) -> tuple[Any, Any]:
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> tuple[Any, Any]:
     """The address of array.flat[start], and the type of the eight elements that lie there."""
     kind = signature.args[0]
-    first = code.gep(context.make_array(kind)(context, code, arguments[0]).data, [arguments[1]])
+    first = builder.gep(
+        context.make_array(kind)(context, builder, arguments[0]).data, [arguments[1]]
+    )
     eight = ir.VectorType(context.get_data_type(kind.dtype), LANES)
-    return code.bitcast(first, eight.as_pointer()), eight
+    return builder.bitcast(first, eight.as_pointer()), eight
 
 
-def _widened(code: Any, values: Any, dtype: Any) -> Any:
-    return (code.fpext if isinstance(dtype, types.Float) else code.sitofp)(values, _NUMBERS)
+def _widened(builder: Any, values: Any, dtype: Any) -> Any:
+    return (builder.fpext if isinstance(dtype, types.Float) else builder.sitofp)(values, _NUMBERS)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
 def load(_: Any, array: Any, start: Any) -> Any:
     """array.flat[start : start + 8], of floats or integers below 2³¹. Bounds are not checked."""
 
-    def emit(context: Any, code: Any, signature: Any, arguments: Any) -> Any:
-        values = code.load(_place(context, code, signature, arguments)[0], align=1)
-        return _widened(code, values, array.dtype)
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        values = builder.load(_address(context, builder, signature, arguments)[0], align=1)
+        return _widened(builder, values, array.dtype)
 
     return _VECTOR(array, types.intp), emit
 
@@ -108,32 +114,33 @@ def load(_: Any, array: Any, start: Any) -> Any:
 def store(_: Any, array: Any, start: Any, vector: Any) -> Any:
     """array.flat[start : start + 8] = vector, for float64s."""
 
-    def emit(context: Any, code: Any, signature: Any, arguments: Any) -> None:
-        code.store(arguments[2], _place(context, code, signature, arguments)[0], align=1)
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        builder.store(arguments[2], _address(context, builder, signature, arguments)[0], align=1)
 
     return types.void(array, types.intp, vector), emit
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def load_where(_: Any, array: Any, start: Any, truths: Any) -> Any:
+def load_where(_: Any, array: Any, start: Any, mask: Any) -> Any:
     """As `load`, for floats. The other lanes are 0, and may lie past the array's end."""
 
-    def emit(context: Any, code: Any, signature: Any, arguments: Any) -> Any:
-        place, eight = _place(context, code, signature, arguments)
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address, eight = _address(context, builder, signature, arguments)
         name = f"masked.load.v{LANES}f{array.dtype.bitwidth}.p0"
-        values = _call(code, name, eight, place, cgutils.int32_t(1), arguments[2], eight(None))
-        return _widened(code, values, array.dtype)
+        values = _call(builder, name, eight, address, cgutils.int32_t(1), arguments[2], eight(None))
+        return _widened(builder, values, array.dtype)
 
-    return _VECTOR(array, types.intp, truths), emit
+    return _VECTOR(array, types.intp, mask), emit
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def store_where(_: Any, array: Any, start: Any, truths: Any, vector: Any) -> Any:
-    def emit(context: Any, code: Any, signature: Any, arguments: Any) -> None:
-        place, name = _place(context, code, signature, arguments)[0], f"masked.store.v{LANES}f64.p0"
-        _call(code, name, ir.VoidType(), arguments[3], place, cgutils.int32_t(1), arguments[2])
+def store_where(_: Any, array: Any, start: Any, mask: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = _address(context, builder, signature, arguments)[0]
+        name = f"masked.store.v{LANES}f64.p0"
+        _call(builder, name, ir.VoidType(), arguments[3], address, cgutils.int32_t(1), arguments[2])
 
-    return types.void(array, types.intp, truths, vector), emit
+    return types.void(array, types.intp, mask, vector), emit
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -142,32 +149,36 @@ def repeated(_: Any, number: Any) -> Any:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def where(_: Any, truths: Any, chosen: Any, otherwise: Any) -> Any:
-    return _VECTOR(truths, chosen, otherwise), _lane_by_lane(ir.IRBuilder.select)
+def where(_: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
+    return _VECTOR(mask, chosen, otherwise), _lane_by_lane(ir.IRBuilder.select)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def multiply_add(_: Any, left: Any, right: Any, more: Any) -> Any:
-    """left·right + more, in one instruction where the processor has it."""
-    write = _lane_by_lane(lambda code, *vectors: _call(code, "fmuladd.v8f64", _NUMBERS, *vectors))
-    return _VECTOR(left, right, more), write
+def multiply_add(_: Any, left: Any, right: Any, addend: Any) -> Any:
+    """left·right + addend, in one instruction where the processor has it."""
+    write = _lane_by_lane(
+        lambda builder, *vectors: _call(builder, "fmuladd.v8f64", _NUMBERS, *vectors)
+    )
+    return _VECTOR(left, right, addend), write
 
 
-def _extreme(name: str) -> Callable[..., Any]:
+def _reduction(name: str) -> Callable[..., Any]:
     reduce, flags = f"vector.reduce.{name}.v8f64", ["nnan", "nsz"]
-    return _lane_by_lane(lambda code, v: _call(code, reduce, ir.DoubleType(), v, fastmath=flags))
+    return _lane_by_lane(
+        lambda builder, v: _call(builder, reduce, ir.DoubleType(), v, fastmath=flags)
+    )
 
 
 @intrinsic  # type: ignore[untyped-decorator]
 def largest(_: Any, vector: Any) -> Any:
-    """Of lanes that hold no NaN."""
-    return types.float64(vector), _extreme("fmax")
+    """The maximum of the lanes, none of which may be NaN."""
+    return types.float64(vector), _reduction("fmax")
 
 
 @intrinsic  # type: ignore[untyped-decorator]
 def smallest(_: Any, vector: Any) -> Any:
-    """Of lanes that hold no NaN."""
-    return types.float64(vector), _extreme("fmin")
+    """The minimum of the lanes, none of which may be NaN."""
+    return types.float64(vector), _reduction("fmin")
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -178,19 +189,19 @@ def lane_numbers(_: Any) -> Any:
 
 @intrinsic  # type: ignore[untyped-decorator]
 def within(_: Any, first: Any, end: Any) -> Any:
-    """Which of the eight places from `first` on come before `end`."""
+    """Which of the eight indices from `first` on come before `end`."""
 
-    def emit(context: Any, code: Any, signature: Any, arguments: Any) -> Any:
-        left = _as_vector(context, code, code.sub(arguments[1], arguments[0]), types.intp)
-        return code.fcmp_ordered("<", _LANE_NUMBERS, left)
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        left = _as_vector(context, builder, builder.sub(arguments[1], arguments[0]), types.intp)
+        return builder.fcmp_ordered("<", _LANE_NUMBERS, left)
 
-    return _TRUTHS(types.intp, types.intp), emit
+    return _MASK(types.intp, types.intp), emit
 
 
-def _running_sums(code: Any, sums: Any) -> Any:
+def _running_sums(builder: Any, sums: Any) -> Any:
     for gap in 1, 2, 4:
         earlier = ir.VectorType(cgutils.int32_t, LANES)(list(range(LANES - gap, 2 * LANES - gap)))
-        sums = code.fadd(sums, code.shuffle_vector(_NUMBERS(None), sums, earlier))
+        sums = builder.fadd(sums, builder.shuffle_vector(_NUMBERS(None), sums, earlier))
     return sums
 
 
@@ -202,7 +213,7 @@ def cumulative(_: Any, vector: Any) -> Any:
 
 @intrinsic  # type: ignore[untyped-decorator]
 def total(_: Any, vector: Any) -> Any:
-    def write(code: Any, numbers: Any) -> Any:
-        return code.extract_element(_running_sums(code, numbers), cgutils.int32_t(LANES - 1))
+    def write(builder: Any, numbers: Any) -> Any:
+        return builder.extract_element(_running_sums(builder, numbers), cgutils.int32_t(LANES - 1))
 
     return types.float64(vector), _lane_by_lane(write)

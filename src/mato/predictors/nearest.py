@@ -5,13 +5,12 @@ Its rounding error is a small known share of ‖x‖² + ‖c‖². A row whose 
 change is measured again as Σ(x − c)² in float64, so the answers are those of the exact formula.
 """
 
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from mato.core.arrays import Array, Floats, Floats32, Ints, Ints32, sealed
-from mato.core.jit import kernel, uncounted, vector_kernel
+from mato.core.jit import kernel
 from mato.core.matrix import Matrix
 from mato.core.vectors import LANES, load_where, repeated, store, within
 
@@ -70,7 +69,7 @@ class Targets(NamedTuple):
         return cls(centres, sparse_norms, dense, sparse, norms, frame.scale, error)
 
 
-@vector_kernel
+@kernel(reorder=True)
 def _roughen(
     dense: Array,
     indptr: Ints,
@@ -125,7 +124,7 @@ def _two_sum(a: float, b: float) -> tuple[float, float]:
     return total, (a - (total - part)) + (b - part)
 
 
-@partial(uncounted, fastmath={"reassoc", "contract"})
+@kernel(reorder=True, allocates=False)
 def _dense_distance(dense: Array, row: int, centres: Floats, c: int) -> float:
     squares = 0.0
     for j in range(dense.shape[1]):
@@ -133,7 +132,7 @@ def _dense_distance(dense: Array, row: int, centres: Floats, c: int) -> float:
     return squares
 
 
-@uncounted
+@kernel(allocates=False)
 def _exact(points: Points, row: int, targets: Targets, c: int) -> float:
     """Σ(x − c)². Absent entries add c²: all of ‖c‖², less the part of the stored ones."""
     squares = _dense_distance(points.dense, row, targets.centres, c)
@@ -147,7 +146,7 @@ def _exact(points: Points, row: int, targets: Targets, c: int) -> float:
     return squares + (remainder if remainder > 1e-28 * targets.sparse_norms[c, 0] else 0.0)
 
 
-@vector_kernel
+@kernel(reorder=True)
 def _products(points: Points, rows: Ints, targets: Targets) -> Floats32:
     """−2x·c for some rows, in rising order, as (centres, rows)."""
     rough, sparse = points.rough, targets.sparse
@@ -234,7 +233,7 @@ def estimate(points: Points, targets: Targets, out: Floats32) -> None:
                     found[i] = _exact(points, first + i, targets, c) * targets.scale**2
 
 
-@uncounted
+@kernel(allocates=False)
 def measure(points: Points, targets: Targets, chosen: Ints32, out: Floats) -> None:
     """out[row, i] = the exact squared distance to the centre chosen[row] + i."""
     for row in range(len(out)):

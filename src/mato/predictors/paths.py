@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from mato.core.arrays import Array, Floats, Ints, Ints32, sealed
-from mato.core.jit import vector_kernel
+from mato.core.jit import kernel
 from mato.core.matrix import Matrix
 from mato.predictors.similarity import Points, Similarity
 
@@ -61,7 +61,7 @@ def balanced(parts: Matrix, totals: Floats) -> Matrix:
     return replace(parts, dense=sealed(dense), data=sealed(data))
 
 
-@vector_kernel
+@kernel(reorder=True)
 def _sparse_parts(
     indptr: Ints,
     indices: Ints32,

@@ -9,7 +9,7 @@ import numpy as np
 
 from mato.core.arrays import Array, Floats, Ints, Ints32, sealed
 from mato.core.frozen import Frozen
-from mato.core.jit import vector_kernel
+from mato.core.jit import kernel
 from mato.core.matrix import Matrix
 
 KINDS = ("linear", "rbf", "poly")
@@ -127,7 +127,7 @@ class Similarity(Frozen, frozen=True, tag="Similarity"):
         return totals
 
 
-@vector_kernel
+@kernel(reorder=True)
 def _squared_lengths(dense: Array, indptr: Ints, indices: Array, data: Array) -> Floats:
     squares = np.empty(len(dense))
     for row in range(len(dense)):
@@ -140,7 +140,7 @@ def _squared_lengths(dense: Array, indptr: Ints, indices: Array, data: Array) ->
     return squares
 
 
-@vector_kernel
+@kernel(reorder=True)
 def _add_sums(
     formula: Any,
     sources: Any,
@@ -169,7 +169,7 @@ def _add_sums(
                     totals[group, output, t] += product[output, t]
 
 
-@vector_kernel
+@kernel(reorder=True)
 def _fill(formula: Any, sources: Any, targets: Any, columns: Any, first: int, out: Array) -> None:
     """out[s, t] = k(source first + s, target t)"""
     kind, gamma, degree, coef0 = formula
@@ -195,7 +195,7 @@ def _fill(formula: Any, sources: Any, targets: Any, columns: Any, first: int, ou
                 row[t] = np.exp(-gamma * _squared_distance(sources, source, targets, t))
 
 
-@vector_kernel
+@kernel(reorder=True)
 def _polynomial(dots: Array, gamma: float, degree: int, coef0: float) -> None:
     if degree == 2 or degree == 3:  # a power that is not known in advance does not vectorise
         for t in range(len(dots)):
@@ -206,7 +206,7 @@ def _polynomial(dots: Array, gamma: float, degree: int, coef0: float) -> None:
         dots[t] = (gamma * dots[t] + coef0) ** degree
 
 
-@vector_kernel
+@kernel(reorder=True)
 def _gaussian(dots: Array, gamma: float, square: float, squares: Array) -> None:
     """exp(−γ‖x − z‖²), where ‖x − z‖² = ‖x‖² + ‖z‖² − 2 x·z."""
     real = dots.dtype.type
@@ -217,7 +217,7 @@ def _gaussian(dots: Array, gamma: float, square: float, squares: Array) -> None:
         dots[t] = _two_to_the(power if power < zero else zero)
 
 
-@vector_kernel
+@kernel(reorder=True)
 def _two_to_the(power: Any) -> Any:
     """2ⁿ⁺ᶠ = 2ⁿ·2ᶠ: n goes into the exponent's bits, and a series gives 2ᶠ. Unlike the
     library's `exp`, this vectorises."""
@@ -233,7 +233,7 @@ def _two_to_the(power: Any) -> Any:
     return double * np.int64((np.int64(np.int32(whole)) + 1023) << 52).view(np.float64)
 
 
-@vector_kernel
+@kernel(reorder=True)
 def _squared_distance(sources: Any, s: int, targets: Any, t: int) -> float:
     """‖x − z‖² term by term, for rows so far out that the quick form would cancel."""
     dense, indptr, indices, data, _ = sources

@@ -4,7 +4,7 @@ import numpy as np
 
 from mato.core.arrays import Array, Floats, Floats32, Ints, Ints32
 from mato.core.hints import prefetch, unsigned
-from mato.core.jit import Function, uncounted
+from mato.core.jit import kernel, subroutine
 
 # A node's test is its feature shifted left by FLAG_BITS, plus these flags. A leaf's is 0.
 SPLITS = 1
@@ -19,16 +19,12 @@ _STRIDE = 4  # steps between clearing away the walks that have ended
 Nodes = tuple[Ints32, Floats, Ints32, Ints32]  # flat links, values, set_starts, set_codes
 
 
-def _inlined(function: Function) -> Function:
-    return uncounted(function, forceinline=True, no_cpython_wrapper=True)
-
-
 def new_lanes() -> Array:
     """For each walk in flight: its node, where its row starts, which walk it is, and its leaf."""
     return np.empty((4, _LANES), np.uint32)
 
 
-@_inlined
+@subroutine(inline="llvm")
 def _in_set(code: float, set_codes: Ints32, first: int, end: int) -> bool:
     """Binary search, with no branch on the comparison."""
     size = end - first
@@ -39,7 +35,7 @@ def _in_set(code: float, set_codes: Ints32, first: int, end: int) -> bool:
     return set_codes[unsigned(first)] == code
 
 
-@_inlined
+@subroutine(inline="llvm")
 def _goes_right(x: float, test: int, value: float, set_starts: Ints32, set_codes: Ints32) -> int:
     """The one rule: right if x > threshold or x is in the set; a blank takes its own side."""
     right = x > value
@@ -49,7 +45,7 @@ def _goes_right(x: float, test: int, value: float, set_starts: Ints32, set_codes
     return ((blank & (test & BLANK_RIGHT != 0)) | (right & (not blank))) & test
 
 
-@uncounted
+@kernel(allocates=False)
 def _descend(cells: Array, nodes: Nodes, plain: bool, lanes: Array, active: int) -> None:
     """Take `active` walks to their leaves, side by side, so that none waits for memory alone.
 
@@ -82,7 +78,7 @@ def _descend(cells: Array, nodes: Nodes, plain: bool, lanes: Array, active: int)
         active = kept
 
 
-@uncounted
+@kernel(allocates=False)
 def add_leaves(
     cells: Array,
     lanes: Array,
@@ -125,7 +121,7 @@ def add_leaves(
                             totals[place, k] += mixtures[unsigned(int(value) - classes), k]
 
 
-@uncounted
+@kernel(allocates=False)
 def follow_paths(
     dense: Array, nodes: Nodes, roots: Ints32, means: Floats, parts: Floats, leaves: Ints32
 ) -> None:
@@ -147,7 +143,7 @@ def follow_paths(
             leaves[row, tree] = node
 
 
-@uncounted
+@kernel(allocates=False)
 def node_means(
     nodes: Nodes, covers: Floats32, mixtures: Floats32, output: int, means: Floats
 ) -> None:
@@ -167,7 +163,7 @@ def node_means(
             means[node] = mixtures[int(values[node]) - classes, output]
 
 
-@uncounted
+@kernel(allocates=False)
 def scatter(indptr: Ints, indices: Ints32, data: Array, into: Floats, at: int, erase: bool) -> None:
     """Write sparse rows into the columns of `into` from `at` on, or erase them again."""
     for row in range(len(indptr) - 1):

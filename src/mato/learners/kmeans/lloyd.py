@@ -14,7 +14,7 @@ import numpy as np
 from mato.core import threads
 from mato.core.arrays import Array, Floats, Ints, Ints32
 from mato.core.errors import MatoError
-from mato.core.jit import kernel, vector_kernel
+from mato.core.jit import kernel
 from mato.core.rows import Block, LocalRows, Rows
 from mato.learners.kmeans import seeding
 from mato.learners.kmeans.seeding import Ranked, points_of
@@ -244,7 +244,7 @@ def _add_at(sums: Floats, places: Ints, values: Floats) -> None:
         sums[places[i]] += values[i]
 
 
-@vector_kernel
+@kernel(reorder=True)
 def _squared_moves(before: Floats, after: Floats) -> Floats:
     moves = np.empty(len(before))
     for c in range(len(before)):

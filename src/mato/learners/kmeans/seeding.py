@@ -6,7 +6,7 @@ from uuid import uuid4
 import numpy as np
 
 from mato.core.arrays import Floats, Floats32
-from mato.core.jit import vector_kernel
+from mato.core.jit import kernel
 from mato.core.matrix import Matrix
 from mato.core.rows import Block, Rows
 from mato.predictors import nearest
@@ -124,7 +124,7 @@ def _try(block: Block, frame: Frame, chosen: _Chosen, trial: str, targets: Targe
     return [potentials]
 
 
-@vector_kernel
+@kernel(reorder=True)
 def _lower(squares: Floats32, closest: Floats32, weights: Floats) -> Floats:
     """Turn each candidate's squared distances into the D² that it would leave; sum w·D²."""
     potentials = np.empty(len(squares))

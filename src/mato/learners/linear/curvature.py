@@ -7,7 +7,7 @@ A step of rate η multiplies the error along an eigenvector of XᵀSX by 1 − �
 import numpy as np
 
 from mato.core.arrays import Array, Floats, Ints, Ints32
-from mato.core.jit import vector_kernel
+from mato.core.jit import kernel
 from mato.core.rows import Block, Rows
 from mato.learners.linear.sweep import UNLABELLED, sweep
 
@@ -46,7 +46,7 @@ def _longest_row(block: Block, intercept: bool) -> float:
     return _longest(*block.X.arrays, block.weights, float(intercept))
 
 
-@vector_kernel
+@kernel(reorder=True)
 def _longest(
     dense: Array, indptr: Ints, indices: Ints32, data: Array, weights: Floats, constant: float
 ) -> float:

@@ -9,7 +9,7 @@ import numpy as np
 from mato.core import threads
 from mato.core.arrays import Array, Floats, Ints, Ints32
 from mato.core.hints import prefetch
-from mato.core.jit import kernel, vector_kernel
+from mato.core.jit import kernel
 from mato.core.rows import Block
 
 STEP, IDENTITY, SIGMOID, UNLABELLED = range(4)  # UNLABELLED is IDENTITY with every y = 0
@@ -58,7 +58,7 @@ def _fetch(values: Array, first: int, count: int) -> None:
     prefetch(values, last)
 
 
-@vector_kernel
+@kernel(reorder=True)
 def _sweep(
     dense: Array,
     indptr: Ints,

@@ -16,7 +16,7 @@ import numpy as np
 from mato.core import threads
 from mato.core.arrays import Floats, Ints, Ints32, sealed
 from mato.core.hints import prefetch
-from mato.core.jit import kernel, vector_kernel
+from mato.core.jit import kernel
 from mato.core.matrix import Matrix
 from mato.core.random import shuffle
 from mato.core.vectors import LANES
@@ -123,7 +123,7 @@ def _descend(
     return max_iter, False
 
 
-@vector_kernel
+@kernel(reorder=True)
 def _passes(
     X: Any,
     problem: _Problem,
@@ -193,7 +193,7 @@ def _fetch(X: Any, problem: _Problem, alpha: Floats, rows: Ints, first: int) -> 
             prefetch(data, indptr[row])
 
 
-@vector_kernel
+@kernel(reorder=True)
 def _score(X: Any, row: int, model: _Model, margins: Floats) -> None:
     """marginsₖ = wₖ·x + bₖ"""
     dense, indptr, indices, data = X
@@ -217,7 +217,7 @@ def _score(X: Any, row: int, model: _Model, margins: Floats) -> None:
         margins[k] += total
 
 
-@vector_kernel
+@kernel(reorder=True)
 def _add_row(X: Any, row: int, constant: float, steps: Floats, model: _Model) -> None:
     """wₖ += stepsₖ·x"""
     dense, indptr, indices, data = X

@@ -6,7 +6,7 @@ import numpy as np
 
 from mato.core import threads
 from mato.core.arrays import Array, Floats, Ints
-from mato.core.jit import vector_kernel
+from mato.core.jit import kernel
 from mato.predictors.similarity import Points, Similarity
 
 _TILE_ROWS = 512
@@ -151,7 +151,7 @@ def _tiles(points: Points) -> list[Points]:
     return [points[rows] for rows in threads.spans(len(points), height)]
 
 
-@vector_kernel
+@kernel(reorder=True)
 def _gather(values: Array, rows: Ints) -> Array:
     block = np.empty((len(rows), len(rows)), values.dtype)
     for i in range(len(rows)):
@@ -161,7 +161,7 @@ def _gather(values: Array, rows: Ints) -> Array:
     return block
 
 
-@vector_kernel
+@kernel(reorder=True)
 def _mix(values: Array, rows: Ints, steps: Floats, first: int, count: int) -> Floats:
     """steps · values[rows, first : first + count]"""
     total = np.zeros(count)

@@ -15,7 +15,7 @@ import numpy as np
 
 from mato.core import threads
 from mato.core.arrays import Flags, Floats, Ints32, sealed
-from mato.core.jit import vector_kernel
+from mato.core.jit import kernel
 from mato.core.matrix import Matrix
 from mato.core.rows import Block, LocalRows
 from mato.learners.linear.newton import Fit
@@ -130,7 +130,7 @@ def _own_sum(block: Block, centre: Floats, amounts: Floats) -> Floats:
     return gathered(block, centre, block.own(amounts))
 
 
-@vector_kernel
+@kernel(reorder=True)
 def _to_zero(values: Floats, changes: Floats) -> float:
     """How many times `changes` can be added before the first of the positive `values` is 0."""
     fastest = 0.0

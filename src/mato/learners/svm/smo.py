@@ -16,7 +16,7 @@ import numpy as np
 
 from mato.core import threads
 from mato.core.arrays import Array, Floats, Ints
-from mato.core.jit import kernel, vector_kernel
+from mato.core.jit import kernel
 from mato.learners.svm.gram import Gram, StoredGram
 
 _WORKING_SET = 384
@@ -110,14 +110,14 @@ def _start(bounds: Floats) -> Floats:
     return state
 
 
-@vector_kernel
+@kernel(reorder=True)
 def _ranked(value: float) -> Any:
     """An integer in the same order as `value`: a maximum of floats would not vectorise."""
     bits = np.float64(value).view(np.int64)
     return bits ^ ((bits >> 63) & 0x7FFF_FFFF_FFFF_FFFF)
 
 
-@vector_kernel
+@kernel(reorder=True)
 def _step_pairs(block: Array, state: Floats, tol: float, most: int) -> int:
     """Move weight from one row j to another i, until the gap is under `tol`. Counts the steps.
 
@@ -187,7 +187,7 @@ def _working_set(state: Floats, previous: Ints, rising: float, falling: float) -
     return _merged(keenness[:, -each:].ravel(), kept, len(gradient))
 
 
-@vector_kernel
+@kernel(reorder=True)
 def _keenness(state: Floats, kept: Ints, rising: float, falling: float) -> Ints:
     """To rise and to fall: the excess in the high half of a word, or 0, and the row in the low."""
     keenness = np.empty((2, state.shape[1]), np.int64)

@@ -4,9 +4,9 @@ import numpy as np
 
 from mato.core import threads
 from mato.core.arrays import Array, Floats
-from mato.core.hints import keep_loops_rolled, unsigned
+from mato.core.hints import keep_loops_rolled, signed, unsigned
+from mato.core.jit import kernel, subroutine
 from mato.core.vectors import LANES, largest, load, repeated, smallest, store, total, where, within
-from mato.learners.trees.growing.compiling import entry, outline, step, whole
 from mato.learners.trees.growing.impurity import measure
 from mato.learners.trees.growing.keys import (
     blank_keys,
@@ -31,7 +31,7 @@ def sapling(rows: int, trees: int = 1) -> Sapling:
     return Sapling(numbers, weights, targets, places, nodes, np.empty(trees, np.int32))
 
 
-@entry
+@kernel(allocates=False)
 def draw_rows(counts: Floats, draws: int, searches: Array) -> None:
     """For each tree, a bootstrap sample, as the number of times that each row is drawn."""
     for sample in counts:
@@ -39,7 +39,7 @@ def draw_rows(counts: Floats, draws: int, searches: Array) -> None:
             sample[unsigned(random_below(searches[0], len(sample)))] += 1.0
 
 
-@entry
+@kernel(allocates=False)
 def plant(tree: Sapling, y: Floats, weights: Floats) -> None:
     """For each row of `weights`, make a root of the rows that have weight."""
     end = 0
@@ -63,7 +63,7 @@ def grow(table: Table, tree: Sapling, work: Work, *slots: int) -> None:
         threads.checkpoint()
 
 
-@entry
+@kernel(allocates=False)
 def _advance(table: Table, tree: Sapling, work: Work) -> bool:
     """Work for a while, leaving all state in `work`. Returns whether the job is done."""
     keep_loops_rolled()
@@ -89,20 +89,20 @@ def _advance(table: Table, tree: Sapling, work: Work) -> bool:
         if search.feature != LEAF and max(search.gain, 0) + search.tolerance >= search.min_gain:
             node.feature, node.gain = search.feature, max(search.gain, 0.0)
             keys, ranks = _recall_keys(table, tree, node, work, search)
-            rows, start = tree.rows[node.start : node.end], whole(node.start)
+            rows, start = tree.rows[node.start : node.end], signed(node.start)
             middle = start + _find_edges(rows, keys, ranks, search.cut, node, work.rows)
             _partition(tree, keys, search.cut, start, middle, work)
             _add_children(tree, node, middle, work, search)
     return True
 
 
-@step
+@subroutine(inline="llvm")
 def _may_split(node: Struct, search: Struct) -> bool:
     roomy = search.size >= search.min_split and node.weight >= 2 * search.min_weight
     return roomy and node.impurity > 0 and node.depth < search.max_depth
 
 
-@outline
+@subroutine(inline="numba")
 def _recall_keys(
     table: Table, tree: Sapling, node: Struct, work: Work, search: Struct
 ) -> tuple[Array, Array]:
@@ -112,7 +112,7 @@ def _recall_keys(
     node.blank_child, node.falling = -1, column >= 0 and search.ordering == 1
     if column >= 0:
         found = sparse_entries(table, tree, node, column, work)
-        reach = whole(table.reach[column])
+        reach = signed(table.reach[column])
         for i in range(found):
             work.items[i] = sparse_key(ranks[i], reach, search.ordering) << 32 | keys[i]
         for i in range(len(ranks)):
@@ -124,7 +124,7 @@ def _recall_keys(
         ranks = work.tile[search.tiled : search.tiled + search.size]
     else:
         work.offsets[0] = search.feature * table.feature_stride
-        fetch(table, tree.rows[node.start : node.end], whole(1), work)
+        fetch(table, tree.rows[node.start : node.end], signed(1), work)
     if table.is_category[search.feature]:
         category_keys(ranks, search.ordering, work, search)
         return keys, ranks
@@ -137,7 +137,7 @@ def _recall_keys(
     return keys, ranks
 
 
-@step
+@subroutine(inline="llvm")
 def _find_edges(
     rows: Array, keys: Array, ranks: Array, cut: int, node: Struct, copy: Floats
 ) -> int:
@@ -159,21 +159,21 @@ def _find_edges(
     return int(total(firsts))
 
 
-@step
+@subroutine(inline="llvm")
 def _partition(tree: Sapling, keys: Array, cut: int, first: int, second: int, work: Work) -> None:
     """Deal the rows out to the children, which start at `first` and `second`.
 
     There is no branch to mispredict. Rows stay in order, so later reads move forward in memory.
     """
     for i in range(len(keys)):
-        moves = whole(keys[i] > cut)
+        moves = signed(keys[i] > cut)
         place = unsigned(first + (second - first) * moves)
-        tree.rows[place], tree.weights[place] = whole(work.rows[i]), work.weights[i]
+        tree.rows[place], tree.weights[place] = signed(work.rows[i]), work.weights[i]
         tree.targets[place] = work.targets[i]
         first, second = first + 1 - moves, second + moves
 
 
-@step
+@subroutine(inline="llvm")
 def _add_children(tree: Sapling, node: Struct, middle: int, work: Work, search: Struct) -> None:
     """A job that grows a whole subtree fills its slots in order. A lone split takes the two
     that lie between its children's."""

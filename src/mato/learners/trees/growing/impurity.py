@@ -10,14 +10,14 @@ import math
 
 from mato.core.arrays import Floats
 from mato.core.hints import unsigned
+from mato.core.jit import subroutine
 from mato.core.vectors import LANES, load, repeated, store, total, where, within
-from mato.learners.trees.growing.compiling import outline, step
 from mato.learners.trees.growing.state import Sapling, Struct, Work
 
 _TIE = 1e-12
 
 
-@step
+@subroutine(inline="llvm")
 def term(weight: float, entropy: bool, logs: Floats) -> float:
     """c² for Gini; c·log₂c for entropy, from a table when c is a whole number."""
     if not entropy:
@@ -27,13 +27,13 @@ def term(weight: float, entropy: bool, logs: Floats) -> float:
     return weight * math.log2(weight) if weight > 0 else 0.0
 
 
-@step
+@subroutine(inline="llvm")
 def purity(terms: float, weight: float, entropy: bool, logs: Floats) -> float:
     """A cut gains purity(left) + purity(right) − purity(node)."""
     return terms - term(weight, True, logs) if entropy else terms / weight
 
 
-@outline
+@subroutine(inline="numba")
 def measure(node: Struct, tree: Sapling, work: Work, search: Struct) -> None:
     """Set the node's weight, value and impurity, and make its rows ready for a search."""
     size = node.end - node.start
@@ -62,7 +62,7 @@ def measure(node: Struct, tree: Sapling, work: Work, search: Struct) -> None:
     search.lightest = max(search.min_weight, node.weight * 1e-15)  # below that is rounding
 
 
-@step
+@subroutine(inline="llvm")
 def _count_classes(work: Work, size: int) -> int:
     """Number the classes present from 0, since deep nodes hold few. Returns how many.
 
@@ -82,7 +82,7 @@ def _count_classes(work: Work, size: int) -> int:
     return present
 
 
-@step
+@subroutine(inline="llvm")
 def _centre(weights: Floats, targets: Floats, size: int) -> tuple[float, float, float]:
     """Turn targets into residuals w·(y − ȳ). Returns Σw, ȳ and Σw·(y − ȳ)².
 

@@ -7,9 +7,9 @@ or another's; a sparse column from its negative end or its positive one.
 import numpy as np
 
 from mato.core.arrays import Array, Ints32
-from mato.core.hints import unsigned
+from mato.core.hints import signed, unsigned
+from mato.core.jit import subroutine
 from mato.core.vectors import LANES, largest, load, repeated, smallest, where, within
-from mato.learners.trees.growing.compiling import routine, step, whole
 from mato.learners.trees.growing.state import (
     BLANK,
     FEWEST_BINS,
@@ -24,7 +24,7 @@ from mato.learners.trees.growing.sweep import PLACE, bit_length, sort_items
 _MEAN_STEPS = (1 << 22) - 1  # how finely categories' means are told apart
 
 
-@step
+@subroutine(inline="llvm")
 def extent(ranks: Array) -> tuple[int, int, bool]:
     """The lowest and highest rank of a value, and whether there are blanks too."""
     least = least_value = repeated(PLACE + 1)
@@ -36,7 +36,7 @@ def extent(ranks: Array) -> tuple[int, int, bool]:
     return int(smallest(least_value)), int(largest(most)), smallest(least) == BLANK
 
 
-@step
+@subroutine(inline="llvm")
 def shift_for(table: Table, feature: int, span: int, search: Struct) -> int:
     """How many low bits of a rank are ignored, which cuts a node's own range into even bins.
 
@@ -49,7 +49,7 @@ def shift_for(table: Table, feature: int, span: int, search: Struct) -> int:
     return max(0, bit_length(span) - bit_length(bins) + 1)
 
 
-@step
+@subroutine(inline="llvm")
 def blank_keys(ranks: Array, low: int, high: int, shift: int, ordering: int, keys: Array) -> int:
     """Blanks come first in ordering 0 and last in ordering 1. Returns the top key."""
     top = ((high - low) >> shift) + 1
@@ -59,16 +59,16 @@ def blank_keys(ranks: Array, low: int, high: int, shift: int, ordering: int, key
     return top
 
 
-@routine
+@subroutine
 def category_keys(ranks: Array, ordering: int, work: Work, search: Struct) -> int:
     """Order the categories by mean target, or by the share of the class `ordering`.
 
     For a number or two classes, the best of all subsets is a cut of that order (Fisher, 1958).
     A blank is one more category. Returns the top key.
     """
-    sums, numbers, items, found = work.sums, work.numbers, work.items, whole(0)
+    sums, numbers, items, found = work.sums, work.numbers, work.items, signed(0)
     for i in range(len(ranks)):
-        level, weight = whole(ranks[i]), work.weights[i]
+        level, weight = signed(ranks[i]), work.weights[i]
         items[found] = level
         found += numbers[level] < 0
         numbers[level] = 0
@@ -84,7 +84,7 @@ def category_keys(ranks: Array, ordering: int, work: Work, search: Struct) -> in
         position = (sums[2 * level + 1] - low) / (high - low) if high > low else 0.0
         items[i] = int(position * _MEAN_STEPS) << 32 | level
         sums[2 * level] = sums[2 * level + 1] = 0.0
-    ordered = items[sort_items(items, work.counts, found, whole(_MEAN_STEPS)) :]
+    ordered = items[sort_items(items, work.counts, found, signed(_MEAN_STEPS)) :]
     for key in range(found):
         numbers[ordered[key] & PLACE] = key
     for i in range(len(ranks)):
@@ -94,7 +94,7 @@ def category_keys(ranks: Array, ordering: int, work: Work, search: Struct) -> in
     return found - 1
 
 
-@step
+@subroutine(inline="llvm")
 def position(ordered: Ints32, first: int, end: int, wanted: int) -> int:
     """Where `wanted` lies in ordered[first:end], or -1."""
     size = end - first
@@ -105,7 +105,7 @@ def position(ordered: Ints32, first: int, end: int, wanted: int) -> int:
     return first if size and ordered[unsigned(first)] == wanted else -1
 
 
-@step
+@subroutine(inline="llvm")
 def sparse_entries(table: Table, tree: Sapling, node: Struct, column: int, work: Work) -> int:
     """Put the places of the node's non-zero rows in `keys`, and their ranks in `tile`.
 
@@ -115,12 +115,12 @@ def sparse_entries(table: Table, tree: Sapling, node: Struct, column: int, work:
     start, size, found = node.start, node.end - node.start, 0
     if end - first > 8 * size:
         for i in range(size):
-            row = whole(tree.rows[start + i])
+            row = signed(tree.rows[start + i])
             at = position(
                 table.row_columns,
                 table.row_starts[row],
                 table.row_starts[row + 1],
-                whole(column),
+                signed(column),
             )
             if at >= 0:
                 work.keys[found], work.tile[found] = i, table.row_ranks[at]
@@ -128,14 +128,14 @@ def sparse_entries(table: Table, tree: Sapling, node: Struct, column: int, work:
         return found
     for at in range(first, end):
         row = table.column_rows[unsigned(at)]
-        place = whole(tree.places[unsigned(row)]) - start
+        place = signed(tree.places[unsigned(row)]) - start
         if unsigned(place) < unsigned(size) and tree.rows[unsigned(start + place)] == row:
             work.keys[found], work.tile[found] = place, table.column_ranks[unsigned(at)]
             found += 1
     return found
 
 
-@step
+@subroutine(inline="llvm")
 def sparse_key(rank: int, reach: int, ordering: int) -> int:
     """Ordering 0 rises from the most negative value; 1 falls from the most positive.
 

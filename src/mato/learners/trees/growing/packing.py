@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from mato.core.arrays import Array, Flags, Floats, Floats32, Ints, Ints32
+from mato.core.jit import kernel, subroutine
 from mato.core.matrix import Matrix
-from mato.learners.trees.growing.compiling import entry, routine, step
 from mato.learners.trees.growing.keys import position
 from mato.learners.trees.growing.ranks import Ranked
 from mato.learners.trees.growing.state import LEAF, Sapling, Struct
@@ -53,7 +53,7 @@ def pack(X: Matrix, ranked: Ranked, tree: Sapling, classes: int) -> Packed:
     return packed._replace(members=members[np.diff(members, prepend=-1) > 0])
 
 
-@entry
+@kernel(allocates=False)
 def list_nodes(
     tree: Sapling, is_category: Flags, roots: Ints32, slots: Ints32, jumps: Ints32, classes: int
 ) -> tuple[int, int, int]:
@@ -85,7 +85,7 @@ def list_nodes(
     return count, mixed, listed
 
 
-@step
+@subroutine(inline="llvm")
 def _cell(cells: Cells, row: int, feature: int) -> float:
     dense, indptr, indices, data = cells
     if feature < dense.shape[1]:
@@ -94,7 +94,7 @@ def _cell(cells: Cells, row: int, feature: int) -> float:
     return np.float64(data[at]) if at >= 0 else 0.0
 
 
-@entry
+@kernel(allocates=False)
 def _write(
     cells: Cells,
     sources: Ints32,
@@ -134,7 +134,7 @@ def _write(
         out.values[at], out.covers[at] = value, node.weight
 
 
-@step
+@subroutine(inline="llvm")
 def _mix(tree: Sapling, node: Struct, totals: Floats, shares: Floats32) -> None:
     for place in range(node.start, node.end):
         totals[int(tree.targets[place])] += tree.weights[place]
@@ -142,7 +142,7 @@ def _mix(tree: Sapling, node: Struct, totals: Floats, shares: Floats32) -> None:
         shares[k], totals[k] = totals[k] / node.weight, 0.0
 
 
-@routine
+@subroutine
 def _threshold(first: float, second: float) -> float:
     """Midway between neighbouring values. A side that holds only blanks gets no number."""
     low, high = (second, first) if second < first else (first, second)
@@ -152,7 +152,7 @@ def _threshold(first: float, second: float) -> float:
     return midway if low <= midway < high else low
 
 
-@step
+@subroutine(inline="llvm")
 def _blank_goes_right(node: Struct, right: Struct, threshold: float, median: float) -> bool:
     """As learned; else with the median, if the column had no blanks; else with most rows."""
     if node.blank_child >= 0:

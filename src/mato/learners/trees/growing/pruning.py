@@ -6,7 +6,7 @@ import numpy as np
 
 from mato.core import threads
 from mato.core.arrays import Array, Flags, Floats, Ints32
-from mato.learners.trees.growing.compiling import entry
+from mato.core.jit import kernel
 from mato.learners.trees.growing.packing import list_nodes
 from mato.learners.trees.growing.state import LEAF, Sapling
 
@@ -18,7 +18,7 @@ def prune(tree: Sapling, is_category: Flags, price: float) -> None:
     _prune(tree.nodes, slots, jumps, np.zeros(count), price)
 
 
-@entry
+@kernel(allocates=False)
 def _prune(nodes: Array, slots: Ints32, jumps: Ints32, profits: Floats, price: float) -> None:
     for at in range(len(profits) - 1, -1, -1):
         node, left = nodes[slots[at]], at + jumps[at]

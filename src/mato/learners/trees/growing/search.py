@@ -3,9 +3,9 @@
 import numpy as np
 
 from mato.core.arrays import Array
-from mato.core.hints import unsigned
+from mato.core.hints import signed, unsigned
+from mato.core.jit import subroutine
 from mato.core.random import draw
-from mato.learners.trees.growing.compiling import outline, routine, step, whole
 from mato.learners.trees.growing.keys import (
     blank_keys,
     category_keys,
@@ -22,13 +22,13 @@ _FEW_ROWS = 16  # so few that finding their range would cost more than it saves
 _LARGEST_TILE = 1 << 24  # a batch is the least work between looks at Ctrl-C
 
 
-@step
+@subroutine(inline="llvm")
 def random_below(search: Struct, end: int) -> int:
     search.random, number = draw(search.random, end)
     return number
 
 
-@outline
+@subroutine(inline="numba")
 def begin(table: Table, tree: Sapling, node: Struct, work: Work, search: Struct) -> None:
     search.begun, search.gain, search.feature = True, -np.inf, LEAF
     search.drawn, search.pool_end = 0, search.features
@@ -37,7 +37,7 @@ def begin(table: Table, tree: Sapling, node: Struct, work: Work, search: Struct)
         _begin_sparse(table, tree, node, work, search)
 
 
-@routine
+@subroutine
 def _begin_sparse(table: Table, tree: Sapling, node: Struct, work: Work, search: Struct) -> None:
     """Note the rows' places. If the rows hold few entries, draw from their columns alone."""
     for place in range(node.start, node.end):
@@ -60,7 +60,7 @@ def _begin_sparse(table: Table, tree: Sapling, node: Struct, work: Work, search:
     search.drawn, search.quota, search.pool_end = width, width + quota, end
 
 
-@step
+@subroutine(inline="llvm")
 def finished(node: Struct, search: Struct) -> bool:
     """The draw runs past its quota until some split is found, and ends at a perfect one."""
     enough = search.drawn >= search.quota and search.feature != LEAF
@@ -68,7 +68,7 @@ def finished(node: Struct, search: Struct) -> bool:
     return enough or perfect or search.drawn >= search.pool_end
 
 
-@outline
+@subroutine(inline="numba")
 def try_features(table: Table, tree: Sapling, node: Struct, work: Work, search: Struct) -> int:
     """Draw a batch of features and try them. Returns a measure of the effort."""
     pool, size, first = work.pool, search.size, search.drawn
@@ -76,7 +76,7 @@ def try_features(table: Table, tree: Sapling, node: Struct, work: Work, search: 
     count = 1 if size == 2 else max(1, min(BATCH, search.quota - first))
     if count * size > _LARGEST_TILE:
         count = max(1, _LARGEST_TILE // size)
-    dense, effort = whole(0), 0
+    dense, effort = signed(0), 0
     for i in range(first, first + count):  # a partial shuffle, with the dense ones in front
         j = unsigned(i + random_below(search, search.pool_end - i))
         feature, pool[j] = pool[j], pool[unsigned(i)]
@@ -92,7 +92,7 @@ def try_features(table: Table, tree: Sapling, node: Struct, work: Work, search: 
     search.drawn, search.tiled = search.drawn + count, -1
     fetch(table, tree.rows[node.start : node.end], dense, work)
     for i in range(count):
-        feature = whole(pool[unsigned(first + i)])
+        feature = signed(pool[unsigned(first + i)])
         if i < dense:
             ranks = work.tile[i * size : (i + 1) * size]
             effort += size * _try_dense(table, ranks, feature, work, search)
@@ -105,7 +105,7 @@ def try_features(table: Table, tree: Sapling, node: Struct, work: Work, search: 
     return effort + 16 * count
 
 
-@step
+@subroutine(inline="llvm")
 def fetch(table: Table, rows: Array, features: int, work: Work) -> None:
     """Copy the rows' ranks at `work.offsets` into the tile, one feature after another."""
     size = len(rows)
@@ -118,7 +118,7 @@ def fetch(table: Table, rows: Array, features: int, work: Work) -> None:
                 work.tile[unsigned(into + i)] = table.ranks[cell]
 
 
-@outline
+@subroutine(inline="numba")
 def _try_dense(table: Table, ranks: Array, feature: int, work: Work, search: Struct) -> int:
     """Returns how many passes over the rows it took."""
     low, high, blanks, shift = 0, PLACE, False, 0
@@ -145,7 +145,7 @@ def _try_dense(table: Table, ranks: Array, feature: int, work: Work, search: Str
     return end - first
 
 
-@outline
+@subroutine(inline="numba")
 def _best_cut(
     keys: Array, low: int, high: int, shift: int, work: Work, search: Struct
 ) -> tuple[float, int]:
@@ -162,15 +162,15 @@ def _best_cut(
     return gain, cut + low if cut >= 0 else cut
 
 
-@outline
+@subroutine(inline="numba")
 def _try_sparse(
     table: Table, tree: Sapling, node: Struct, feature: int, work: Work, search: Struct
 ) -> int:
     """Returns how many entries it may have read."""
     column = feature - table.dense_width
-    found, reach = sparse_entries(table, tree, node, column, work), whole(table.reach[column])
+    found, reach = sparse_entries(table, tree, node, column, work), signed(table.reach[column])
     for ordering in range(2):
-        count = whole(0)
+        count = signed(0)
         for i in range(found):
             key = sparse_key(work.tile[i], reach, ordering)
             work.items[unsigned(count)] = key << 32 | work.keys[i]

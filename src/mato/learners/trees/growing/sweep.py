@@ -8,19 +8,19 @@ import numpy as np
 
 from mato.core.arrays import Array
 from mato.core.hints import unsigned
-from mato.learners.trees.growing.compiling import outline, routine, step
+from mato.core.jit import subroutine
 from mato.learners.trees.growing.impurity import purity, term
 from mato.learners.trees.growing.state import DIGIT_BITS, Struct, Work
 
 PLACE = (1 << 32) - 1
 
 
-@step
+@subroutine(inline="llvm")
 def bit_length(number: int) -> int:
     return int(np.float64(2 * number + 1).view(np.int64) >> 52) - 1023  # the float's exponent
 
 
-@routine
+@subroutine
 def sort_items(items: Array, counts: Array, count: int, top: int) -> int:
     """Sort items[:count], whose keys reach `top`, between there and items[count:2·count].
 
@@ -57,7 +57,7 @@ def sort_items(items: Array, counts: Array, count: int, top: int) -> int:
     return source
 
 
-@outline
+@subroutine(inline="numba")
 def cut_by_sweep(work: Work, search: Struct, count: int, top: int) -> tuple[float, int]:
     """The gain and the cut, or a cut of -1 if none beats the best so far."""
     items = work.items[sort_items(work.items, work.counts, count, top) :]
@@ -68,7 +68,7 @@ def cut_by_sweep(work: Work, search: Struct, count: int, top: int) -> tuple[floa
     return _sweep_numbers(work, search, items, movable)
 
 
-@step
+@subroutine(inline="llvm")
 def _sweep_numbers(work: Work, search: Struct, items: Array, movable: int) -> tuple[float, int]:
     """With residuals S on the left, squared error falls by S²·W / (W_left·W_right)."""
     weight, unit = search.weight, search.weight * search.scale
@@ -86,7 +86,7 @@ def _sweep_numbers(work: Work, search: Struct, items: Array, movable: int) -> tu
     return best * unit, cut
 
 
-@step
+@subroutine(inline="llvm")
 def _sweep_classes(work: Work, search: Struct, items: Array, movable: int) -> tuple[float, int]:
     lefts, totals, logs = work.lefts, work.totals, work.logs
     entropy, weight, before = search.entropy, search.weight, search.purity

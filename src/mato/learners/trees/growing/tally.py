@@ -9,6 +9,7 @@ import numpy as np
 
 from mato.core.arrays import Array
 from mato.core.hints import unsigned
+from mato.core.jit import subroutine
 from mato.core.vectors import (
     LANES,
     Vector,
@@ -22,25 +23,24 @@ from mato.core.vectors import (
     where,
     within,
 )
-from mato.learners.trees.growing.compiling import outline, routine, step
 from mato.learners.trees.growing.impurity import purity, term
 from mato.learners.trees.growing.state import Struct, Work
 
 
-@step
+@subroutine(inline="llvm")
 def cost_by_rows(search: Struct, span: int) -> int:
     vectors = (min(search.size, span) + LANES - 1) >> 3
     return vectors * ((3 if search.present else 2) * search.size + 3 * search.present + 16)
 
 
-@step
+@subroutine(inline="llvm")
 def cost_by_bins(work: Work, search: Struct, top: int) -> int:
     vectors, sums = (top >> 3) + 1, max(2, search.present)
     cost = 3 * search.size + vectors * (10 + (64 if search.entropy else 8) * sums) + 30
     return cost if vectors * LANES * sums <= len(work.sums) else 1 << 62
 
 
-@outline
+@subroutine(inline="numba")
 def cut_by_rows(keys: Array, low: int, high: int, work: Work, search: Struct) -> tuple[float, int]:
     """The cuts are the rows' own keys or, if those are more, every key in the range."""
     size, levels, lefts, weights = search.size, work.levels, work.lefts, work.weights
@@ -71,7 +71,7 @@ def cut_by_rows(keys: Array, low: int, high: int, work: Work, search: Struct) ->
     return _winner(best, count, work, search)
 
 
-@outline
+@subroutine(inline="numba")
 def cut_by_bins(
     keys: Array, low: int, high: int, shift: int, work: Work, search: Struct
 ) -> tuple[float, int]:
@@ -101,7 +101,7 @@ def cut_by_bins(
     return _winner(best, bins, work, search)
 
 
-@step
+@subroutine(inline="llvm")
 def _roomy_bins(
     keys: Array, low: int, shift: int, top: int, counts: Array, min_leaf: int
 ) -> tuple[int, int]:
@@ -120,7 +120,7 @@ def _roomy_bins(
     return least, end
 
 
-@step
+@subroutine(inline="llvm")
 def _weigh(
     cuts: Vector, roomy: Vector, first: int, best: Vector, work: Work, search: Struct
 ) -> Vector:
@@ -151,7 +151,7 @@ def _weigh(
     return where(best < gain, gain, best)
 
 
-@routine
+@subroutine
 def _entropy_gains(lefts: Array, totals: Array, logs: Array, search: Struct, gains: Array) -> None:
     """Lane by lane, since the logarithms come from a table."""
     for lane in range(LANES):
@@ -164,7 +164,7 @@ def _entropy_gains(lefts: Array, totals: Array, logs: Array, search: Struct, gai
         gains[lane] = purity(terms, left, True, logs) - search.purity
 
 
-@step
+@subroutine(inline="llvm")
 def _winner(best: Vector, count: int, work: Work, search: Struct) -> tuple[float, int]:
     """Of the cuts that tie for the best gain, the lowest."""
     gain = largest(best)
