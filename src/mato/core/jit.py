@@ -56,7 +56,7 @@ def subroutine(function: Any = None, /, *, inline: str | None = None) -> Any:
     return decorator(function) if function else decorator
 
 
-def _compile(function: Any, allocates: bool, **options: Any) -> Any:
+def _compile(function: Any, /, *, allocates: bool, **options: Any) -> Any:
     """Numba has no public interface for two things here. If either goes, only time is lost."""
     jit = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
     dispatcher = jit(function)
