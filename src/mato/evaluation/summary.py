@@ -146,6 +146,8 @@ class Training(Frozen, frozen=True, tag="Training"):
     words: dict[str, tuple[str, ...]]  # telling words for each label; "+" and "-" for a number
     epochs: dict[str, Floats]  # a model's cost, or mistakes, epoch by epoch
     notices: tuple[Notice, ...]
+    time: str | None = None  # the column by which rows arrive, whose later values are no drift
+    group: str | None = None  # the column whose rows were kept together, as not independent
 
     def check(self, task: Task, labels: tuple[str, ...]) -> None:
         self.assessment.check()
