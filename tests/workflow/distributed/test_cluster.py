@@ -1,18 +1,21 @@
+import asyncio
 import os
 import signal
 import socket
 import sys
 from contextlib import nullcontext
 
+import numpy as np
 import pytest
 
 import mato
-from mato.cli.main import main
 from mato.core import progress
 from mato.core.errors import MatoError
+from mato.core.matrix import Matrix
+from mato.core.rows import Block
 from mato.workflow.distributed import cluster as clustering
 from mato.workflow.distributed import trees
-from mato.workflow.distributed.cluster import Cluster, connect, local_client
+from mato.workflow.distributed.cluster import Cluster, connect, is_on_network, local_client
 
 psutil = pytest.importorskip("psutil")  # Dask depends on it
 
@@ -32,32 +35,77 @@ def test_a_killed_worker_gives_the_same_file(cluster, people, parts, tmp_path):
     assert (tmp_path / "calm.mato").read_bytes() == (tmp_path / "shaken.mato").read_bytes()
 
 
-@pytest.mark.parametrize("seconds", [0, 3], ids=["as it starts", "as it runs"])
-def test_a_worker_killed_under_xgboost_gives_an_error_and_no_file(
-    cluster, people, parts, tmp_path, monkeypatch, capsys, seconds
-):
-    client, waiting, waits = cluster.client, trees.wait, []
-
-    def killing(*arguments, **options):
-        waits.append(None)
-        if len(waits) == seconds + 1:
-            kill_one(client)
-        return waiting(*arguments, **options)
-
-    client.run(exec, "import xgboost.dask", {})
-    monkeypatch.setattr(trees, "wait", killing)
-    monkeypatch.setattr(trees, "PATIENCE", 5)
-    command = ["train", parts(people), "--target", "gone", "--columns", "age,town"]
-    command += ["--models", "xgboost", "--param", "n_estimators=1000000"]
-    with pytest.raises(SystemExit, match="2"):
-        main([*command, "--scheduler", client.scheduler.address, "-o", str(tmp_path / "m.mato")])
-    assert "othing was written" in capsys.readouterr().err
-    assert [path for path in tmp_path.iterdir() if path.suffix != ".parquet"] == []
-    for worker in cluster.workers():  # none is left waiting for the dead one
-        assert client.submit(int, workers=[worker], pure=False).result(timeout=30) == 0
+@pytest.fixture
+def no_tracker(monkeypatch):
+    """XGBoost's own distributed training listens on every interface, so no test may start it."""
+    xgboost_dask = pytest.importorskip("xgboost.dask")
+    monkeypatch.setattr(xgboost_dask, "train", lambda *_, **__: pytest.fail("it would listen"))
+    return xgboost_dask
 
 
-def test_a_local_cluster_keeps_to_loopback_and_goes_away(people, parts, monkeypatch):
+@pytest.mark.parametrize(
+    "address",
+    [
+        *("tcp://127.0.0.1:1", "tls://127.8.0.2:1", "tcp://[::1]:1", "ws://localhost:1"),
+        *("tcp://[::ffff:127.0.0.1]:1", "inproc://192.0.2.1/77/1", "unix:///tmp/worker"),
+    ],
+)
+def test_addresses_that_keep_to_one_machine(address):
+    assert not is_on_network(address)
+
+
+def test_addresses_on_a_network():
+    assert all(map(is_on_network, ["tcp://192.0.2.1:1", "tls://node:1", "tcp://[2001:db8::1]:1"]))
+
+
+def test_a_users_cluster_on_loopback_boosts_on_one_worker(cluster, people, parts, no_tracker):
+    options = {"models": "xgboost", "param": {"n_estimators": 5}, "columns": "age"}
+    model = mato.train(parts(people), "gone", scheduler=cluster.client.scheduler.address, **options)
+    assert model.scores["roc_auc"].value > 0.6
+    me = psutil.Process()
+    sockets = [c for process in [me, *me.children(True)] for c in process.net_connections()]
+    assert {c.laddr.ip for c in sockets if c.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
+
+
+def test_workers_on_a_network_share_the_rows(cluster, people, parts, no_tracker, monkeypatch):
+    """All of mato's part runs. One local booster stands in for XGBoost's workers."""
+    import xgboost
+
+    chunks = []
+
+    async def table(client, X, y, weight, **_):
+        chunks.append(X.chunks[0])
+        X, y, weight = await client.gather(client.compute([X, y, weight]), asynchronous=True)
+        return xgboost.DMatrix(X, y, weight=weight)
+
+    async def train(client, *arguments, coll_cfg, **options):
+        return {"booster": xgboost.train(*arguments, **options)}
+
+    monkeypatch.setattr(trees, "is_on_network", lambda _: True)
+    monkeypatch.setattr(no_tracker, "DaskQuantileDMatrix", table)
+    monkeypatch.setattr(no_tracker, "train", train)
+    options = {"models": "xgboost", "columns": "age,town,plan", "client": cluster.client}
+    assert mato.train(parts(people.sort("value")), "value", **options).scores["r2"].value > 0.8
+    assert (len(chunks[-1]), sum(chunks[-1])) == (2, len(people))
+
+
+def test_xgboosts_medians_and_blanks_come_from_every_worker(cluster):
+    X = np.column_stack([np.arange(9003.0), np.arange(9003.0)])
+    X[-2, 1] = np.nan
+    bags = [Block(Matrix.beside(x, None), x[:, 0], np.ones(len(x))) for x in np.split(X, 3)]
+    units = trees.units_of(cluster, cluster.client.scatter(bags, hash=False), classes=0)
+    np.testing.assert_allclose(units.medians, [4501, np.nan], atol=3)
+    assert units.centre == pytest.approx(4501, abs=3)
+
+
+def test_a_worker_lost_under_xgboost_gives_an_error(cluster):
+    workers = list(cluster.workers())
+    kill_one(cluster.client)
+    with pytest.raises(MatoError, match="was lost while XGBoost"):
+        trees._watched(cluster, asyncio.sleep(600), workers, "waits for ever")
+
+
+def test_a_local_cluster_keeps_to_loopback_and_goes_away(people, parts, monkeypatch, no_tracker):
     me, environment = psutil.Process(), dict(os.environ)
     others = {child.pid for child in me.children(recursive=True)}
     ours = {each.laddr for each in me.net_connections()}

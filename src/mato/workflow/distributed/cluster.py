@@ -8,7 +8,9 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import reduce
 from importlib import metadata
+from ipaddress import ip_address
 from typing import Any, TypeAlias
+from urllib.parse import urlsplit
 
 from mato.core import threads
 from mato.core.errors import MatoError
@@ -27,7 +29,6 @@ class Cluster:
     """Every value on the workers comes from tasks alone, so Dask can make a lost one again."""
 
     client: Any
-    is_own: bool = False  # started here, on loopback
 
     def submit(self, task: Callable[..., Any], *arguments: Any) -> Future:
         """The leading arguments may be futures or lists of them. The rest go as they are."""
@@ -106,6 +107,23 @@ def _merge_all(partials: list[Any], merge: Callable[[Any, Any], Any]) -> Any:
     return reduce(merge, partials)
 
 
+def is_on_network(address: str) -> bool:
+    """Whether other machines can reach a worker at this address.
+
+    >>> is_on_network("tcp://10.0.0.5:4000"), is_on_network("tcp://127.0.0.1:4000")
+    (True, False)
+    """
+    parts = urlsplit(address)
+    host = (parts.hostname or "localhost").rstrip(".")
+    if parts.scheme in ("inproc", "unix") or host.rpartition(".")[2] == "localhost":
+        return False
+    try:
+        number = ip_address(host)
+    except ValueError:  # a machine's name
+        return True
+    return not (getattr(number, "ipv4_mapped", None) or number).is_loopback
+
+
 def is_dask_frame(data: Any) -> bool:
     return hasattr(type(data), "to_delayed") and hasattr(type(data), "columns")
 
@@ -140,7 +158,7 @@ def connect(scheduler: str | None, client: Any = None) -> Iterator[Cluster]:
             client = started.enter_context(_join(scheduler))
         try:
             _check_installed(client)
-            yield Cluster(client, is_own=scheduler == "local")
+            yield Cluster(client)
         except distributed.KilledWorker as error:
             raise MatoError(
                 "Workers kept dying on the same task, most likely for want of memory. Nothing "

@@ -14,11 +14,11 @@ from mato.core import threads
 from mato.core.arrays import Array
 from mato.core.errors import MatoError
 from mato.core.notices import Notice
-from mato.core.rows import Block
+from mato.core.rows import Block, stacked
 from mato.learners.xgboost import fitting
 from mato.learners.xgboost.conversion import convert
 from mato.predictors.trees import Trees
-from mato.workflow.distributed.cluster import PATIENCE, Cluster, Future
+from mato.workflow.distributed.cluster import PATIENCE, Cluster, Future, is_on_network
 from mato.workflow.distributed.rows import ClusterRows
 from mato.workflow.train.candidates.base import Candidate, Learned
 from mato.workflow.train.candidates.models import Boosting
@@ -27,6 +27,7 @@ from mato.workflow.train.sample import Sample
 GROVES = 10
 GROVE_CELLS = 1 << 22
 _TREES = 100
+_ROWS_FOR_MEDIANS = 4096  # as in memory
 _BYTES_A_BOOSTED_CELL = 80  # of a worker's limit: there are several copies, and other work
 
 _abandoned: set[str] = set()  # on a worker: the boosts that their client has given up
@@ -91,20 +92,22 @@ def boost(
     """With no `rounds`, stop on the tuning rows. Also gives the share of the rows that fitted.
 
     XGBoost's workers listen for each other on every network interface, and no setting changes
-    that. On a cluster that mato has started and promised to keep on loopback, one worker boosts
-    instead, with all the cores.
+    that. So unless Dask's workers are on the network already, one of them boosts alone, which
+    needs no socket.
     """
     cluster = rows.cluster
     while not (workers := cluster.workers()):
         cluster.run(int)  # waits for one
-    count = 1 if cluster.is_own else min(len(workers), max(1, rows.count // 100))
+    on_network = [is_on_network(address) for address in workers]
+    count = min(len(workers), max(1, rows.count // 100)) if all(on_network) else 1
     room = min(each["memory_limit"] or np.inf for each in workers.values()) / _BYTES_A_BOOSTED_CELL
     share = min(1.0, count * room / (rows.cells + 2 * rows.count))
     bags = rows.bags(count, share / count, grower.seed)
     if count == 1:
         cores = [each["nthreads"] for each in workers.values()]
         held = [bags[0], tune] if rounds is None else [bags[0]]
-        plan = grower, rounds, sum(cores) if cluster.is_own else min(cores)
+        # Workers on loopback share one machine, so the one that boosts can use all their cores.
+        plan = grower, rounds, min(cores) if any(on_network) else sum(cores)
         return cluster.run(_boost_alone, held, *plan), share
     own = grower.candidate
     # XGBoost ranks the workers by name, and its result depends on which rank has which rows.
@@ -143,7 +146,7 @@ class _Together(Boosting):
         cluster, stops = self.cluster, "stop_on" in plan
         settings = fitting.settings_for(self.others, sample.classes, sample.seed)
         del settings["nthread"]  # each worker uses its own
-        units = cluster.run(_units, self.bags[0], sample.classes)
+        units = units_of(cluster, self.bags, sample.classes)
         workers, count = self.workers, len(self.bags)
         shards = [cluster.map(_shard, self.bags, shared=(slice(None), units))]
         if stops:
@@ -189,8 +192,26 @@ class _Together(Boosting):
         return Learned(fitting.in_own_units(record, units), kept)
 
 
-def _units(bag: Block, classes: int) -> fitting.Units:
-    return fitting.units_of(bag.X, bag.y, bag.weights, classes, ())
+def units_of(cluster: Cluster, bags: list[Future], classes: int) -> fitting.Units:
+    """As in memory: medians from an even sample of all the rows, and blanks from every row."""
+    samples = cluster.map(_even_sample, bags, shared=(_ROWS_FOR_MEDIANS // len(bags) + 1,))
+    units = cluster.run(_units, samples, classes)
+    has_blanks = cluster.reduce(_has_blanks, bags, merge=np.logical_or)
+    return replace(units, medians=np.where(has_blanks, np.nan, units.medians))
+
+
+def _even_sample(bag: Block, size: int) -> Block:
+    rows = np.arange(0, len(bag.X), max(1, len(bag.X) // size))
+    return Block(bag.X[rows], bag.y[rows], bag.weights[rows])
+
+
+def _has_blanks(bag: Block) -> Array:
+    return np.isnan(bag.X.dense).any(axis=0)
+
+
+def _units(samples: list[Block], classes: int) -> fitting.Units:
+    rows = stacked(samples)
+    return fitting.units_of(rows.X, rows.y, rows.weights, classes, ())
 
 
 def _shard(held: Block | Sample, rows: slice, units: fitting.Units) -> tuple[Any, Array, Any]:
