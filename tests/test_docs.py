@@ -17,6 +17,12 @@ from mato.cli.main import app
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("README*.md"), *ROOT.glob("docs/**/*.md")])
 MANUAL = "\n".join(page.read_text(encoding="utf-8") for page in PAGES)
+SOURCE = [
+    path.as_posix() + "/" * path.is_dir()
+    for folder in ("src", "tests", "benchmarks", "examples", "docs")
+    for path in [ROOT / folder, *(ROOT / folder).rglob("*")]
+    if path.suffix == ".py" or any(path.glob("*.py"))
+]
 
 
 def blocks(page, language):
@@ -95,3 +101,23 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)
+def test_source_paths_exist(page):
+    """A path may leave out its first folders, as `learners/` does for `src/mato/learners/`."""
+    text = page.read_text(encoding="utf-8")
+    named = re.findall(r"(?<=[` ])\w[\w/]*(?:\.py(?=[` ])|/(?=`))", text)
+    assert [name for name in named if not any(path.endswith(f"/{name}") for path in SOURCE)] == []
+
+
+@pytest.mark.parametrize(
+    "page",
+    [p for p in PAGES if "\n## The algorithm\n" in p.read_text(encoding="utf-8")],
+    ids=lambda p: p.name,
+)
+def test_a_methods_page_is_indexed_and_has_a_picture_and_an_oracle_test(page):
+    assert f"]({page.name})" in (page.parent / "index.md").read_text(encoding="utf-8")
+    assert f"](pictures/{page.stem}.svg)" in page.read_text(encoding="utf-8")
+    tests = [path.read_text(encoding="utf-8") for path in ROOT.glob("tests/textbook/*.py")]
+    assert any(f'textbook("{page.stem}")' in test for test in tests)
