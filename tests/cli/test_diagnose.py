@@ -9,9 +9,9 @@ import pytest
 
 @pytest.fixture
 def run(tmp_path):
-    luck = np.random.default_rng(0)
-    x = luck.uniform(-3, 3, 200)
-    table = pl.DataFrame({"x": x, "y": np.sin(2 * x) + luck.normal(0, 0.3, 200)})
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-3, 3, 200)
+    table = pl.DataFrame({"x": x, "y": np.sin(2 * x) + rng.normal(0, 0.3, 200)})
     table.write_csv(tmp_path / "waves.csv")
 
     def run_(options):

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
-from mato.evaluation.bias_variance import Exam, Throws, compare, more_rows, witness
+from mato.evaluation.bias_variance import Exam, Predictions, best_rival, compare, more_rows
 
 
-def exam_of(observed, truth=None, clusters=None):
+def exam_of(observed, truth=None, groups=None):
     rows = len(observed)
-    return Exam(observed, np.ones(rows), np.arange(rows) if clusters is None else clusters, truth)
+    return Exam(observed, np.ones(rows), np.arange(rows) if groups is None else groups, truth)
 
 
 def test_a_worked_example():
@@ -18,9 +18,9 @@ def test_a_worked_example():
 @pytest.mark.parametrize("outputs", [1, 5])
 @pytest.mark.parametrize("offset", [0, 1e9])
 def test_the_parts_sum_to_the_weighted_squared_error(outputs, offset):
-    luck = np.random.default_rng(0)
-    observed, weights = luck.normal(offset, 1, (50, outputs)), luck.random(50)
-    predictions = luck.normal(offset, 1, (20, 50, outputs))
+    rng = np.random.default_rng(0)
+    observed, weights = rng.normal(offset, 1, (50, outputs)), rng.random(50)
+    predictions = rng.normal(offset, 1, (20, 50, outputs))
     direct = np.average(((predictions - observed) ** 2).sum(axis=2).mean(axis=0), weights=weights)
     parts = Exam(observed, weights, np.arange(50)).decompose(predictions)
     assert abs(sum(parts.parts.values()) - direct) < 1e-12
@@ -38,33 +38,38 @@ def test_copies_are_no_further_evidence():
     before = np.random.default_rng(0).normal(size=(1, 30, 1))
     once = exam_of(np.zeros((30, 1))).gain(before, 0 * before)
     copied = before.repeat(4, axis=1)
-    again = exam_of(np.zeros((120, 1)), clusters=np.arange(30).repeat(4)).gain(copied, 0 * copied)
+    again = exam_of(np.zeros((120, 1)), groups=np.arange(30).repeat(4)).gain(copied, 0 * copied)
     assert again == pytest.approx(once)
     assert once.error == pytest.approx((before**2).std(ddof=1) / 30**0.5)
 
 
-def throws(offset, scatter, whole=None):
+def predictions_with(offset, scatter, whole=None):
     misses = np.random.default_rng(1).normal(offset, scatter, (9, 200, 1))
-    return Throws(misses[1:], misses[:1] if whole is None else np.full((1, 200, 1), whole))
+    return Predictions(misses[1:], misses[:1] if whole is None else np.full((1, 200, 1), whole))
 
 
 @pytest.mark.parametrize(
-    ("own", "shows"), [(throws(1, 0.1), "underfitting"), (throws(0, 1), "overfitting")]
+    ("own", "shows"),
+    [(predictions_with(1, 0.1), "underfitting"), (predictions_with(0, 1), "overfitting")],
 )
 def test_a_better_forest_means_whichever_part_it_cut(own, shows):
-    rival = compare(exam_of(np.zeros((200, 1))), own, throws(0, 0.1), "forest", "", 1.0)
-    assert witness([rival]).shows == shows
+    rival = compare(exam_of(np.zeros((200, 1))), own, predictions_with(0, 0.1), "forest", "", 1.0)
+    assert best_rival([rival]).shows == shows
 
 
 def test_a_gain_must_matter_and_must_outlast_the_resampling():
     exam = exam_of(np.zeros((200, 1)))
-    slight = compare(exam, throws(1, 0), throws(0.99, 0), "more flexible", "", 1.0)
-    artefact = compare(exam, throws(0, 1, 0.1), throws(0, 0.1, 0.2), "simpler", "", 1.0)
-    assert witness([slight, artefact]) is None
+    slight = compare(
+        exam, predictions_with(1, 0), predictions_with(0.99, 0), "more flexible", "", 1.0
+    )
+    artefact = compare(
+        exam, predictions_with(0, 1, 0.1), predictions_with(0, 0.1, 0.2), "simpler", "", 1.0
+    )
+    assert best_rival([slight, artefact]) is None
 
 
 def test_more_rows_help_while_the_error_falls():
     exam = exam_of(np.zeros((200, 1)))
     curves = {"yes": [3, 2, 1], "no": [3, 1, 1], "unclear": [1]}
     for answer, misses in curves.items():
-        assert more_rows(exam, [throws(miss, 0).whole for miss in misses], 1.0) == answer
+        assert more_rows(exam, [predictions_with(miss, 0).whole for miss in misses], 1.0) == answer

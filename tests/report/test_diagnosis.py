@@ -8,9 +8,9 @@ HOSTILE = "<img src=x onerror=alert(1)>{x}"
 
 
 def diagnosed(classes, **options):
-    luck = np.random.default_rng(0)
-    x, other = luck.uniform(0, 1, (2, max(160, 8 * classes)))
-    y = x + luck.normal(0, 0.1, len(x))
+    rng = np.random.default_rng(0)
+    x, other = rng.uniform(0, 1, (2, max(160, 8 * classes)))
+    y = x + rng.normal(0, 0.1, len(x))
     if classes:
         y = [f"{HOSTILE}{rank * classes // len(y)}c" for rank in y.argsort().argsort()]
     table = pl.DataFrame({"x": x, "other": other, HOSTILE: y})

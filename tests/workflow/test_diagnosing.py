@@ -13,9 +13,9 @@ from mato.workflow.train.setup import Setup
 
 
 def synthetic(truth, noise=1.0, rows=400):
-    luck = np.random.default_rng(0)
-    x, other = luck.uniform(-3, 3, (2, rows))
-    return pl.DataFrame({"x": x, "other": other, "y": truth(x) + luck.normal(0, noise, rows)})
+    rng = np.random.default_rng(0)
+    x, other = rng.uniform(-3, 3, (2, rows))
+    return pl.DataFrame({"x": x, "other": other, "y": truth(x) + rng.normal(0, noise, rows)})
 
 
 def labelled(rows=160):

@@ -28,9 +28,9 @@ SHAPES = {
 
 def synthetic(shape, rows=400, columns=2, seed=0):
     truth, noise = SHAPES[shape]
-    luck = np.random.default_rng(seed)
-    X = luck.uniform(-3, 3, (rows, columns))
-    return X, truth(X) + luck.normal(0, noise, rows)
+    rng = np.random.default_rng(seed)
+    X = rng.uniform(-3, 3, (rows, columns))
+    return X, truth(X) + rng.normal(0, noise, rows)
 
 
 @pytest.mark.parametrize(
@@ -62,9 +62,9 @@ def test_least_squares_has_its_analytic_bias_and_variance():
     def truth(X):
         return X[:, 0] ** 2 / 4
 
-    luck = np.random.default_rng(0)
-    X, X_test = luck.uniform(-3, 3, (1000, 1)), np.linspace(-3, 3, 4000)[:, None]
-    y, y_test = (truth(each) + luck.normal(0, 2, len(each)) for each in (X, X_test))
+    rng = np.random.default_rng(0)
+    X, X_test = rng.uniform(-3, 3, (1000, 1)), np.linspace(-3, 3, 4000)[:, None]
+    y, y_test = (truth(each) + rng.normal(0, 2, len(each)) for each in (X, X_test))
     found = bias_variance(LinearRegression(), X, y, X_test, y_test, truth=truth, resamples=400)
     assert found.bias == pytest.approx(0.45, rel=0.1)
     assert found.noise == pytest.approx(4, rel=0.1)
@@ -94,10 +94,10 @@ def test_the_parts_sum_to_the_brier_score(classes):
 
 
 def test_true_probabilities_give_the_noise_of_classes():
-    luck = np.random.default_rng(0)
-    X = luck.normal(size=(2000, 1))
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2000, 1))
     chance = np.where(X[:, 0] > 0, 0.8, 0.2)
-    y = np.where(luck.random(2000) < chance, "yes", "no")
+    y = np.where(rng.random(2000) < chance, "yes", "no")
     found = bias_variance(DecisionTreeClassifier(max_depth=1), X, y, truth=chance, resamples=5)
     assert found.noise == pytest.approx(0.16, abs=0.03)
     assert found.bias < 0.01

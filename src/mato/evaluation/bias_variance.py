@@ -17,10 +17,10 @@ Verdict: TypeAlias = Literal["underfitting", "overfitting", "balanced"]
 Answer: TypeAlias = Literal["yes", "no", "unclear"]
 Kind: TypeAlias = Literal["simpler", "more flexible", "other setting", "forest", "baseline"]
 
-_WORTHWHILE = 0.05  # of the model's error
+_MIN_GAIN = 0.05  # of the model's error: less would not be worth changing the model for
 _NEGLIGIBLE = 0.001  # of the baseline's: a nearly perfect model has nothing left to gain
-_SURE = 2.5  # standard errors; more than 2, since several rivals each get a chance
-_WORTH_DOUBLING = 0.03
+_Z = 2.5  # standard errors; more than 2, since several rivals each get a chance
+_MIN_GAIN_FROM_DOUBLING = 0.03  # of the model's error: less would not repay collecting the rows
 
 
 @dataclass(frozen=True)
@@ -49,8 +49,8 @@ class Gain(NamedTuple):
     size: float
     error: float
 
-    def is_real(self, least: float, sure: float = _SURE) -> bool:
-        return self.size > max(least, sure * self.error)
+    def is_significant(self, minimum: float, z: float = _Z) -> bool:
+        return self.size > max(minimum, z * self.error)
 
 
 @dataclass(frozen=True)
@@ -59,35 +59,35 @@ class Exam:
 
     observed: Floats  # (rows, outputs)
     weights: Floats
-    clusters: Ints  # rows of one cluster are not independent evidence
+    groups: Ints  # rows of one group are not independent evidence
     truth: Floats | None = None  # what would be observed without noise
 
     @property
-    def bull(self) -> Floats:
-        """The dartboard's centre, from which misses are measured."""
+    def reference(self) -> Floats:
+        """What errors are measured from: the truth if it is known, or else what was observed."""
         return self.observed if self.truth is None else self.truth
 
     @property
     def noise(self) -> float:
         """As far as it can be told apart: 0 unless the truth is known."""
-        return self.mean(_squared(self.observed - self.bull))
+        return self.mean(_squared(self.observed - self.reference))
 
     def mean(self, by_row: Floats) -> float:
         return float(np.average(by_row, weights=self.weights))
 
     def losses(self, predictions: Floats) -> Floats:
-        """Of each model on each row. Against a known truth this leaves out the product of miss
+        """Of each model on each row. Against a known truth this leaves out the product of error
         and noise, whose expectation is 0."""
-        return _squared(predictions - self.bull) + self.noise
+        return _squared(predictions - self.reference) + self.noise
 
     def error(self, predictions: Floats) -> float:
         return self.mean(self.losses(predictions).mean(axis=0))
 
     def by_row(self, predictions: Floats) -> tuple[Floats, Floats]:
         """mean |p − y|² = |p̄ − y|² + mean |p − p̄|², where p̄ is the models' average."""
-        misses = predictions - self.bull
-        centre = misses.mean(axis=0)
-        return _squared(centre), _squared(misses - centre).mean(axis=0)
+        errors = predictions - self.reference
+        centre = errors.mean(axis=0)
+        return _squared(centre), _squared(errors - centre).mean(axis=0)
 
     def decompose(self, predictions: Floats) -> Decomposition:
         offset, variance = map(self.mean, self.by_row(predictions))
@@ -96,27 +96,27 @@ class Exam:
         return Decomposition(offset + self.noise, variance, offset, self.noise)
 
     def gain(self, before: Floats, after: Floats) -> Gain:
-        """Paired by row and by model. Both the test rows and the resamples are luck."""
+        """Paired by row and by model. Both the test rows and the resamples are random."""
         saved = self.losses(before) - self.losses(after)
         shares = self.weights / self.weights.sum()
         by_model, by_row = saved @ shares, saved.mean(axis=0)
         size = float(by_model.mean())
-        cluster = np.unique(self.clusters, return_inverse=True)[1]
-        pulls = np.bincount(cluster, shares * (by_row - size))
-        if len(pulls) < 2:
+        group = np.unique(self.groups, return_inverse=True)[1]
+        group_sums = np.bincount(group, shares * (by_row - size))
+        if len(group_sums) < 2:
             return Gain(size, np.inf)
-        from_rows = (pulls @ pulls) * len(pulls) / (len(pulls) - 1)
+        from_rows = (group_sums @ group_sums) * len(group_sums) / (len(group_sums) - 1)
         spread = by_model.var(ddof=1) if len(by_model) > 1 else 0.0
-        # A lone model set against several may be as lucky as any one of them.
+        # A lone model set against several may be as far off by chance as any one of them.
         from_models = spread * (1 / len(by_model) + (len(after) < len(before)))
         return Gain(size, float(np.sqrt(from_rows + from_models)))
 
 
-def _squared(misses: Floats) -> Floats:
-    return np.einsum("...k,...k->...", misses, misses)
+def _squared(errors: Floats) -> Floats:
+    return np.einsum("...k,...k->...", errors, errors)
 
 
-class Throws(NamedTuple):
+class Predictions(NamedTuple):
     """One model's predictions for the test rows."""
 
     resampled: Floats  # after learning from each resample
@@ -142,50 +142,57 @@ class Rival:
 
 
 def compare(
-    exam: Exam, own: Throws, other: Throws, kind: Kind, setting: str, scale: float
+    exam: Exam,
+    own: Predictions,
+    other: Predictions,
+    kind: Kind,
+    setting: str,
+    baseline_error: float,
 ) -> Rival:
-    """`scale` is the baseline's error."""
+    """Set one model against another, on the resamples that both were trained on."""
     shared = own.resampled[: len(other.resampled)]
     ours, theirs = exam.decompose(shared), exam.decompose(other.resampled)
-    gain, least = exam.gain(shared, other.resampled), _least(ours.total, scale)
+    gain, minimum = exam.gain(shared, other.resampled), _min_gain(ours.total, baseline_error)
     # A resample has fewer distinct rows, which favours simple models. So some of the gain must
     # also be there without resampling.
-    is_better = gain.is_real(least) and exam.gain(own.whole, other.whole).size > least / 2
-    # The resamples' average keeps the luck of the training rows, which is about as large as
-    # the variance and counts as bias². So a fall in variance is owed as much again.
-    steadier = 2 * (ours.variance - theirs.variance)
-    nearer = kind == "more flexible" or (
-        kind in ("forest", "other setting") and gain.size - steadier > steadier
+    is_better = (
+        gain.is_significant(minimum) and exam.gain(own.whole, other.whole).size > minimum / 2
+    )
+    # The resamples' average keeps the sampling error of the training rows, which is about as
+    # large as the variance and counts as bias². So a fall in variance is counted twice.
+    from_variance = 2 * (ours.variance - theirs.variance)
+    lowers_bias = kind == "more flexible" or (
+        kind in ("forest", "other setting") and gain.size - from_variance > from_variance
     )
     return Rival(
-        kind, setting, theirs, gain, is_better, "underfitting" if nearer else "overfitting"
+        kind, setting, theirs, gain, is_better, "underfitting" if lowers_bias else "overfitting"
     )
 
 
-def _least(error: float, scale: float, share: float = _WORTHWHILE) -> float:
-    return max(share * error, _NEGLIGIBLE * scale)
+def _min_gain(error: float, baseline_error: float, share: float = _MIN_GAIN) -> float:
+    return max(share * error, _NEGLIGIBLE * baseline_error)
 
 
-def witness(rivals: Sequence[Rival]) -> Rival | None:
-    """The rival that settles the verdict. The model's own kin speak first: they differ from it
-    in nothing but flexibility."""
+def best_rival(rivals: Sequence[Rival]) -> Rival | None:
+    """The rival that settles the verdict. The model's own variants come first: they differ from
+    it in nothing but flexibility."""
     better = [rival for rival in rivals if rival.is_better]
-    kin = [rival for rival in better if rival.kind not in ("forest", "baseline")]
-    return max(kin or better, key=lambda rival: rival.gain.size, default=None)
+    variants = [rival for rival in better if rival.kind not in ("forest", "baseline")]
+    return max(variants or better, key=lambda rival: rival.gain.size, default=None)
 
 
 def beats_baseline(exam: Exam, own: Floats, baseline: Floats) -> bool:
-    return exam.gain(baseline, own).is_real(_NEGLIGIBLE * exam.error(baseline), sure=2)
+    return exam.gain(baseline, own).is_significant(_NEGLIGIBLE * exam.error(baseline), z=2)
 
 
-def more_rows(exam: Exam, curve: Sequence[Floats], scale: float) -> Answer:
+def more_rows(exam: Exam, curve: Sequence[Floats], baseline_error: float) -> Answer:
     """Whether the test error was still falling over the last doublings of the training rows."""
     if len(curve) < 2:
         return "unclear"
-    least = _least(exam.error(curve[-1]), scale, _WORTH_DOUBLING)
+    minimum = _min_gain(exam.error(curve[-1]), baseline_error, _MIN_GAIN_FROM_DOUBLING)
     last = exam.gain(curve[-2], curve[-1])
     # Two doublings are easier to see than one. If error goes as 1/rows, they gain thrice as much.
-    steady = len(curve) > 2 and exam.gain(curve[-3], curve[-1]).is_real(3 * least, sure=2)
-    if last.is_real(least, sure=2) or (steady and last.size > least):
+    steady = len(curve) > 2 and exam.gain(curve[-3], curve[-1]).is_significant(3 * minimum, z=2)
+    if last.is_significant(minimum, z=2) or (steady and last.size > minimum):
         return "yes"
-    return "no" if last.size + last.error < 2 * least else "unclear"
+    return "no" if last.size + last.error < 2 * minimum else "unclear"

@@ -9,13 +9,13 @@ import numpy as np
 from mato.core.arrays import Floats, Ints
 from mato.core.errors import MatoError
 from mato.core.notices import Notice
-from mato.evaluation.bias_variance import Answer, Decomposition, Exam, Rival, Verdict, witness
+from mato.evaluation.bias_variance import Answer, Decomposition, Exam, Rival, Verdict, best_rival
 
 Resampling: TypeAlias = Literal["bootstrap", "halves"]
 Reason: TypeAlias = Literal["chosen", "typical", "easy", "off-centre", "scattered"]
 
 
-class Stage(NamedTuple):
+class LearningPoint(NamedTuple):
     """A point on the learning curve."""
 
     rows: int
@@ -23,7 +23,7 @@ class Stage(NamedTuple):
     test: float
 
 
-class Step(NamedTuple):
+class ComplexityPoint(NamedTuple):
     """A point on the complexity curve."""
 
     value: str
@@ -42,17 +42,17 @@ class Finding:
     rivals: tuple[Rival, ...]
     beats_baseline: bool
     more_rows: Answer
-    learning: tuple[Stage, ...]
+    learning: tuple[LearningPoint, ...]
     axis: str | None  # the parameter that `complexity` varies
-    complexity: tuple[Step, ...]  # the simplest first
+    complexity: tuple[ComplexityPoint, ...]  # the simplest first
 
     @property
-    def witness(self) -> Rival | None:
-        return witness(self.rivals)
+    def best_rival(self) -> Rival | None:
+        return best_rival(self.rivals)
 
     @property
     def verdict(self) -> Verdict:
-        return self.witness.shows if self.witness else "balanced"
+        return self.best_rival.shows if self.best_rival else "balanced"
 
     def as_dict(self) -> dict[str, Any]:
         return {
@@ -102,7 +102,7 @@ class Study:
     training_rows: int
     resampling: Resampling
     baseline: float  # the error of always giving the training rows' average
-    second_opinion: Floats | None  # the forest's average prediction for each test row
+    forest_predictions: Floats | None  # the forest's average prediction for each test row
 
     @property
     def resamples(self) -> int:
@@ -123,8 +123,8 @@ class Study:
         wanted: list[tuple[Reason, Floats, float]] = [
             ("typical", offset + scatter, 0.5),
             ("easy", offset + scatter, 0.15),
-            ("off-centre", offset, _telling_rank(offset)),
-            ("scattered", scatter, _telling_rank(scatter)),
+            ("off-centre", offset, _high_quantile(offset)),
+            ("scattered", scatter, _high_quantile(scatter)),
         ]
         shown: dict[int, Reason] = {}
         for reason, sizes, rank in wanted[: len(offset)]:
@@ -135,14 +135,14 @@ class Study:
     def alike(self, finding: Finding, position: int) -> Ints:
         """The other test rows that are predicted most like this one. What was observed plays no
         part in the choice, so their noise tends to cancel."""
-        views = [finding.predictions.mean(axis=0), self.second_opinion]
+        views = [finding.predictions.mean(axis=0), self.forest_predictions]
         places = np.hstack([view for view in views if view is not None])
         order = np.argsort(((places - places[position]) ** 2).sum(axis=1), kind="stable")
         others = order[order != position]
         return others[: int(np.clip(len(order) // 10, 3, 20))] if len(others) else order
 
 
-def _telling_rank(sizes: Floats) -> float:
+def _high_quantile(sizes: Floats) -> float:
     """The 90th percentile or, where a few rows hold most of the error, one nearer to those."""
     running = np.sort(sizes).cumsum()
     return float(np.clip(np.searchsorted(running, running[-1] / 2) / len(sizes), 0.9, 0.97))

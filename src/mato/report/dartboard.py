@@ -87,7 +87,7 @@ def dartboard(study: Study, finding: Finding, position: int, name: str) -> Chart
 
 def _misses(study: Study, finding: Finding, position: int) -> Floats:
     def on(rows: Ints) -> Floats:
-        return (finding.predictions[:, rows, 0] - study.exam.bull[rows, 0]).mean(axis=1)
+        return (finding.predictions[:, rows, 0] - study.exam.reference[rows, 0]).mean(axis=1)
 
     return np.column_stack([on(np.array([position])), on(study.alike(finding, position))])
 
@@ -130,7 +130,7 @@ def _along_a_scale(study: Study, finding: Finding, position: int) -> Figure:
 
 
 def _corners(study: Study, finding: Finding, position: int) -> Corners:
-    labels, bull = study.subject.labels, study.exam.bull[position]
+    labels, bull = study.subject.labels, study.exam.reference[position]
     excess = (finding.predictions[:, position] - bull).clip(min=0)
     order = [k for k in np.argsort(-excess.mean(axis=0), kind="stable") if bull[k] < 1]
     named = order if len(order) <= len(_COMPASS) else order[: len(_COMPASS) - 1]
@@ -229,7 +229,7 @@ def _caption(study: Study, finding: Finding, position: int) -> Phrase:
             "The true value is {truth}. The darts average {mean}, with a standard deviation of "
             "{spread}.",
             "正解は {truth}、矢の平均は {mean}、標準偏差は {spread} です。",
-            truth=number(study.exam.bull[position, 0]),
+            truth=number(study.exam.reference[position, 0]),
             mean=number(predictions.mean()),
             spread=number(predictions.std()),
         )

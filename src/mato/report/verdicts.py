@@ -74,12 +74,12 @@ def rival_name(rival: Rival) -> Phrase:
 
 def advice(finding: Finding) -> Phrase:
     """The verdict, its evidence, and what to do."""
-    if witness := finding.witness:
+    if best_rival := finding.best_rival:
         evidence = fill(
             "{rival} has {share} less error on the test rows.",
             "{rival}では、テスト行の誤差が {share} 小さくなります。",
-            rival=rival_name(witness),
-            share=percent(witness.share, 0),
+            rival=rival_name(best_rival),
+            share=percent(best_rival.share, 0),
         )
     else:
         evidence = Phrase(
@@ -99,7 +99,7 @@ def advice(finding: Finding) -> Phrase:
 
 def _remedy(finding: Finding) -> Phrase | str:
     """Where nothing was proved, say what may have been missed."""
-    if finding.witness:
+    if finding.best_rival:
         return _REMEDIES[finding.verdict]
     nearest = max(finding.rivals, key=lambda rival: rival.share)
     if nearest.share > _WORTH_A_LOOK and nearest.gain.size > nearest.gain.error:

@@ -165,9 +165,9 @@ def bias_variance(
 
     >>> import numpy as np
     >>> from mato import DecisionTreeRegressor
-    >>> luck = np.random.default_rng(0)
-    >>> X = luck.uniform(-3, 3, (400, 1))
-    >>> y = np.sin(2 * X[:, 0]) + luck.normal(0, 0.3, 400)
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.uniform(-3, 3, (400, 1))
+    >>> y = np.sin(2 * X[:, 0]) + rng.normal(0, 0.3, 400)
     >>> found = bias_variance(DecisionTreeRegressor(max_depth=1), X, y)
     >>> found.verdict, list(found.parts)
     ('underfitting', ['bias² + noise', 'variance'])

@@ -11,7 +11,7 @@ _GRIDS: dict[str, tuple[int | None, ...]] = {
     "max_leaf_nodes": (2, 4, 8, 16, 64, 256, 1024),
     "min_samples_leaf": (100, 30, 10, 3, 1),
 }
-_RESTRAINTS = ("alpha", "n_neighbors", "min_samples_leaf")  # the more of these, the simpler
+_REGULARISERS = ("alpha", "n_neighbors", "min_samples_leaf")  # the more of these, the simpler
 _MOST_ROUNDS = 2000
 
 
@@ -36,11 +36,11 @@ def values_around(axis: str, own: Any) -> list[Any]:
     elif axis in ("n_estimators", "max_iter"):
         values = [min(max(1, round(own * 4.0**k)), _MOST_ROUNDS) for k in (-3, -2, -1, 1)]
     elif 0 < own < inf:
-        values = [own * 10.0 ** (-k if axis in _RESTRAINTS else k) for k in (-3, -2, -1, 1, 2)]
+        values = [own * 10.0 ** (-k if axis in _REGULARISERS else k) for k in (-3, -2, -1, 1, 2)]
     else:  # no penalty at all
         values = [0.01, 1.0, 100.0]
     return sorted(
-        {own, *values}, key=lambda v: inf if v is None else v, reverse=axis in _RESTRAINTS
+        {own, *values}, key=lambda v: inf if v is None else v, reverse=axis in _REGULARISERS
     )
 
 

@@ -36,7 +36,7 @@ from mato.workflow.diagnose.resampling import (
 from mato.workflow.train import splitting
 
 _MOST_COLUMNS_FOR_HIGHER_DEGREE = 10
-_VOTES = Notice(
+_NO_PROBABILITIES = Notice(
     "This estimator gives no probabilities, so each prediction counts as certain, as do its "
     "rivals'.",
     "この推定器は確率を出さないため、比較するモデルも含め、予測を確率 0 か 1 として扱いました。",
@@ -45,7 +45,7 @@ _VOTES = Notice(
 
 
 @dataclass(frozen=True)
-class Bench:
+class CloneFitter:
     """Fits clones on the rows of a draw."""
 
     diagnosed: Any
@@ -53,14 +53,14 @@ class Bench:
     X_test: Any
     y: Array  # as the user gave it
     labels: Array  # sorted; none for a number
-    votes: bool
+    labels_only: bool
 
-    def teach(self, draw: Draw, estimator: Any) -> Predict:
+    def fit(self, draw: Draw, estimator: Any) -> Predict:
         # Shuffled, for the learners that take rows in order.
         rows = np.random.default_rng(draw.seed).permutation(np.repeat(draw.rows, draw.times))
         y = self.y[rows]
         if len(self.labels) and (y == y[0]).all():  # most classifiers refuse a single class
-            return lambda at: self._certain(np.repeat(y[:1], _length(self._rows(at))))
+            return lambda at: self._one_hot(np.repeat(y[:1], _length(self._rows(at))))
         unseeded = [
             name
             for name, value in estimator.get_params().items()
@@ -76,16 +76,16 @@ class Bench:
     def _rows(self, rows: Ints | None) -> Any:
         return self.X_test if rows is None else _safe_indexing(self.X, rows)
 
-    def _certain(self, labels: Array) -> Floats:
+    def _one_hot(self, labels: Array) -> Floats:
         return as_outputs(np.searchsorted(self.labels, labels), len(self.labels))
 
     def _predict(self, model: Any, X: Any) -> Floats:
         if not len(self.labels):
             return np.asarray(model.predict(X), np.float64).reshape(-1, 1)
-        if self.votes:
-            return self._certain(np.asarray(model.predict(X)))
+        if self.labels_only:
+            return self._one_hot(np.asarray(model.predict(X)))
         # A class that the resample lacked has a probability of 0.
-        return np.asarray(model.predict_proba(X)) @ self._certain(np.asarray(model.classes_))
+        return np.asarray(model.predict_proba(X)) @ self._one_hot(np.asarray(model.classes_))
 
 
 def study_estimator(
@@ -109,33 +109,35 @@ def study_estimator(
     if row is not None and not 0 <= row < len(y_test):
         raise MatoError(f"row takes a position from 0 to {len(y_test) - 1}, not {row}.")
     clean = None if truth is None else _truth(truth, X_test, len(labels))
-    clusters = _clusters(X, groups, seed)
+    group_ids = _group_ids(X, groups, seed)
     train, numbers = np.arange(len(y)), np.arange(len(y_test))
     if not test:
-        held = hold_out(codes, clusters, seed, row)
+        held = hold_out(codes, group_ids, seed, row)
         train, numbers = train[~held], numbers[held]
     exam = Exam(
         as_outputs(observed[numbers], len(labels)),
         np.ones(len(numbers)),
-        numbers if test else clusters[numbers],
+        numbers if test else group_ids[numbers],
         None if clean is None else clean[numbers],
     )
-    votes = bool(len(labels)) and not hasattr(estimator, "predict_proba")
-    bench = Bench(estimator, X, _safe_indexing(X_test, numbers), y, labels, votes)
+    labels_only = bool(len(labels)) and not hasattr(estimator, "predict_proba")
+    fitter = CloneFitter(estimator, X, _safe_indexing(X_test, numbers), y, labels, labels_only)
     experiment = Experiment(
-        Pool(train, clusters[train], seed),
+        Pool(train, group_ids[train], seed),
         exam,
         codes,
         np.ones(len(y)),
         len(labels),
-        lambda draw: partial(bench.teach, draw),
+        lambda draw: partial(fitter.fit, draw),
         resamples,
         "halves" if _validates_itself(estimator, len(train)) else "bootstrap",
-        votes=votes,
+        labels_only=labels_only,
     )
-    subject = Subject(target, tuple(map(str, labels)), numbers, row, (_VOTES,) * votes)
+    subject = Subject(
+        target, tuple(map(str, labels)), numbers, row, (_NO_PROBABILITIES,) * labels_only
+    )
     return experiment.study(
-        subject, [_patient(estimator, X, vary)], partial(_yardstick, estimator, X)
+        subject, [_patient(estimator, X, vary)], partial(_reference_forest, estimator, X)
     )
 
 
@@ -163,7 +165,7 @@ def _truth(truth: Any, X: Any, classes: int) -> Floats:
     return values
 
 
-def _clusters(X: Any, groups: Any, seed: int) -> Ints:
+def _group_ids(X: Any, groups: Any, seed: int) -> Ints:
     columns: dict[str, Values]
     if sparse.issparse(X):  # rows that differ almost never have the same random mixture
         columns = {"": X @ np.random.default_rng(0).random(X.shape[1])}
@@ -190,7 +192,7 @@ def _comparable(cells: Array) -> Values:
 
 
 def _validates_itself(estimator: Any, rows: int) -> bool:
-    """Whether it holds rows out while fitting. A row drawn twice could then mark its own twin."""
+    """Whether it holds rows out in fitting. A row drawn twice could then be on both sides."""
     for path, value in estimator.get_params().items():
         name = path.rpartition("__")[2]
         stops = name == "early_stopping" and (rows > 10_000 if value == "auto" else value)
@@ -204,13 +206,13 @@ def _patient(estimator: Any, X: Any, vary: tuple[str, Sequence[Any]] | None) -> 
     path, values = vary or _axis(estimator, X)
     if vary and path not in params:
         raise MatoError(f"vary: the estimator has no parameter {path!r}.")
-    kin = [
+    variants = [
         (v, estimator if v == params[path] else clone(estimator).set_params(**{path: v}))
         for v in values
     ]
     name = type(_last_step(estimator)[1]).__name__
     settings = " ".join(repr(estimator).split())
-    return Patient(name, settings, estimator, path.rpartition("__")[2], kin)
+    return Patient(name, settings, estimator, path.rpartition("__")[2], variants)
 
 
 def _last_step(estimator: Any) -> tuple[str, Any]:
@@ -234,7 +236,7 @@ def _axis(estimator: Any, X: Any) -> tuple[str, Sequence[Any]]:
     return (prefix + axis, values_around(axis, params[axis])) if axis else ("", [])
 
 
-def _yardstick(estimator: Any, X: Any, leaf: int) -> Any:
+def _reference_forest(estimator: Any, X: Any, leaf: int) -> Any:
     """A forest on the numbers as they are, or else on what the pipeline makes of the cells."""
     kind = RandomForestClassifier if is_classifier(estimator) else RandomForestRegressor
     share = "sqrt" if sparse.issparse(X) else 0.5

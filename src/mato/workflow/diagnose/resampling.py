@@ -12,14 +12,21 @@ from mato.core import progress, threads
 from mato.core.arrays import Array, Flags, Floats, Ints
 from mato.core.errors import MatoError
 from mato.evaluation import bias_variance
-from mato.evaluation.bias_variance import Exam, Kind, Throws
-from mato.evaluation.diagnosis import Finding, Resampling, Stage, Step, Study, Subject
+from mato.evaluation.bias_variance import Exam, Kind, Predictions
+from mato.evaluation.diagnosis import (
+    ComplexityPoint,
+    Finding,
+    LearningPoint,
+    Resampling,
+    Study,
+    Subject,
+)
 from mato.stats.folds import deal
 from mato.workflow.diagnose.complexity import written
 
 MOST_TEST_ROWS = 2000
-_FEWEST_CLUSTERS = 8
-_RIVAL_RESAMPLES = 8
+_FEWEST_GROUPS = 8  # a quarter are held out, and a standard error needs two
+_RIVAL_RESAMPLES = 8  # rivals are many, and a paired comparison needs few resamples
 _CURVE_SHARES = (1 / 16, 1 / 8, 1 / 4, 1 / 2)
 _CURVE_REPEATS = 4
 _FEWEST_CURVE_ROWS = 5
@@ -38,25 +45,25 @@ Teach: TypeAlias = Callable[[Any], Predict]  # fits a model on one draw
 
 
 class Patient(NamedTuple):
-    """A model to diagnose, and its kin along one axis of complexity."""
+    """A model to diagnose, and its variants along one axis of complexity."""
 
     name: str
     settings: str
     model: Any
     axis: str | None
-    kin: Sequence[tuple[Any, Any]]  # value and model, the simplest first; `model` may be one
+    variants: Sequence[tuple[Any, Any]]  # value and model, the simplest first; `model` may be one
 
 
-def hold_out(strata: Array, clusters: Ints, seed: int, also: int | None = None) -> Flags:
+def hold_out(strata: Array, groups: Ints, seed: int, also: int | None = None) -> Flags:
     """Which rows are test rows: a quarter, or fewer of very many, and the row `also`."""
-    if (distinct := len(np.unique(clusters))) < _FEWEST_CLUSTERS:
+    if (distinct := len(np.unique(groups))) < _FEWEST_GROUPS:
         raise MatoError(
-            f"A diagnosis needs at least {_FEWEST_CLUSTERS} different rows or groups, "
+            f"A diagnosis needs at least {_FEWEST_GROUPS} different rows or groups, "
             f"and there are {distinct}."
         )
-    hands = min(max(4, -(-len(strata) // MOST_TEST_ROWS)), max(4, distinct // 20))
-    held = deal(strata, clusters, hands, seed) == 1
-    return held if also is None else held | (clusters == clusters[also])
+    folds = min(max(4, -(-len(strata) // MOST_TEST_ROWS)), max(4, distinct // 20))
+    held = deal(strata, groups, folds, seed) == 1
+    return held if also is None else held | (groups == groups[also])
 
 
 def as_outputs(y: Array, classes: int) -> Floats:
@@ -73,10 +80,10 @@ def check_resamples(resamples: int) -> None:
 
 @dataclass(frozen=True)
 class Pool:
-    """The training rows. They are drawn a whole cluster at a time."""
+    """The training rows. They are drawn a whole group at a time."""
 
     rows: Ints
-    clusters: Ints  # of each of `rows`
+    groups: Ints  # of each of `rows`
     seed: int
 
     @property
@@ -85,25 +92,25 @@ class Pool:
 
     def draws(self, number: int, share: float | None = None) -> list[Draw]:
         """Bootstrap resamples or, given a share, that much of the pool without repeats."""
-        distinct, cluster = np.unique(self.clusters, return_inverse=True)
+        distinct, group = np.unique(self.groups, return_inverse=True)
         size, draws = len(distinct), []
-        luck = np.random.default_rng([self.seed, round(1e6 * (share or 0))])
+        rng = np.random.default_rng([self.seed, round(1e6 * (share or 0))])
         for _ in range(number):
-            picked = luck.choice(size, max(1, round(size * (share or 1))), replace=not share)
-            times = np.bincount(picked, minlength=size)[cluster]
-            draws.append(Draw(self.rows[times > 0], times[times > 0], int(luck.integers(2**31))))
+            picked = rng.choice(size, max(1, round(size * (share or 1))), replace=not share)
+            times = np.bincount(picked, minlength=size)[group]
+            draws.append(Draw(self.rows[times > 0], times[times > 0], int(rng.integers(2**31))))
         return draws
 
 
-class Attempt(NamedTuple):
+class FitResult(NamedTuple):
     test: Floats
     training_error: float
 
 
 Job: TypeAlias = tuple[Draw, list[Any], list[Any]]
-Attempts: TypeAlias = dict[int, Attempt]  # on one draw, by the model's `id`
-Curve: TypeAlias = list[tuple[int, list[Attempts]]]  # so many rows, drawn several times
-Yardsticks: TypeAlias = dict[Kind, Throws | None]
+FitResults: TypeAlias = dict[int, FitResult]  # on one draw, by the model's `id`
+Curve: TypeAlias = list[tuple[int, list[FitResults]]]  # so many rows, drawn several times
+References: TypeAlias = dict[Kind, Predictions | None]
 
 
 @dataclass
@@ -117,77 +124,84 @@ class Experiment:
     resamples: int
     resampling: Resampling = "bootstrap"
     side_by_side: bool = False
-    votes: bool = False  # the models give labels, not probabilities
+    labels_only: bool = False  # the models give labels, not probabilities
 
     def study(
         self, subject: Subject, patients: Sequence[Patient], forest: Callable[[int], Any]
     ) -> Study:
-        """`forest(rows in a leaf)` makes the flexible yardstick that every model is set against.
+        """`forest(rows in a leaf)` makes the flexible model that every other is compared with.
         Small leaves suit clean data and large ones noisy data, so the better of two is used."""
         rows = len(self.pool.rows)
         forests = [forest(2), forest(max(3, round(rows**0.5 * 0.7)))]
         own = [patient.model for patient in patients]
-        kin = [model for each in patients for _, model in each.kin if model is not each.model]
+        variants = [
+            model for each in patients for _, model in each.variants if model is not each.model
+        ]
         share = 0.5 if self.resampling == "halves" else None
         draws = [self.pool.whole, *self.pool.draws(self.resamples, share)]
         first = _RIVAL_RESAMPLES + 1
-        jobs = [(d, own, [*kin, *forests] if i < first else []) for i, d in enumerate(draws)]
+        jobs = [(d, own, [*variants, *forests] if i < first else []) for i, d in enumerate(draws)]
         done = self._run("Resampling", jobs)
-        throws = {id(model): _throws(done, model) for model in own}
-        throws |= {id(model): _throws(done[:first], model) for model in [*kin, *forests]}
-        grown = filter(None, (throws[id(model)] for model in forests))
+        by_model = {id(model): _collect(done, model) for model in own}
+        by_model |= {id(model): _collect(done[:first], model) for model in [*variants, *forests]}
+        grown = filter(None, (by_model[id(model)] for model in forests))
         best = min(grown, key=lambda each: self.exam.error(each.resampled), default=None)
-        guesses = np.array([self._guess(draw) for draw in draws[:first]])
-        yardsticks: Yardsticks = {"forest": best, "baseline": Throws(guesses[1:], guesses[:1])}
-        curve = [*self._smaller_lessons(own), (rows, done[:1])]
-        findings = tuple(self._finding(each, throws, yardsticks, curve) for each in patients)
-        opinion = best.resampled.mean(axis=0) if best else None
-        baseline = self.exam.error(guesses[:1])
-        return Study(subject, self.exam, findings, rows, self.resampling, baseline, opinion)
+        baselines = np.array([self._baseline(draw) for draw in draws[:first]])
+        references: References = {
+            "forest": best,
+            "baseline": Predictions(baselines[1:], baselines[:1]),
+        }
+        curve = [*self._fit_on_subsets(own), (rows, done[:1])]
+        findings = tuple(self._finding(each, by_model, references, curve) for each in patients)
+        forest_predictions = best.resampled.mean(axis=0) if best else None
+        baseline = self.exam.error(baselines[:1])
+        return Study(
+            subject, self.exam, findings, rows, self.resampling, baseline, forest_predictions
+        )
 
-    def _smaller_lessons(self, models: list[Any]) -> Curve:
+    def _fit_on_subsets(self, models: list[Any]) -> Curve:
         shares = [s for s in _CURVE_SHARES if s * len(self.pool.rows) >= _FEWEST_CURVE_ROWS]
-        stages = [self.pool.draws(_CURVE_REPEATS, share) for share in shares]
-        done = iter(self._run("Learning curve", [(d, [], models) for each in stages for d in each]))
+        sizes = [self.pool.draws(_CURVE_REPEATS, share) for share in shares]
+        done = iter(self._run("Learning curve", [(d, [], models) for each in sizes for d in each]))
         return [
-            (round(np.mean([len(draw.rows) for draw in stage])), [next(done) for _ in stage])
-            for stage in stages
+            (round(np.mean([len(draw.rows) for draw in draws])), [next(done) for _ in draws])
+            for draws in sizes
         ]
 
-    def _run(self, stage: str, jobs: list[Job]) -> list[Attempts]:
+    def _run(self, stage: str, jobs: list[Job]) -> list[FitResults]:
         """Each job has models that must fit, and others that are left out if they cannot:
         100 neighbours, say, among 50 rows."""
         steps, done = sum(len(needed) + len(others) for _, needed, others in jobs), count(1)
 
-        def work(job: Job) -> Attempts:
+        def work(job: Job) -> FitResults:
             draw, needed, others = job
-            teach, attempts = self.start(draw), {}
+            fit, results = self.start(draw), {}
             for i, model in enumerate([*needed, *others]):
                 threads.checkpoint()
                 try:
-                    attempts[id(model)] = self._attempt(teach(model), draw)
+                    results[id(model)] = self._score(fit(model), draw)
                 except (ValueError, TypeError):
                     if i < len(needed):
                         raise
                 progress.report(stage, next(done), steps)
-            return attempts
+            return results
 
         return threads.run(work, jobs) if self.side_by_side else list(map(work, jobs))
 
-    def _attempt(self, predict: Predict, draw: Draw) -> Attempt:
+    def _score(self, predict: Predict, draw: Draw) -> FitResult:
         test = predict(None)
         if not np.isfinite(test).all():
             raise MatoError("The model's predictions are not all finite numbers.")
         if draw.times.max() > 1:  # the learning curve has no use for a bootstrap resample
-            return Attempt(test, np.nan)
+            return FitResult(test, np.nan)
         rows = draw.rows[:: -(-len(draw.rows) // MOST_TEST_ROWS)]
-        lesson = Exam(as_outputs(self.y[rows], self.classes), self.weights[rows], rows)
-        return Attempt(test, lesson.error(predict(rows)[None]))
+        training = Exam(as_outputs(self.y[rows], self.classes), self.weights[rows], rows)
+        return FitResult(test, training.error(predict(rows)[None]))
 
-    def _guess(self, draw: Draw) -> Floats:
+    def _baseline(self, draw: Draw) -> Floats:
         """What knowing nothing but the targets predicts."""
         y, weights = self.y[draw.rows], self.weights[draw.rows] * draw.times
-        if self.votes:
+        if self.labels_only:
             y, weights = np.bincount(y, weights).argmax(axis=0, keepdims=True), np.ones(1)
         guess = np.average(as_outputs(y, self.classes), axis=0, weights=weights)
         return np.broadcast_to(guess, self.exam.observed.shape)
@@ -195,30 +209,34 @@ class Experiment:
     def _finding(
         self,
         patient: Patient,
-        throws: dict[int, Throws | None],
-        yardsticks: Yardsticks,
+        by_model: dict[int, Predictions | None],
+        references: References,
         curve: Curve,
     ) -> Finding:
-        exam, own, baseline = self.exam, throws[id(patient.model)], yardsticks["baseline"]
+        exam, own, baseline = self.exam, by_model[id(patient.model)], references["baseline"]
         assert own is not None and baseline is not None
-        scale = exam.error(baseline.whole)
-        kin = [(written(v), found) for v, model in patient.kin if (found := throws[id(model)])]
-        place = next((i for i, (_, found) in enumerate(kin) if found is own), None)
+        baseline_error = exam.error(baseline.whole)
+        variants = [
+            (written(v), found) for v, model in patient.variants if (found := by_model[id(model)])
+        ]
+        place = next((i for i, (_, found) in enumerate(variants) if found is own), None)
         rivals = [
-            bias_variance.compare(exam, own, found, _kind(i, place), f"{patient.axis}={v}", scale)
-            for i, (v, found) in enumerate(kin)
+            bias_variance.compare(
+                exam, own, found, _kind(i, place), f"{patient.axis}={v}", baseline_error
+            )
+            for i, (v, found) in enumerate(variants)
             if i != place
         ] + [
-            bias_variance.compare(exam, own, found, kind, "", scale)
-            for kind, found in yardsticks.items()
+            bias_variance.compare(exam, own, found, kind, "", baseline_error)
+            for kind, found in references.items()
             if found
         ]
         learning, tests = self._learning(patient.model, curve)
         has_skill = bias_variance.beats_baseline(exam, own.whole, baseline.whole)
-        more_rows = bias_variance.more_rows(exam, tests, scale)
+        more_rows = bias_variance.more_rows(exam, tests, baseline_error)
         steps = tuple(
-            Step(value, exam.decompose(found.resampled[:_RIVAL_RESAMPLES]), found is own)
-            for value, found in kin
+            ComplexityPoint(value, exam.decompose(found.resampled[:_RIVAL_RESAMPLES]), found is own)
+            for value, found in variants
         )
         return Finding(
             patient.name,
@@ -234,21 +252,23 @@ class Experiment:
             steps if len(steps) > 1 else (),
         )
 
-    def _learning(self, model: Any, curve: Curve) -> tuple[tuple[Stage, ...], list[Floats]]:
-        stages, tests = [], []
+    def _learning(self, model: Any, curve: Curve) -> tuple[tuple[LearningPoint, ...], list[Floats]]:
+        points, tests = [], []
         for rows, repeats in curve:
             if all(id(model) in each for each in repeats):
                 test, training = zip(*(each[id(model)] for each in repeats), strict=True)
                 tests.append(np.array(test))
-                stages.append(Stage(rows, float(np.mean(training)), self.exam.error(tests[-1])))
-        return tuple(stages), tests
+                points.append(
+                    LearningPoint(rows, float(np.mean(training)), self.exam.error(tests[-1]))
+                )
+        return tuple(points), tests
 
 
-def _throws(done: Sequence[Attempts], model: Any) -> Throws | None:
+def _collect(done: Sequence[FitResults], model: Any) -> Predictions | None:
     if not all(id(model) in each for each in done):
         return None
     predictions = np.array([each[id(model)].test for each in done])
-    return Throws(predictions[1:], predictions[:1])
+    return Predictions(predictions[1:], predictions[:1])
 
 
 def _kind(place: int, own: int | None) -> Kind:
