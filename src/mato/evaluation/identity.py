@@ -15,7 +15,7 @@ _SKETCH = 4096
 
 
 def hash_texts(texts: Iterable[str | None]) -> Array:
-    """A hash that no library's version can change, since models store it."""
+    """CRC-32 of the UTF-8 bytes. Models store it, so no version or processor may change it."""
     return np.fromiter((crc32((text or "").strip().encode()) for text in texts), np.uint64)
 
 
@@ -38,30 +38,41 @@ def row_hashes(data: Mapping[str, Values]) -> Array:
     return hashes
 
 
-def copies(data: Mapping[str, Values], hashes: Array, names: Array | None = None) -> Ints:
+def copies(data: Mapping[str, Values], hashes: Array, others: pl.DataFrame | None = None) -> Ints:
     """A number for each row, shared by rows that are copies of one another."""
-    return np.unique(copy_keys(data, hashes, names), return_inverse=True)[1]
+    return np.unique(copy_keys(data, hashes, others), return_inverse=True)[1]
 
 
 def copy_keys(
-    data: Mapping[str, Values], hashes: Array, names: Array | None = None, first: int = 0
+    data: Mapping[str, Values], hashes: Array, others: pl.DataFrame | None = None, first: int = 0
 ) -> Array:
     """A hash for each row, shared by its copies, here or in another batch of the same table.
 
     With only a few coarse columns, different people have equal rows by chance. New rows will
-    repeat those too, so they are not copies: a model may fairly learn from them. `names`
-    is a hash of the cells that are not learned from; where it tells people apart, it decides.
+    repeat those too, so they are not copies: a model may fairly learn from them. `others`
+    holds the cells that are not learned from; where they tell people apart, they decide.
     `first` is how many rows came before this batch.
     """
     rows = _equal_by_chance(data, hashes)
     if not len(rows):
         return hashes
-    keys = hashes.copy()
+    keys, names = hashes.copy(), None if others is None else _frame_hashes(others)
     if names is not None and len(np.unique(names)) > max(20, len(hashes) / 20):
         keys[rows] += names[rows]
     else:
         keys[rows] += (first + rows + 1).astype(np.uint64)
     return keys
+
+
+def _frame_hashes(cells: pl.DataFrame) -> Array | None:
+    """Not Polars' `hash_rows`, which may differ between versions and processors."""
+    columns: dict[str, Values] = {}
+    for column in cells:
+        if column.dtype.is_float() or column.dtype.is_temporal():
+            columns[column.name] = column.to_physical().cast(pl.Float64).to_numpy()
+        elif not (column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary)):
+            columns[column.name] = column.cast(pl.String)
+    return row_hashes(columns) if columns else None
 
 
 def _equal_by_chance(data: Mapping[str, Values], hashes: Array) -> Ints:
@@ -74,7 +85,7 @@ def _equal_by_chance(data: Mapping[str, Values], hashes: Array) -> Ints:
     count = counts[np.searchsorted(patterns, hashes[repeated])]
     log_expected, all_coarse = np.full(len(repeated), np.log(rows)), True
     for values in data.values():
-        cells = values.hash().to_numpy() if isinstance(values, pl.Series) else _cell_hashes(values)
+        cells = _cell_hashes(values)
         distinct, times = np.unique(cells, return_counts=True)
         share = times[np.searchsorted(distinct, cells[repeated])] / rows
         # Sentences and fine measurements seldom meet by chance, even in a column of their own.

@@ -112,12 +112,11 @@ class Setup:
 
     def pose(self, target: str) -> Problem:
         head, y, weights, groups, times = self.examine(target)
-        options, others = self.options, [self.table.cells[name] for name in self.unused]
-        others = [cells for cells in others if cells.dtype != pl.Object]
+        options, unused = self.options, list(self.unused)
         # An identifier, say, can tell a true copy from a row that is equal by chance.
-        other_hashes = pl.DataFrame(others).hash_rows().to_numpy()[self.rows] if others else None
+        others = self.table.cells[self.rows, unused] if unused else None
         clusters = splitting.clusters(
-            copies(self.values, self.hashes, other_hashes), groups, options.seed
+            copies(self.values, self.hashes, others), groups, options.seed
         )
         folds, self.validation = splitting.split(y, clusters, groups, times, options)
         data = dict(zip(self.values, map(_tokenised, self.values.values()), strict=True))
