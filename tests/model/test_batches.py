@@ -97,8 +97,7 @@ def test_a_sampled_evaluation_counts_the_top_exactly(churn, customers, monkeypat
     assert (sampled["rows"], sampled["notices"][-1]["code"]) == (20_000, "sampled")
     assert sampled["top"]["hits"] == pytest.approx(exact["top"]["hits"])
     for name in ("log_loss", "roc_auc"):
-        assert (
-            sampled["scores"][name]["low"]
-            < exact["scores"][name]["value"]
-            < sampled["scores"][name]["high"]
-        )
+        # A 95% interval misses one draw in twenty. Three times its reach is six standard errors.
+        score, whole = sampled["scores"][name], exact["scores"][name]
+        assert abs(score["value"] - whole["value"]) < 3 * (score["high"] - score["low"]) / 2
+        assert 1.5 < (score["high"] - score["low"]) / (whole["high"] - whole["low"]) < 4.5

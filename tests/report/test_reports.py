@@ -9,8 +9,8 @@ import mato
 from mato.core.notices import Notice, Phrase
 from mato.evaluation.assessment import NO_SKILL, assess
 from mato.evaluation.scores import Outcomes
-from mato.evaluation.summary import Checkup, Comparison, Entry, Score, Training, Treatment
-from mato.report.evaluation import checkup_page
+from mato.evaluation.summary import Comparison, Entry, EvaluationSummary, Score, Training, Treatment
+from mato.report.evaluation import evaluation_page
 from mato.report.training import training_page
 
 HOSTILE = ("<b>x</b>", "</script><img src=x>", "%{x} $a$ {0}", "&lt; =1+1", "01", "1")
@@ -74,8 +74,9 @@ def training(found, columns=HOSTILE, notices=()):
     )
 
 
-def checkup(found, before=None, comparison=None, notices=()):
-    return Checkup(HOSTILE[0], found, before or found, comparison, tuple(notices))
+def evaluated(found, before=None, comparison=None, notices=(), verdict="as_expected"):
+    notices = tuple(notices)
+    return EvaluationSummary(HOSTILE[0], found, before or found, comparison, notices, verdict, ())
 
 
 def rival(found, difference):
@@ -169,7 +170,7 @@ def test_hostile_names_stay_text_and_the_page_fits_its_window(open_page, found, 
 
 def test_an_evaluation_opens_at_the_top_of_its_list(open_page):
     found = replace(TEN, top=replace(TEN.top, estimated_hits=1.2))
-    tab = open_page(checkup_page(checkup(found, comparison=rival(found, -0.1)), "en"), 360)
+    tab = open_page(evaluation_page(evaluated(found, comparison=rival(found, -0.1)), "en"), 360)
     said = tab.inner_text(".opening")
     assert "The top 2 rows held 2 “yes”, where random picks would hold about 1" in said
     assert "Training had estimated 1." in said
@@ -186,7 +187,7 @@ def test_odd_summaries_make_pages(case):
     before = noisy_binary(50) if found.task == "binary" else found
     for lang in ("en", "ja"):
         trained = training_page(training(found, columns=()), lang)
-        checked = checkup_page(checkup(found, before, rival(found, 0)), lang)
+        checked = evaluation_page(evaluated(found, before, rival(found, 0)), lang)
         for page in (trained, checked):
             body = page.html.partition("<main>")[2].partition("</main>")[0].lower()
             assert "calibration" in page.charts
@@ -195,7 +196,7 @@ def test_odd_summaries_make_pages(case):
 
 @pytest.mark.parametrize("case", ["no positives", "a constant model"])
 def test_the_slider_works_on_odd_summaries(open_page, case):
-    tab = open_page(checkup_page(checkup(ODD[case]()), "en"))
+    tab = open_page(evaluation_page(evaluated(ODD[case]()), "en"))
     tab.fill("#contacts", "4")
     assert tab.inner_text("#wasted") == ("4" if case == "no positives" else "3")
     assert "NaN" not in tab.inner_text("main")
@@ -205,7 +206,7 @@ def test_every_report_states_its_rate():
     given = replace(TEN, rates=(0.88, 0.12), rate_was_given=True)
     for found, stated in [(TEN, "40.0% of rows are “yes”, as in"), (given, "12.0% of rows are")]:
         assert stated in opening(training_page(training(found), "en"))
-        assert stated in opening(checkup_page(checkup(found), "en"))
+        assert stated in opening(evaluation_page(evaluated(found), "en"))
     assert "as given by --base-rate" in opening(training_page(training(given), "en"))
 
 
@@ -218,9 +219,9 @@ def test_grave_notices_come_first_and_change_the_advice():
     useless = replace(found, beats_baseline=False)
     page = training_page(training(useless, notices=[NO_SKILL]), "en")
     assert page.alerts == [NO_SKILL] and "do not act on this model" in opening(page)
-    assert checkup_page(checkup(useless), "en").alerts
+    assert evaluation_page(evaluated(useless, verdict="no_skill"), "en").alerts
     seen = Notice("Seen", "既知", "training_rows")
-    page = checkup_page(checkup(found, comparison=rival(found, -0.1), notices=[seen]), "en")
+    page = evaluation_page(evaluated(found, comparison=rival(found, -0.1), notices=[seen]), "en")
     assert page.alerts == [seen]
     assert "cannot be relied on" in opening(page) and "clearly better" not in opening(page)
 
@@ -229,14 +230,14 @@ def test_an_evaluation_advises_by_what_it_found():
     good, poor = noisy_binary(), noisy_binary(sharpness=2)
     drift = Notice("Shifted", "変化", "drift", "age")
     for summary, advice in [
-        (checkup(good), "nothing here calls for training again"),
-        (checkup(poor, good), "train again on recent rows"),
-        (checkup(good, poor), "That is better than"),
-        (checkup(good, notices=[drift]), "“age” have shifted"),
-        (checkup(good, comparison=rival(good, 0.1)), "consider using the other model"),
-        (checkup(good, comparison=rival(good, 0.005)), "cannot tell this model from"),
+        (evaluated(good), "nothing here calls for training again"),
+        (evaluated(poor, good, verdict="worse"), "train again on recent rows"),
+        (evaluated(good, poor), "That is better than"),
+        (evaluated(good, notices=[drift]), "“age” have shifted"),
+        (evaluated(good, comparison=rival(good, 0.1)), "consider using the other model"),
+        (evaluated(good, comparison=rival(good, 0.005)), "cannot tell this model from"),
     ]:
-        assert advice in opening(checkup_page(summary, "en"))
+        assert advice in opening(evaluation_page(summary, "en"))
 
 
 def test_a_page_stays_small():

@@ -69,9 +69,10 @@ def _some(names: list[str]) -> str:
 
 def show_evaluation(facts: dict[str, Any]) -> None:
     _headline(facts)
-    extra = {
-        "at training": {n: s["value"] for n, s in facts["at_training"].items() if "_at_k" not in n}
-    }
+    extra = {}
+    if facts["verdict"] != "not_comparable":
+        before = facts["at_training"].items()
+        extra["at training"] = {name: s["value"] for name, s in before if "_at_k" not in name}
     if rival := facts.get("against"):
         differences = rival["differences"].items()
         extra[f"other ({rival['model']})"] = rival["scores"]
@@ -85,6 +86,8 @@ def show_evaluation(facts: dict[str, Any]) -> None:
             f"The top {top['k']:,} hold {top['hits']:,.0f} hits. Random picks would hold "
             f"{top['random_hits']:,.0f}, and training estimated {top['estimated_hits']:,.0f}."
         )
+    say()
+    say(facts["conclusion"])
 
 
 def show_file(facts: dict[str, Any]) -> None:

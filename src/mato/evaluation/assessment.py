@@ -13,6 +13,7 @@ from mato.stats import measures
 from mato.stats.ranking import Curve, Ranking
 
 _MOST_CUTS = 400
+_FEW_EFFECTIVE = 0.5  # of the rows: the intervals are then √2 times as wide, which needs saying
 
 NO_SKILL = Notice(
     "Nothing beat the baseline by more than luck could: either these columns do not predict the "
@@ -26,7 +27,7 @@ NO_SKILL = Notice(
 def assess(
     outcomes: Outcomes,
     baseline: Outcomes,
-    clusters: Ints,
+    groups: Ints,
     *,
     target: str,
     labels: tuple[str, ...],
@@ -39,7 +40,10 @@ def assess(
     `rows` is how many rows these stand for, if they are a weighted sample."""
     rows, chances, positive = rows or len(outcomes.y), outcomes.chances, outcomes.positive
     k = min(top or max(1, rows // 10), rows)
-    ours, nothing = scores.resample([outcomes, baseline], clusters, k / rows)
+    by_class = class_weights(outcomes) if rate_was_given else None
+    own = outcomes.weights if by_class is None else outcomes.weights / by_class
+    effective = scores.effective_rows(own) / len(own)
+    ours, nothing = scores.resample([outcomes, baseline], groups, k / rows, by_class)
     gain = scores.differences(ours, nothing)[outcomes.loss_name]
     weights = outcomes.weights * (rows / outcomes.weights.sum())
     if chances is None:
@@ -49,6 +53,11 @@ def assess(
     if chances is not None and positive is not None:
         charts |= _of_ranking(outcomes.y == positive, chances[:, positive], weights, k)
     rates = np.bincount(outcomes.y, weights, len(labels)) / rows if labels else np.empty(0)
+    uninformed = {name: value for name, (value, _) in nothing.items()}
+    if positive is not None and "roc_auc" in uninformed:
+        # Each fold has a constant of its own, but the order of the folds is no ranking.
+        uninformed |= dict.fromkeys(("average_precision", "precision_at_k"), float(rates[positive]))
+        uninformed |= {"roc_auc": 0.5, "lift_at_k": 1.0, "recall_at_k": k / rows}
     return Assessment(
         task="regression" if chances is None else "multiclass" if positive is None else "binary",
         target=target,
@@ -58,11 +67,34 @@ def assess(
         rows=rows,
         rates=tuple(rates.tolist()),
         rate_was_given=rate_was_given,
-        scores=scores.intervals(ours, outcomes, clusters, k),
-        baseline={name: value for name, (value, _) in nothing.items()},
+        scores=scores.intervals(ours, outcomes, effective * len(np.unique(groups)) / len(own), k),
+        baseline=uninformed,
+        effective_rows=effective * rows,
         beats_baseline=gain.high < 0 and ours[outcomes.loss_name][0] < _constant_loss(outcomes),
         **charts,
     )
+
+
+def class_weights(outcomes: Outcomes) -> Floats:
+    """For each row, the mean weight in its class."""
+    y = outcomes.y
+    return np.bincount(y, outcomes.weights)[y] / np.bincount(y)[y]
+
+
+def uneven_weights(found: Assessment) -> list[Notice]:
+    effective, rows = found.effective_rows, found.rows
+    if effective is None or effective >= _FEW_EFFECTIVE * rows:
+        return []
+    size = f"{effective:,.{int(effective < 100)}f}"
+    en = (
+        f"The weights are uneven: these {rows:,} rows count for only {size} effective rows, so "
+        "the intervals are wide. Check the largest weights, or cap them."
+    )
+    ja = (
+        f"重みが偏っているため、{rows:,} 行は実質 {size} 行分（有効標本サイズ）にしかならず、"
+        "区間が広くなります。大きな重みを確かめるか、上限を設けてください。"
+    )
+    return [Notice(en, ja, "uneven_weights")]
 
 
 def _constant_loss(outcomes: Outcomes) -> float:

@@ -1,20 +1,24 @@
 """Notice when new rows no longer look like the training rows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Self
 
 import numpy as np
 import polars as pl
+from msgspec.structs import replace
 
 from mato.core.arrays import Array, Floats, Ints
 from mato.core.frozen import Frozen, require
 from mato.core.notices import Notice
 from mato.evaluation.identity import hash_texts
-from mato.table.schema import Kind, Levels, Values
+from mato.evaluation.text_drift import WordProfile
+from mato.table.schema import Column, Kind, Levels, Values
 from mato.table.spelling import counted
 
 _BINS = 10
 _LARGE_SHIFT = 0.2  # the usual line for the population stability index
+_MOVED_ON = 0.05  # of the dates: if so many are later than any in training, time has passed
+_FAR_FUTURE = 50 * 365.25  # days after training's last date: no calendar has moved on that far
 
 
 class Profile(Frozen, frozen=True, tag="Profile"):
@@ -26,6 +30,7 @@ class Profile(Frozen, frozen=True, tag="Profile"):
     counts: tuple[int, ...]
     seen: Ints  # a hash of every level, since one met only once might name a person
     reach: tuple[float, float] | None = None  # a number's range, widened by itself on each side
+    words: WordProfile | None = None  # of a text
 
     @classmethod
     def of(cls, column: str, values: Values) -> Self:
@@ -41,13 +46,13 @@ class Profile(Frozen, frozen=True, tag="Profile"):
                 low, high = np.clip([present.min(), present.max()], -1e300, 1e300)
                 reach = float(2 * low - high), float(2 * high - low)
         by_bin = cls(column, edges, common, (), seen).count(values)
-        return cls(column, edges, common, tuple(by_bin.tolist()), seen, reach)
+        words = WordProfile.of(values) if isinstance(values, pl.Series) else None
+        return cls(column, edges, common, tuple(by_bin.tolist()), seen, reach, words)
 
     def merge(self, other: "Profile") -> "Profile":
         """Of two sets of rows, counted into the same bins."""
         counts = tuple(np.add(self.counts, other.counts).tolist())
-        seen = np.union1d(self.seen, other.seen)
-        return Profile(self.column, self.edges, self.common, counts, seen, self.reach)
+        return replace(self, counts=counts, seen=np.union1d(self.seen, other.seen))
 
     @property
     def bins(self) -> int:
@@ -71,6 +76,8 @@ class Profile(Frozen, frozen=True, tag="Profile"):
             valid and not (self.edges if kind == "category" else self.common),
             "a column's profile is malformed",
         )
+        if self.words:
+            self.words.check()
 
 
 def level_hashes(values: Values) -> Ints:
@@ -90,20 +97,31 @@ def _numbers(values: Floats | pl.Series) -> Floats:
     return values
 
 
-class Watch:
+class DriftMonitor:
     """Compares one column's new values with its profile, batch by batch."""
 
-    def __init__(self, profile: Profile) -> None:
-        self.profile = profile
+    def __init__(self, profile: Profile, is_date: bool = False, is_time: bool = False) -> None:
+        """`is_time` says that rows arrive in this column's order."""
+        self.profile, self.is_date, self.is_time = profile, is_date, is_time
         self.counts = np.zeros(profile.bins, np.int64)
-        self.unseen_rows = self.far_rows = 0
+        self.word_counts = np.zeros_like(profile.words.counts if profile.words else [])
+        self.unseen_rows = self.far_rows = self.later_rows = 0
         self.unseen: list[str] = []
 
     def add(self, values: Values) -> None:
         self.counts += self.profile.count(values)
         if isinstance(values, np.ndarray) and (reach := self.profile.reach):
-            self.far_rows += int(np.count_nonzero((values < reach[0]) | (values > reach[1])))
-        if isinstance(values, Levels):
+            low, high = reach
+            if self.is_date:
+                latest = (low + 2 * high) / 3  # undoes the widening
+                self.later_rows += int(np.count_nonzero(values > latest + 1e-6))
+                high = max(high, latest + _FAR_FUTURE)
+            elif self.is_time:
+                high = np.inf
+            self.far_rows += int(np.count_nonzero((values < low) | (values > high)))
+        if isinstance(values, pl.Series) and self.profile.words:
+            self.word_counts += self.profile.words.count(values)
+        if isinstance(values, Levels) and not self.is_time:
             counts = _level_rows(values)
             known = np.isin(hash_texts(values.keys).astype(np.int64), self.profile.seen)
             new = np.flatnonzero(~known & (counts > 0))
@@ -142,16 +160,41 @@ class Watch:
                 "drift",
                 name,
             )
+        elif (words := self.profile.words) and (
+            index := max(map(stability_index, words.counts, self.word_counts))
+        ):
+            yield Notice(
+                f"{name!r} uses different words than in training (stability index "
+                f"{index:.2f}). Check its language and source, or train again on recent rows.",
+                f"「{name}」で使われる語が学習時から変わっています（PSI {index:.2f}）。"
+                "言語や入力元を確かめるか、最近のデータで学習し直してください。",
+                "drift",
+                name,
+            )
 
     def _shift(self) -> float:
-        """PSI = Σ (new − old)·log(new / old) if it is large, and more than chance; else 0."""
         then, now = np.array(self.profile.counts), self.counts
-        if now.sum() < 20:
-            return 0.0
-        # Five rows' worth of the pooled shares keep an empty bin's logarithm finite.
-        pooled = (then + now + 0.5) / (then + now + 0.5).sum()
-        old, new = ((counts + 5 * pooled) / (counts.sum() + 5) for counts in (then, now))
-        index = float((new - old) @ np.log(new / old))
-        # By chance alone, it is a chi-square with a degree for each bin, over this size.
-        size, bins = 1 / (1 / then.sum() + 1 / now.sum()), len(then)
-        return index if index > max(_LARGE_SHIFT, (bins + 6 * np.sqrt(2 * bins)) / size) else 0.0
+        if self.is_time or self.later_rows > _MOVED_ON * now[:-1].sum():
+            # Later rows have later dates. All that can go wrong is how many are blank.
+            then, now = (np.array([each[:-1].sum(), each[-1]]) for each in (then, now))
+        return stability_index(then, now)
+
+
+def monitors(
+    profiles: Sequence[Profile], columns: Sequence[Column], time: str | None = None
+) -> list[DriftMonitor]:
+    dates = {column.name for column in columns if column.kind == "date"}
+    return [DriftMonitor(each, each.column in dates, each.column == time) for each in profiles]
+
+
+def stability_index(then: Array, now: Array) -> float:
+    """PSI = Σ (new − old)·log(new / old) if it is large, and more than chance; else 0."""
+    if now.sum() < 20:
+        return 0.0
+    # Five rows' worth of the pooled shares keep an empty bin's logarithm finite.
+    pooled = (then + now + 0.5) / (then + now + 0.5).sum()
+    old, new = ((counts + 5 * pooled) / (counts.sum() + 5) for counts in (then, now))
+    index = float((new - old) @ np.log(new / old))
+    # By chance alone, it is a chi-square with a degree for each bin, over this size.
+    size, bins = 1 / (1 / then.sum() + 1 / now.sum()), len(then)
+    return index if index > max(_LARGE_SHIFT, (bins + 6 * np.sqrt(2 * bins)) / size) else 0.0

@@ -1,7 +1,8 @@
-"""Headline measures with 95% intervals, from a bootstrap over clusters of rows.
+"""Headline measures with 95% intervals, from a bootstrap over groups of rows.
 
-Each resample gives every cluster a random weight (the Bayesian bootstrap), so no class ever
-vanishes from one, and the rows need sorting only once.
+A group is a set of rows that are not independent: copies, or one customer's rows. Each resample
+gives every group a random weight (the Bayesian bootstrap), so no class ever vanishes from one,
+and the rows need sorting only once.
 """
 
 from collections.abc import Callable
@@ -16,10 +17,12 @@ from mato.stats import measures
 from mato.stats.ranking import Ranking, Side
 
 Measure: TypeAlias = Callable[[Floats], dict[str, float]]
-Resampled: TypeAlias = dict[str, tuple[float, Floats]]  # each measure, and its resamples' errors
+# Each measure, and its errors in the resamples: a row of them for each way of resampling.
+Resampled: TypeAlias = dict[str, tuple[float, Floats]]
 
 _RESAMPLES = 200
 _MOST_ROWS = 20_000
+_UNEVEN = 0.8  # of the rows: with fewer effective ones, the plain bootstrap is too narrow
 
 
 @dataclass(frozen=True)
@@ -106,40 +109,85 @@ def _of_numbers(y: Floats, predicted: Floats) -> Measure:
     return of
 
 
-def resample(versions: list[Outcomes], clusters: Ints, top_share: float) -> list[Resampled]:
+def effective_rows(weights: Floats) -> float:
+    """Kish's effective sample size: so many equal rows give as precise a mean.
+
+    >>> effective_rows(np.array([2.0, 2.0, 2.0, 0.0]))
+    3.0
+    """
+    relative = weights / weights.max()
+    return float(relative.sum() ** 2 / (relative @ relative))
+
+
+def resample(
+    versions: list[Outcomes], groups: Ints, top_share: float, by_class: Floats | None = None
+) -> list[Resampled]:
     """For each version of the predictions: each measure, and how it varies on the same resamples.
 
-    Many rows are thinned first. Sampling error goes as 1/√rows, so it is then scaled back.
+    `by_class` is the part of each row's weight that only corrects the classes' shares.
     """
-    rng = np.random.default_rng(0)
-    ids, cluster = np.unique(clusters, return_inverse=True)
-    y = versions[0].y
-    rarest = len(y) if y.dtype.kind == "f" else np.bincount(y)[np.unique(y)].min()
-    # Keep 200 rows of the rarest class, within reason, and 1,000 clusters.
-    share = min(1, max(_MOST_ROWS / len(y), min(200 / rarest, 0.2), 1000 / len(ids)))
-    rows = np.flatnonzero((rng.random(len(ids)) < share)[cluster])
-    ids, cluster = np.unique(cluster[rows], return_inverse=True)
+    rng, weights = np.random.default_rng(0), versions[0].weights
+    by_class = np.ones(len(weights)) if by_class is None else by_class
+    own = weights / by_class
+    group = np.unique(groups, return_inverse=True)[1]
+    sizes, totals = np.bincount(group), np.bincount(group, own)
+    # Many rows are thinned first, sparing the heavy ones. A group that is kept with probability
+    # p stands for 1/p groups, so its random weight is the sum of that many.
+    heaviness = np.maximum(totals / sizes / own.mean(), 1)
+    stands_for = np.maximum(1 / (_share_to_keep(versions[0].y, len(sizes)) * heaviness), 1)
+    kept = rng.random(len(sizes)) * stands_for < 1
+    rows = np.flatnonzero(kept[group])
+    stands_for, group = stands_for[kept], (kept.cumsum() - 1)[group[rows]]
     thinned = [measure(version[rows], top_share) for version in versions]
-    weights = versions[0].weights[rows]
-    draws = (weights * rng.standard_exponential(len(ids))[cluster] for _ in range(_RESAMPLES))
-    samples = zip(*([of(draw) for of in thinned] for draw in draws), strict=True)
+
+    def errors(base: Floats, shape: Floats, scale: float) -> list[dict[str, Floats]]:
+        draws = (base * (rng.standard_gamma(shape) + 1e-12)[group] for _ in range(_RESAMPLES))
+        samples = zip(*([of(draw) for of in thinned] for draw in draws), strict=True)
+        return [
+            {name: scale * (np.array([s[name] for s in sample]) - centre) for name, centre in at}
+            for sample, at in zip(
+                samples, (of(base * shape[group]).items() for of in thinned), strict=True
+            )
+        ]
+
+    size = max(effective_rows(totals), 2)
+    ways = [errors(weights[rows], stands_for, _student_factor(size))]
+    if effective_rows(own) < _UNEVEN * len(own):
+        # A few heavy rows say little about their own spread. So also ask how far a sample of the
+        # effective size strays, judging by all rows alike. The truth lies on the other side of
+        # such a sample, hence the minus.
+        ways.append(errors(by_class[rows], stands_for * size / len(sizes), -np.sqrt(1 + 1 / size)))
     results = []
-    for version, of, sample in zip(versions, thinned, samples, strict=True):
-        centre = of(weights)
-        whole = centre if share == 1 else measure(version, top_share)(version.weights)
-        errors = {name: np.array([draw[name] for draw in sample]) - centre[name] for name in centre}
-        results.append(
-            {name: (float(whole[name]), errors[name] * np.sqrt(share)) for name in centre}
-        )
+    for index, version in enumerate(versions):
+        whole = measure(version, top_share)(weights)
+        spread = {name: np.array([way[index][name] for way in ways]) for name in ways[0][index]}
+        results.append({name: (float(whole[name]), each) for name, each in spread.items()})
     return results
 
 
+def _share_to_keep(y: Array, groups: int) -> float:
+    """Keep 200 rows of the rarest class, within reason, and 1,000 groups."""
+    rarest = len(y) if y.dtype.kind == "f" else np.bincount(y)[np.unique(y)].min()
+    return min(1, max(_MOST_ROWS / len(y), min(200 / rarest, 0.2), 1000 / groups))
+
+
+def _student_factor(size: float) -> float:
+    """How much wider Student's interval for a mean of `size` rows is than the bootstrap's."""
+    from scipy.special import stdtrit
+
+    return float(stdtrit(size - 1, 0.975) / 1.96 * np.sqrt((size + 1) / (size - 1)))
+
+
 def interval(value: float, errors: Floats) -> Score:
-    low, high = np.quantile(errors, [0.025, 0.975])
-    return Score(value, value + min(float(low), 0), value + max(float(high), 0))
+    """Wide enough for every way of resampling."""
+    low, high = np.quantile(errors, [0.025, 0.975], axis=-1)
+    return Score(value, value + min(float(low.min()), 0), value + max(float(high.max()), 0))
 
 
-def intervals(resampled: Resampled, outcomes: Outcomes, clusters: Ints, k: int) -> dict[str, Score]:
+def intervals(
+    resampled: Resampled, outcomes: Outcomes, trials_a_row: float, k: int
+) -> dict[str, Score]:
+    """`trials_a_row` is under 1 where rows come in groups, or their weights are uneven."""
     scores = {name: interval(*each) for name, each in resampled.items()}
     y, positive = outcomes.y, outcomes.positive
     actual, called = (
@@ -148,13 +196,16 @@ def intervals(resampled: Resampled, outcomes: Outcomes, clusters: Ints, k: int) 
     )
     trials = dict.fromkeys(("recall", "f1", "average_precision", "roc_auc", "recall_at_k"), actual)
     trials |= {"accuracy": len(y), "precision": called, "precision_at_k": k}
-    trials_a_row = len(np.unique(clusters)) / len(y)
     for name in scores.keys() & trials.keys():
         # With no mistake, or no success, to resample, the rule of three still bounds the rate.
         value, reach = min(scores[name].value, 1.0), 3 / (trials[name] * trials_a_row + 3)
         low = 1 - reach if value > 1 - 1e-12 else max(scores[name].low, 0.0)
         high = reach if value == 0 else min(scores[name].high, 1.0)
         scores[name] = Score(value, low, high)
+    for name in scores.keys() & {"log_loss", "rmse", "mae", "lift_at_k"}:
+        scores[name] = Score(scores[name].value, max(scores[name].low, 0.0), scores[name].high)
+    if r2 := scores.get("r2"):
+        scores["r2"] = Score(r2.value, r2.low, min(r2.high, 1.0))
     return scores
 
 

@@ -11,6 +11,9 @@ from mato.core.notices import Notice, Phrase
 from mato.table.schema import Kind
 
 Task: TypeAlias = Literal["binary", "multiclass", "regression"]
+Verdict: TypeAlias = Literal[
+    "not_comparable", "no_skill", "inconclusive", "worse", "miscalibrated", "as_expected", "better"
+]
 
 
 class Score(Frozen, frozen=True, tag="Score"):
@@ -86,6 +89,7 @@ class Assessment(Frozen, frozen=True, tag="Assessment"):
     confusion: Floats | None = None  # true class down, predicted across
     routing: Routing | None = None
     residuals: Residuals | None = None
+    effective_rows: float | None = None  # fewer than `rows`, if their weights are uneven
 
     @property
     def loss_name(self) -> str:
@@ -164,7 +168,7 @@ class Comparison(Frozen, frozen=True, tag="Comparison"):
     differences: dict[str, Score]
 
 
-class Checkup(Frozen, frozen=True, tag="Checkup"):
+class EvaluationSummary(Frozen, frozen=True, tag="Checkup"):
     """An evaluation on new rows, beside what training had estimated."""
 
     source: str
@@ -172,3 +176,5 @@ class Checkup(Frozen, frozen=True, tag="Checkup"):
     at_training: Assessment
     comparison: Comparison | None
     notices: tuple[Notice, ...]
+    verdict: Verdict
+    unchecked_texts: tuple[str, ...]  # text columns whose words the model cannot compare

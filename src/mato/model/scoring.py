@@ -9,7 +9,7 @@ import polars as pl
 from mato.core.arrays import Floats, Ints, Ints32
 from mato.core.errors import MatoError
 from mato.core.notices import Language, Notice, Noticeboard
-from mato.evaluation.drift import Watch
+from mato.evaluation.drift import monitors
 from mato.evaluation.identity import row_hashes
 from mato.features.recipe import take
 from mato.model import reasons
@@ -37,7 +37,7 @@ class Scoring:
     def __init__(self, fitted: Fitted) -> None:
         self.fitted, self.rows = fitted, 0
         self.board = Noticeboard()
-        self.watches = [Watch(profile) for profile in fitted.profiles]
+        self.monitors = monitors(fitted.profiles, fitted.columns, fitted.summary.time)
 
     def batch(self, table: Table) -> "Batch":
         typed = parse(table, self.fitted.columns)
@@ -45,13 +45,13 @@ class Scoring:
         if not self.rows:
             first = {name: values[:_ROWS_TO_RECOGNISE] for name, values in typed.values.items()}
             self.board.add([TRAINING_ROWS] * self.fitted.fingerprint.recognises(row_hashes(first)))
-        for watch in self.watches:
-            watch.add(typed.values[watch.profile.column])
+        for monitor in self.monitors:
+            monitor.add(typed.values[monitor.profile.column])
         self.rows += len(table)
         return Batch(self.fitted, table, typed.values)
 
     def notices(self) -> list[Notice]:
-        return self.board.told() + [each for watch in self.watches for each in watch.notices()]
+        return self.board.told() + [each for monitor in self.monitors for each in monitor.notices()]
 
 
 class Batch:

@@ -1,10 +1,11 @@
 """This model against another, on the same rows."""
 
 from mato.core.notices import Phrase
-from mato.evaluation.summary import Checkup
+from mato.evaluation.summary import EvaluationSummary
+from mato.evaluation.verdict import direction
 from mato.report.blocks import Cell, Noted, Section, Table, Text
 from mato.report.findings import is_memorised
-from mato.report.measures import INTERVAL, MEASURE, Measure, gain, measures_of
+from mato.report.measures import INTERVAL, MEASURE, Measure, measures_of
 from mato.report.wording import fill, interval, number, quoted
 
 _VERDICTS = {
@@ -28,14 +29,13 @@ _WINNERS = {
 }
 
 
-def standing(summary: Checkup) -> int:
+def standing(summary: EvaluationSummary) -> int:
     """1 if this model is clearly better, -1 if worse, by the loss that training chooses by."""
-    found, other = summary.assessment, summary.comparison
-    key = found.loss_name
-    return gain(measures_of(found)[key], other.differences[key]) if other else 0
+    other, key = summary.comparison, summary.assessment.loss_name
+    return direction(key, other.differences[key]) if other else 0
 
 
-def verdict(summary: Checkup) -> Phrase:
+def verdict(summary: EvaluationSummary) -> Phrase:
     """None is given where a model may have remembered the answers."""
     found, other, key = summary.assessment, summary.comparison, summary.assessment.loss_name
     if other is None or is_memorised(summary.notices):
@@ -52,7 +52,7 @@ def verdict(summary: Checkup) -> Phrase:
     )
 
 
-def comparison_section(summary: Checkup) -> Section:
+def comparison_section(summary: EvaluationSummary) -> Section:
     title = Phrase("Against the other model", "別のモデルとの比較")
     found, other = summary.assessment, summary.comparison
     if other is None:
@@ -63,7 +63,7 @@ def comparison_section(summary: Checkup) -> Section:
             low, high = _signed(measure, difference.low), _signed(measure, difference.high)
             rows.append(
                 [
-                    Noted(measure.name, _WINNERS[gain(measure, difference)]),
+                    Noted(measure.name, _WINNERS[direction(key, difference)]),
                     measure.write(found.scores[key].value),
                     measure.write(other.scores[key]),
                     Noted(_signed(measure, difference.value), interval(low, high)),

@@ -1,11 +1,13 @@
 """The report of `evaluate`: did the model work on new rows?"""
 
 from mato.core.notices import Language, Phrase
-from mato.evaluation.summary import Assessment, Checkup
+from mato.evaluation.summary import Assessment, EvaluationSummary
+from mato.evaluation.verdict import main_measure, trend
 from mato.report import charts, findings
 from mato.report.blocks import Block, Chart, Notes, Section, Text, Words
-from mato.report.comparison import comparison_section, standing, verdict
-from mato.report.measures import change, gain, main_measure, measures_of
+from mato.report.comparison import comparison_section, verdict
+from mato.report.conclusion import advice, drifted, verdict_sentence
+from mato.report.measures import measures_of
 from mato.report.mistakes import mistakes_section, routing_section
 from mato.report.page import Page
 from mato.report.ranked import ranking_section
@@ -14,10 +16,6 @@ from mato.report.wording import fill, joined, percent, quoted
 from mato.table.table import file_name
 
 _DRIFT = ("drift", "unseen_level", "unseen_label")
-_NO_SKILL = Phrase(
-    "On these rows the model is not clearly better than knowing nothing.",
-    "このデータでは、モデルがベースラインより優れているとは言えません。",
-)
 _TRENDS = {
     1: Phrase("That is better than the {} estimated at training.", "学習時の {} を上回りました。"),
     0: Phrase(
@@ -30,15 +28,16 @@ _TRENDS = {
 }
 
 
-def checkup_page(summary: Checkup, lang: Language) -> Page:
+def evaluation_page(summary: EvaluationSummary, lang: Language) -> Page:
     found = summary.assessment
+    before = None if summary.verdict == "not_comparable" else summary.at_training
     alerts, notices = findings.triage(summary.notices)
     sections = [
         findings.notices_section([notice for notice in notices if notice.code not in _DRIFT]),
         _hits_section(found),
         comparison_section(summary),
         _drift_section(summary),
-        findings.scores_section(found, before=summary.at_training),
+        findings.scores_section(found, before=before),
         ranking_section(found, start_at_top=True),
         mistakes_section(found),
         routing_section(found),
@@ -53,23 +52,13 @@ def checkup_page(summary: Checkup, lang: Language) -> Page:
         source=file_name(summary.source),
         rows=f"{found.rows:,}",
     )
-    opening = [_found(summary), _trust(summary), _advice(summary)]
-    grave = alerts if found.beats_baseline else [*alerts, _NO_SKILL]
+    opening = [_found(summary), _trust(summary), advice(summary)]
+    is_grave = summary.verdict in ("no_skill", "miscalibrated")
+    grave = [*alerts, verdict_sentence(summary)] if is_grave else alerts
     return Page(title, lang, subtitle, opening, sections, grave)
 
 
-def _trend(summary: Checkup) -> int:
-    """Whether the main score is clearly better (1) or worse (-1) than at training."""
-    now, before = summary.assessment, summary.at_training
-    key = main_measure(now, before)
-    return gain(measures_of(now)[key], change(now.scores[key], before.scores[key]))
-
-
-def _drifted(summary: Checkup) -> list[str]:
-    return [each.column for each in summary.notices if each.code == "drift" and each.column]
-
-
-def _found(summary: Checkup) -> Phrase:
+def _found(summary: EvaluationSummary) -> Phrase:
     found, top = summary.assessment, summary.assessment.top
     if top is None or found.positive is None:
         en, ja = "The model was tried on {rows} rows.", "{rows} 行でモデルを検証しました。"
@@ -92,51 +81,25 @@ def _found(summary: Checkup) -> Phrase:
     return joined([hits, estimate, verdict(summary)])
 
 
-def _trust(summary: Checkup) -> Phrase:
+def _trust(summary: EvaluationSummary) -> Phrase:
     now, before = summary.assessment, summary.at_training
-    key, trend = main_measure(now, before), _TRENDS[_trend(summary)]
+    if summary.verdict == "not_comparable":
+        return verdict_sentence(summary)
+    key, change = main_measure(now, before), _TRENDS[trend(now, before)]
     estimate = measures_of(now)[key].write(before.scores[key].value)
-    sentences = [
+    sentences: list[Words] = [
+        verdict_sentence(summary) if summary.verdict == "inconclusive" else "",
         findings.main_score(now, key),
-        Phrase(trend.en.format(estimate), trend.ja.format(estimate)),
+        Phrase(change.en.format(estimate), change.ja.format(estimate)),
+        *(notice for notice in summary.notices if notice.code == "miscalibrated"),
     ]
-    if drifted := _drifted(summary):
+    if shifted := drifted(summary):
         en, ja = "The values of {columns} have shifted.", "{columns}の分布が変わっています。"
-        if len(drifted) > 3:
+        if len(shifted) > 3:
             en = "The values of {count} columns have shifted, among them {columns}."
             ja = "{columns}など {count} 列の分布が変わっています。"
-        sentences.append(fill(en, ja, columns=quoted(*drifted[:3]), count=f"{len(drifted):,}"))
+        sentences.append(fill(en, ja, columns=quoted(*shifted[:3]), count=f"{len(shifted):,}"))
     return joined([*sentences, findings.assumed_rate(now)])
-
-
-def _advice(summary: Checkup) -> Phrase:
-    if findings.is_memorised(summary.notices):
-        return Phrase(
-            "Next: evaluate on rows that were not used in training. A model's scores on rows "
-            "that it learned from cannot be relied on.",
-            "学習に使った行でのスコアは信頼できません。学習に使っていない行で評価し直してください。",
-        )
-    if standing(summary) < 0:
-        return Phrase(
-            "Next: consider using the other model, which did better on these rows.",
-            "このデータでは比較相手のモデルのほうが良好です。切り替えを検討してください。",
-        )
-    if _trend(summary) < 0 or not summary.assessment.beats_baseline:
-        return Phrase(
-            "Next: check that the columns still mean what they did, train again on recent rows, "
-            "and compare the two models with --against.",
-            "次は、列の意味や単位が変わっていないかを確かめたうえで、最近のデータで学習し直し、"
-            "--against で 2 つのモデルを比べてください。",
-        )
-    if _drifted(summary):
-        return Phrase(
-            "Next: the model still works, but find out why the values shifted.",
-            "モデルは今も有効ですが、分布が変わった理由を確かめてください。",
-        )
-    return Phrase(
-        "Next: nothing here calls for training again. Check once more when new outcomes arrive.",
-        "学習し直す必要は見当たりません。次の結果が出たら、また検証してください。",
-    )
 
 
 def _hits_section(found: Assessment) -> Section:
@@ -171,10 +134,10 @@ def _hits_section(found: Assessment) -> Section:
     return Section(title, [Chart("hits", heading, figure, caption, wide=True)])
 
 
-def _drift_section(summary: Checkup) -> Section:
+def _drift_section(summary: EvaluationSummary) -> Section:
     blocks: list[Block] = []
     now, before = map(findings.positive_rate, (summary.assessment, summary.at_training))
-    if now is not None and before is not None:
+    if now is not None and before is not None and summary.verdict != "not_comparable":
         rates = fill(
             "The rate of {positive} is {now} here, and was {before} at training. Hits and "
             "precision rise and fall with it.",
@@ -191,4 +154,8 @@ def _drift_section(summary: Checkup) -> Section:
     )
     drift = [notice for notice in summary.notices if notice.code in _DRIFT]
     blocks.append(Notes(drift) if drift else Text(calm))
+    if summary.unchecked_texts:
+        en = "The words of {columns} were not compared: the model has no record of common ones."
+        ja = "{columns}は、よく使われる語の記録がモデルにないため、語の変化を調べていません。"
+        blocks.append(Text(fill(en, ja, columns=quoted(*summary.unchecked_texts)), quiet=True))
     return Section(Phrase("What changed", "学習時からの変化"), blocks)

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from mato.core.notices import Notice, Phrase
 from mato.evaluation.summary import Assessment
+from mato.evaluation.verdict import main_measure
 from mato.report.blocks import Notes, Section, Text, Words
-from mato.report.measures import headlines, main_measure, measures_of, score_table, top_share
+from mato.report.measures import headlines, measures_of, score_table, top_share
 from mato.report.wording import fill, joined, number, percent, quoted
 
 _GRAVE = ("training_rows", "no_skill", "leak")

@@ -1,6 +1,5 @@
 """What each measure is called, what it means, and how its value is written."""
 
-import math
 from typing import Literal, NamedTuple
 
 from mato.core.notices import Phrase
@@ -12,7 +11,7 @@ from mato.report.wording import fill, interval, number, percent, quoted
 class Measure(NamedTuple):
     name: Phrase
     meaning: Phrase
-    form: Literal["share", "area", "times", "loss"]  # only a loss is better when lower
+    form: Literal["share", "area", "times", "loss"]
 
     def write(self, value: float) -> str:
         if self.form == "share":
@@ -134,26 +133,6 @@ def measures_of(found: Assessment) -> dict[str, Measure]:
             name, meaning = (fill(each.en, each.ja, **parts) for each in (name, meaning))
             worded[key] = Measure(name, meaning, form)
     return worded
-
-
-def main_measure(*assessments: Assessment) -> str:
-    """The measure to quote: the task's first headline, if all these have it."""
-    key = _HEADLINES[assessments[0].task][0]
-    return key if all(key in each.scores for each in assessments) else assessments[0].loss_name
-
-
-def gain(measure: Measure, difference: Score) -> int:
-    """1 if the difference is clearly for the better, -1 if for the worse, 0 if it may be chance."""
-    sign = (difference.low > 0) - (difference.high < 0)
-    return -sign if measure.form == "loss" else sign
-
-
-def change(now: Score, before: Score) -> Score:
-    """The difference of scores on separate rows, whose errors add in squares."""
-    value = now.value - before.value
-    below = math.hypot(now.value - now.low, before.high - before.value)
-    above = math.hypot(now.high - now.value, before.value - before.low)
-    return Score(value, value - below, value + above)
 
 
 def headlines(found: Assessment) -> Tiles:

@@ -4,24 +4,26 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-import polars as pl
 from msgspec.structs import replace
 
 from mato.core.arrays import Array, Flags, Floats, Ints
 from mato.core.errors import MatoError
 from mato.core.notices import Notice, Noticeboard
 from mato.evaluation import scores
-from mato.evaluation.assessment import assess
+from mato.evaluation.assessment import assess, class_weights, uneven_weights
 from mato.evaluation.identity import copy_keys, row_hashes
 from mato.evaluation.scores import Outcomes
-from mato.evaluation.summary import Assessment, Checkup, Comparison
+from mato.evaluation.summary import Assessment, Comparison, EvaluationSummary, Verdict
+from mato.evaluation.verdict import miscalibration, verdict_on
 from mato.model.evaluate.labels import LateTruth, OwnTruth, batch_weights, left_out
 from mato.model.evaluate.scored_rows import Evidence
-from mato.model.evaluate.shortlist import Shortlist
+from mato.model.evaluate.shortlist import SELECTED, Shortlist
 from mato.model.fitted import Fitted
 from mato.model.head import Head, reweighted
 from mato.model.options import EvaluateOptions
 from mato.model.scoring import TRAINING_ROWS, Batch, Scoring
+from mato.table.levels import as_levels
+from mato.table.schema import Column
 from mato.table.table import Table
 
 
@@ -30,7 +32,7 @@ def check_up(
     tables: Iterator[Table],
     options: EvaluateOptions,
     rival: tuple[str, Fitted] | None,
-) -> tuple[Checkup, tuple[Path, ...]]:
+) -> tuple[EvaluationSummary, tuple[Path, ...]]:
     """The findings, and the files that were read."""
     head = fitted.head
     if options.top is not None and head.task != "binary":
@@ -54,24 +56,23 @@ def check_up(
         batches = [scoring.batch(table) for scoring in scorings]
         margins = np.stack([batch.margins for batch in batches], axis=1)
         rows, labelled = known & (weights > 0), labelled + int(known.sum())
-        keys = _copy_keys(batches[0], rows, evidence.rows)
+        keys = _group_keys(batches[0], rows, evidence.rows)
         evidence.add(margins[rows], y[rows], weights[rows], keys)
-        if head.positive is not None:
-            shortlist.add(head.chances(margins[:, 0])[:, head.positive], rows)
+        shortlist.add(_list_scores(head, margins[:, 0]), rows)
     notices = scorings[0].notices() + answers.notices() + board.told() + evidence.notices()
     if not labelled:
         nothing = f"No row of {table.name} has a value for {head.target.name!r} to check against."
         raise MatoError(late.mismatch() if late else nothing)
     if not evidence.rows:
         raise MatoError(f"Every weight in {options.weight!r} is 0, in the rows with an outcome.")
-    margins, y, weights, clusters = evidence.kept()
+    margins, y, weights, groups = evidence.kept()
     weights = weights if rates is None else reweighted(y, weights, rates)
     ours = _outcomes(head, margins[:, 0], y, weights, rates)
     baseline = np.tile(head.margins_of(head.baseline), (len(y), 1))
     found = assess(
         ours,
         _outcomes(head, baseline, y, weights, rates),
-        clusters,
+        groups,
         target=head.target.name,
         labels=head.labels,
         threshold=None if head.positive is None else head.threshold,
@@ -82,14 +83,33 @@ def check_up(
     comparison = None
     if rival:
         theirs = _outcomes(scorings[1].fitted.head, margins[:, 1], y, weights, rates)
-        comparison = _compare(rival[0], ours, theirs, clusters, found)
+        comparison = _compare(rival[0], ours, theirs, groups, found)
         if TRAINING_ROWS in scorings[1].notices():
             en, ja = (f"{rival[0]}: {text}" for text in (TRAINING_ROWS.en, TRAINING_ROWS.ja))
             notices.append(Notice(en, ja, TRAINING_ROWS.code))
-    before = fitted.summary.assessment
-    found, more = shortlist.placed(found, before)
-    checkup = Checkup(table.name, found, before, comparison, tuple(notices + more))
-    return checkup, (*table.paths, *(late.index.table.paths if late else ()))
+    before, off = fitted.summary.assessment, miscalibration(found, ours, groups)
+    is_ranked = all(table.lookup(name) for name in ("rank", "score"))
+    found, more = shortlist.beside_training(found, before, bool(off), is_ranked)
+    notices += more + uneven_weights(found)
+    verdict: Verdict = "not_comparable"
+    if SELECTED not in notices and TRAINING_ROWS not in notices:
+        verdict = verdict_on(found, before, ours, groups, bool(off))
+    if verdict != "not_comparable":
+        notices += off
+    texts = zip(fitted.columns, fitted.profiles, strict=True)
+    unchecked = tuple(c.name for c, profile in texts if c.kind == "text" and not profile.words)
+    summary = EvaluationSummary(
+        table.name, found, before, comparison, tuple(notices), verdict, unchecked
+    )
+    return summary, (*table.paths, *(late.index.table.paths if late else ()))
+
+
+def _list_scores(head: Head, margins: Floats) -> Floats:
+    """What someone would choose rows by."""
+    if not head.labels:
+        return margins[:, 0]
+    probabilities = head.chances(margins)
+    return probabilities.max(axis=1) if head.positive is None else probabilities[:, head.positive]
 
 
 def _require_target(head: Head, table: Table) -> None:
@@ -100,15 +120,18 @@ def _require_target(head: Head, table: Table) -> None:
         )
 
 
-def _copy_keys(batch: Batch, rows: Flags, first: int) -> Array:
-    """Copies of a row are one piece of evidence, as in training."""
-    table, target = batch.table, batch.fitted.head.target
+def _group_keys(batch: Batch, rows: Flags, first: int) -> Array:
+    """A key that rows share if they are not independent: a group's, or copies, as in training."""
+    table, target, group = batch.table, batch.fitted.head.target, batch.fitted.summary.group
     used = {table.lookup(name) for name in (*batch.names, target.name)}
-    others = [each for each in table.cells if each.name not in used and each.dtype != pl.Object]
-    names = pl.DataFrame(others).hash_rows().to_numpy()[rows] if others else None
+    others = table.cells.drop(name for name in used if name)
     at = np.flatnonzero(rows)
     data = batch.data if rows.all() else {name: each[at] for name, each in batch.data.items()}
-    return copy_keys(data, row_hashes(data), names, first)
+    keys = copy_keys(data, row_hashes(data), others.filter(rows) if others.width else None, first)
+    if group is None or (name := table.lookup(group)) is None:
+        return keys
+    levels = as_levels(table, Column(name, "category"))[at]
+    return np.where(levels.codes < 0, keys, row_hashes({name: levels}))
 
 
 def _outcomes(
@@ -133,9 +156,10 @@ def _comparable(head: Head, name: str, other: Fitted) -> Fitted:
 
 
 def _compare(
-    name: str, ours: Outcomes, theirs: Outcomes, clusters: Ints, found: Assessment
+    name: str, ours: Outcomes, theirs: Outcomes, groups: Ints, found: Assessment
 ) -> Comparison:
     share = found.top.k / found.rows if found.top else 0.1
-    mine, its = scores.resample([ours, theirs], clusters, share)
+    by_class = class_weights(ours) if found.rate_was_given else None
+    mine, its = scores.resample([ours, theirs], groups, share, by_class)
     values = {measure: value for measure, (value, _) in its.items()}
     return Comparison(name, values, scores.differences(mine, its))

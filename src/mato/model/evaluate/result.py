@@ -6,8 +6,9 @@ from typing import Any
 import msgspec
 
 from mato.core.notices import Language, Notice
-from mato.evaluation.summary import Assessment, Checkup, Score
+from mato.evaluation.summary import Assessment, EvaluationSummary, Score
 from mato.model.results import Result
+from mato.report.conclusion import conclusion
 from mato.report.page import Page
 
 
@@ -19,6 +20,7 @@ def facts(found: Assessment, notices: tuple[Notice, ...], lang: Language) -> dic
         "positive": found.positive,
         "labels": list(found.labels),
         "rows": found.rows,
+        "effective_rows": found.effective_rows,
         "threshold": found.threshold,
         "base_rate": found.rates[found.labels.index(found.positive)] if found.positive else None,
         "scores": {name: msgspec.structs.asdict(score) for name, score in found.scores.items()},
@@ -30,7 +32,9 @@ def facts(found: Assessment, notices: tuple[Notice, ...], lang: Language) -> dic
 
 
 class Evaluation(Result):
-    def __init__(self, summary: Checkup, lang: Language, inputs: tuple[Path, ...] = ()) -> None:
+    def __init__(
+        self, summary: EvaluationSummary, lang: Language, inputs: tuple[Path, ...] = ()
+    ) -> None:
         super().__init__(lang, inputs)
         self.summary = summary
 
@@ -45,6 +49,10 @@ class Evaluation(Result):
     def as_dict(self) -> dict[str, Any]:
         """What `mato evaluate --json` prints."""
         found = facts(self.summary.assessment, self.notices, self.lang)
+        found["verdict"] = self.summary.verdict
+        found["conclusion"] = conclusion(self.summary).say(self.lang)
+        if self.summary.verdict == "not_comparable":
+            found["beats_baseline"] = None
         before = self.summary.at_training.scores
         found["at_training"] = {name: msgspec.structs.asdict(s) for name, s in before.items()}
         if other := self.summary.comparison:
@@ -57,9 +65,9 @@ class Evaluation(Result):
         return found
 
     def _page(self, lang: Language) -> Page:
-        from mato.report.evaluation import checkup_page
+        from mato.report.evaluation import evaluation_page
 
-        return checkup_page(self.summary, lang)
+        return evaluation_page(self.summary, lang)
 
     def __repr__(self) -> str:
         found = self.summary.assessment

@@ -8,7 +8,7 @@ import polars as pl
 
 from mato.core.errors import MatoError
 from mato.core.notices import Notice, Noticeboard
-from mato.evaluation.drift import Watch
+from mato.evaluation.drift import monitors
 from mato.features.recipe import take
 from mato.features.space import Log
 from mato.model.listing import Listing, streamed
@@ -26,7 +26,7 @@ def place(fitted: Explored, tables: Iterator[Table]) -> Listing:
 class _Placing:
     def __init__(self, fitted: Explored) -> None:
         self.fitted, self.board = fitted, Noticeboard()
-        self.watches = [Watch(profile) for profile in fitted.profiles]
+        self.monitors = monitors(fitted.profiles, fitted.space.columns)
         # For each column under a logarithm: whether a value had none.
         self.unloggable = {s.column: False for s in fitted.space.squeezes if isinstance(s, Log)}
 
@@ -35,7 +35,7 @@ class _Placing:
         typed = parse(table, space.columns)
         placed, unplaced = placeable(table, typed.values, space.names, space.per)
         self.board.add([*table.notices, *typed.notices, *unplaced])
-        self._watch(typed.values)
+        self._monitor(typed.values)
         data = typed.values if placed.all() else take(typed.values, placed)
         with np.errstate(over="ignore", invalid="ignore"):
             X = space.apply(data, int(placed.sum()))
@@ -44,14 +44,16 @@ class _Placing:
             raise MatoError(f"{table.place(row)} holds a number too large for this model to scale.")
         return self.fitted.added_to_all(X, placed)
 
-    def _watch(self, data: Any) -> None:
-        for watch in self.watches:
-            watch.add(data[watch.profile.column])
+    def _monitor(self, data: Any) -> None:
+        for monitor in self.monitors:
+            monitor.add(data[monitor.profile.column])
         for name in self.unloggable:
             self.unloggable[name] |= bool((data[name] <= 0).any())
 
     def notices(self) -> list[Notice]:
-        notices = self.board.told() + [each for watch in self.watches for each in watch.notices()]
+        notices = self.board.told() + [
+            each for monitor in self.monitors for each in monitor.notices()
+        ]
         if names := quote(name for name, met in self.unloggable.items() if met):
             en = (
                 f"Zeros and negatives in {names} have no logarithm, and the fit met none. "

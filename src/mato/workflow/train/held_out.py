@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from mato.core.arrays import Floats, Ints
 from mato.core.notices import Notice
-from mato.evaluation.assessment import NO_SKILL, assess
+from mato.evaluation.assessment import NO_SKILL, assess, uneven_weights
 from mato.evaluation.summary import Assessment
 from mato.evaluation.thresholds import Rule
 from mato.model.fitted import Fitted
@@ -67,6 +67,7 @@ class HeldOut:
     @property
     def notices(self) -> list[Notice]:
         found = [] if self.assessment.beats_baseline else [NO_SKILL]
+        found += uneven_weights(self.assessment)
         if not self.aim_is_met:
             found.append(
                 Notice(
