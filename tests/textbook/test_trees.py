@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from sklearn import ensemble
 
 import mato
 
@@ -57,15 +58,19 @@ def test_a_forest_without_randomness_is_the_plain_tree(textbook, rng):
 
 
 @pytest.mark.parametrize("classify", [False, True], ids=["numbers", "classes"])
-@pytest.mark.parametrize(("plain", "tuned"), [("random_forest", "RandomForest")])
-def test_forests_agree_within_sampling_error(textbook, rng, plain, tuned, classify):
+@pytest.mark.parametrize(
+    ("plain", "library", "tuned", "size"),
+    [("random_forest", mato, "RandomForest", 4000), ("extra_trees", ensemble, "ExtraTrees", 600)],
+    ids=["random_forest", "extra_trees"],
+)
+def test_forests_agree_within_sampling_error(textbook, rng, plain, library, tuned, size, classify):
     """The two draw different random numbers, so their trees can only agree on average."""
     page, (X, y) = textbook("forest"), noisy_curve(rng, 24)
     y, limits = (y > 0) * 1.0 if classify else y, {"max_features": 2, "max_depth": 2}
     trees = getattr(page, plain)(X, y, rng, 200, **limits)
     each = np.array([[page.predict_tree(tree, row) for row in X] for tree in trees])
-    estimator = getattr(mato, tuned + ("Classifier" if classify else "Regressor"))
-    model = estimator(4000, random_state=0, **limits).fit(X, y)
+    estimator = getattr(library, tuned + ("Classifier" if classify else "Regressor"))
+    model = estimator(size, random_state=0, **limits).fit(X, y)
     found = model.predict_proba(X)[:, 1] if classify else model.predict(X)
     standard_error = np.sqrt(each.var(axis=0).mean() / len(trees))
     assert np.sqrt(np.mean((found - each.mean(axis=0)) ** 2)) < 2.5 * standard_error
