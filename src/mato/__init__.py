@@ -12,7 +12,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "core.errors": ["MatoError"],
     "estimators.adaline": ["Adaline"],
-    "estimators.bayes": ["MultinomialNB"],
+    "estimators.naive_bayes": ["MultinomialNB"],
     "estimators.encoders": ["OneHotEncoder", "OrdinalEncoder"],
     "estimators.forest": ["RandomForestClassifier", "RandomForestRegressor"],
     "estimators.imputer": ["SimpleImputer"],

@@ -1,4 +1,4 @@
-"""Measures of classifiers and rankings, with scikit-learn's names and arguments.
+"""Metrics of classifiers and rankings, with scikit-learn's names and arguments.
 
 All are right under tied scores and take `sample_weight`. The positive class is `pos_label`,
 or else 1 where the labels are 0 and 1 or −1 and 1.
@@ -61,7 +61,7 @@ def average_precision_score(
 def roc_auc_score(
     y_true: Any, y_score: Any, *, pos_label: Any = None, sample_weight: Any = None
 ) -> float:
-    """The chance that a positive outscores a negative. By default the greater label is positive."""
+    """The probability that a positive (by default, the greater label) outscores a negative."""
     y_true = _column(y_true, "y_true")
     pos_label = y_true[y_true.argmax()] if pos_label is None else pos_label
     area = _ranking(y_true, y_score, pos_label, sample_weight).roc_auc
@@ -110,8 +110,8 @@ def accuracy_score(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -> fl
     return float(counts.trace() / counts.sum())
 
 
-def _class_measure(name: str, meaning: str) -> Callable[..., Any]:
-    def measure(
+def _class_metric(name: str, meaning: str) -> Callable[..., Any]:
+    def metric(
         y_true: Any,
         y_pred: Any,
         *,
@@ -138,38 +138,38 @@ def _class_measure(name: str, meaning: str) -> Callable[..., Any]:
         weights = actual if average == "weighted" and actual.any() else None
         return scores if average is None else float(np.average(scores, weights=weights))
 
-    measure.__name__ = measure.__qualname__ = f"{name}_score"
-    measure.__doc__ = f"""{meaning}
+    metric.__name__ = metric.__qualname__ = f"{name}_score"
+    metric.__doc__ = f"""{meaning}
 
     `average` is "binary", "macro", "weighted", "micro", or None for one figure for each of the
     `labels`. A ratio with nothing to divide by is `zero_division`.
     """
-    return measure
+    return metric
 
 
-precision_score = _class_measure("precision", "The share of predicted positives that are right.")
-recall_score = _class_measure("recall", "The share of positives that are found.")
-f1_score = _class_measure("f1", "The harmonic mean of precision and recall.")
+precision_score = _class_metric("precision", "The share of predicted positives that are right.")
+recall_score = _class_metric("recall", "The share of positives that are found.")
+f1_score = _class_metric("f1", "The harmonic mean of precision and recall.")
 
 
 def log_loss(y_true: Any, y_proba: Any, *, labels: Any = None, sample_weight: Any = None) -> float:
     """The mean of −log p(true label). Columns of `y_proba` follow the sorted labels."""
-    y_true, chances = _column(y_true, "y_true"), np.asarray(y_proba, np.float64)
+    y_true, probabilities = _column(y_true, "y_true"), np.asarray(y_proba, np.float64)
     classes = np.unique(y_true if labels is None else labels)
-    if chances.ndim == 1 or chances.shape[1] == 1:
-        chances = np.column_stack([1 - chances, chances])
-    if chances.shape != (len(y_true), len(classes)):
+    if probabilities.ndim == 1 or probabilities.shape[1] == 1:
+        probabilities = np.column_stack([1 - probabilities, probabilities])
+    if probabilities.shape != (len(y_true), len(classes)):
         raise ValueError(
-            f"y_proba has shape {chances.shape}, for {len(y_true)} rows and {len(classes)} labels. "
-            "If y_true lacks some labels, pass them all as labels=."
+            f"y_proba has shape {probabilities.shape}, for {len(y_true)} rows and "
+            f"{len(classes)} labels. If y_true lacks some labels, pass them all as labels=."
         )
-    if not (chances.min() >= 0 and chances.max() <= 1):
+    if not (probabilities.min() >= 0 and probabilities.max() <= 1):
         raise ValueError("y_proba must hold probabilities, between 0 and 1.")
     codes = np.searchsorted(classes, y_true).clip(max=len(classes) - 1)
     if (classes[codes] != y_true).any():
         raise ValueError("y_true holds a label that is not in labels.")
     weights = _weights(sample_weight, len(y_true))
-    return float(np.average(measures.surprise(codes, chances), weights=weights))
+    return float(np.average(measures.log_losses(codes, probabilities), weights=weights))
 
 
 def _column(values: Any, name: str, rows: int | None = None) -> Array:
@@ -225,15 +225,15 @@ def _confusion(y_true: Any, y_pred: Any, sample_weight: Any) -> tuple[list[Any],
     y_pred = _column(y_pred, "y_pred", len(y_true))
     if isinstance(y_true[0], str) != isinstance(y_pred[0], str):
         raise ValueError("One of y_true and y_pred holds text, and the other numbers.")
-    classes, codes = measures.coded(np.concatenate([y_true, y_pred]))
-    truth, guesses = codes.reshape(2, -1)
+    classes, codes = measures.encode_labels(np.concatenate([y_true, y_pred]))
+    truth, predicted = codes.reshape(2, -1)
     if classes.dtype.kind == "f" and (classes % 1).any():
         raise ValueError("y_true and y_pred must hold labels, not scores.")
     weights = _weights(sample_weight, len(y_true))
-    return classes.tolist(), measures.confusion(truth, guesses, len(classes), weights)
+    return classes.tolist(), measures.confusion(truth, predicted, len(classes), weights)
 
 
 def _positions(classes: list[Any], labels: Any) -> list[int]:
-    """Of `labels` among the classes, with −1 for a stranger; of all the classes, given None."""
+    """Of `labels` among the classes, with −1 for an unknown one; of all the classes, given None."""
     known = {label: position for position, label in enumerate(classes)}
     return [known.get(label, -1) for label in (classes if labels is None else labels)]

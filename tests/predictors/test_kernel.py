@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 from mato.core.errors import MatoError
 from mato.core.matrix import Matrix
 from mato.learners.svm.svc import SVCSettings, fit_svc
-from mato.predictors.similarity import KINDS, Points, Similarity
+from mato.predictors.kernel_functions import KINDS, KernelFunction, KernelRows
 
 
 def mixed(rows=200, classes=2):
@@ -27,17 +27,17 @@ def fitted(kind="rbf", classes=2):
 @pytest.mark.parametrize(("dtype", "error"), [(np.float32, 2e-6), (np.float64, 1e-13)])
 def test_the_vectorised_exponential_is_as_exact_as_its_type(dtype, error):
     line = np.linspace(0, 12, 1001)[:, None]
-    points = Points.of(Matrix.of(line), np.zeros(1), dtype)
-    values = Similarity("rbf", 1.0, 0, 0.0).between(points[:1], points)[0]
+    points = KernelRows.of(Matrix.of(line), np.zeros(1), dtype)
+    values = KernelFunction("rbf", 1.0, 0, 0.0).between(points[:1], points)[0]
     np.testing.assert_allclose(values, np.exp(-(line[:, 0] ** 2)), rtol=error, atol=error / 100)
 
 
 def test_sparse_rows_far_from_zero_keep_their_distances():
     values = mixed()[0].all_dense()
     values[:, 5] += 1e9
-    points = Points.of(Matrix.of(sparse.csr_array(values)), np.zeros(0))
+    points = KernelRows.of(Matrix.of(sparse.csr_array(values)), np.zeros(0))
     expected = np.exp(-0.3 * cdist(values, values, "sqeuclidean"))
-    np.testing.assert_allclose(Similarity("rbf", 0.3, 0, 0.0).between(points, points), expected)
+    np.testing.assert_allclose(KernelFunction("rbf", 0.3, 0, 0.0).between(points, points), expected)
 
 
 @pytest.mark.parametrize("kind", KINDS)

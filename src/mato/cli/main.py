@@ -45,8 +45,6 @@ def _start_quickly() -> None:
     gc.set_threshold(200_000, 50, 100)  # importing makes many objects, and no garbage
     atexit.register(gc.freeze)
     if sys.argv[1:2] == ["train"] and not any("--scheduler" in word for word in sys.argv):
-        # XGBoost imports scikit-learn if it can, which takes a second and serves nothing here.
-        sys.modules.setdefault("sklearn", None)  # type: ignore[arg-type]
         progress.when_compiling.append(warming.start)
 
 

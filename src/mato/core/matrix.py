@@ -13,7 +13,7 @@ from mato.core.jit import kernel
 
 Result = TypeVar("Result")
 
-_CELLS_A_TASK = 1 << 18
+_CELLS_PER_TASK = 1 << 18
 _CELLS_WORTH_SHARING = 3 << 18  # one quick pass over fewer ends before another thread wakes
 _NO_INDICES = sealed([], np.int32)
 _NO_DATA = {np.dtype(kind): sealed([], kind) for kind in (np.float32, np.float64)}
@@ -48,23 +48,23 @@ class Matrix:
             return cls.of(X)
         dense = X.view()
         dense.flags.writeable = False
-        return cls._all_in(dense)
+        return cls._dense_only(dense)
 
     def in_row_order(self) -> Self:
-        is_so = self.dense.flags.c_contiguous
-        return self if is_so else replace(self, dense=_dense_block(self.dense))
+        is_c_ordered = self.dense.flags.c_contiguous
+        return self if is_c_ordered else replace(self, dense=_dense_block(self.dense))
 
     @classmethod
-    def _all_in(cls, dense: Array) -> Self:
+    def _dense_only(cls, dense: Array) -> Self:
         no_entries = sealed(np.zeros(len(dense) + 1, np.int64))
         return cls(dense, no_entries, _NO_INDICES, _NO_DATA[dense.dtype], 0)
 
     @classmethod
-    def beside(cls, dense: Any, scattered: Any) -> Self:
+    def beside(cls, dense: Any, entries: Any) -> Self:
         """From a 2-D array and a SciPy sparse matrix with the same rows; either may be None."""
-        if scattered is None:
-            return cls._all_in(_dense_block(np.asarray(dense)))
-        csr = scattered.tocsr()
+        if entries is None:
+            return cls._dense_only(_dense_block(np.asarray(dense)))
+        csr = entries.tocsr()
         if not csr.has_canonical_format:
             csr = csr.copy()
             csr.sum_duplicates()
@@ -121,13 +121,13 @@ class Matrix:
         """Both blocks as one array."""
         return np.hstack([self.dense, self.csr().toarray()]) if self.sparse_width else self.dense
 
-    def spans(self, cells: int = _CELLS_A_TASK) -> list[slice]:
+    def spans(self, cells: int = _CELLS_PER_TASK) -> list[slice]:
         """Ranges of rows that each hold about this many values."""
         return threads.spans(len(self), max(1, len(self) * cells // max(1, self.cells)))
 
     def each(self, task: Callable[[Self, slice], Result], cells: int = 0) -> list[Result]:
         """Run `task(part, its rows)` over ranges of rows, on the thread pool."""
-        spans = self.spans(cells or max(_CELLS_A_TASK, self.cells // 64))
+        spans = self.spans(cells or max(_CELLS_PER_TASK, self.cells // 64))
         if len(spans) == 1 or (not cells and self.cells < _CELLS_WORTH_SHARING):
             return [task(self, slice(0, len(self)))]
         return threads.run(lambda rows: task(self[rows], rows), spans)
@@ -139,6 +139,10 @@ class Matrix:
             part[span] for part in stored if len(part) for span in threads.spans(len(part), size)
         ]
         return all(threads.run(lambda piece: _all_finite(sealed(piece), allow_nan), pieces))
+
+    def squared_norms(self) -> Floats:
+        """‖x‖² for each row."""
+        return np.concatenate(self.each(lambda part, _: products.squared_norms(*part.arrays)))
 
     def times(
         self,
@@ -184,7 +188,7 @@ def _float_type(values: Array) -> type:
 
 def _dense_block(values: Array) -> Array:
     dtype = _float_type(values)
-    if values.size <= _CELLS_A_TASK or (values.dtype == dtype and values.flags.c_contiguous):
+    if values.size <= _CELLS_PER_TASK or (values.dtype == dtype and values.flags.c_contiguous):
         return sealed(values, dtype)
     # pandas hands out Fortran order. Turning it a few rows at a time stays in cache.
     copy: Array = np.empty(values.shape, dtype)

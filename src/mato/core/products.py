@@ -223,3 +223,16 @@ def add_gram_times(
             sparse_product[np.uint32(indices[entry])] += data[entry] * amount
         ones += amount
     product[-1] += ones
+
+
+@kernel(reorder=True)
+def squared_norms(dense: Array, indptr: Ints, indices: Array, data: Array) -> Floats:
+    squares = np.empty(len(dense))
+    for row in range(len(dense)):
+        total = 0.0
+        for j in range(dense.shape[1]):
+            total += np.float64(dense[row, j]) ** 2
+        for entry in range(unsigned(indptr[row]), unsigned(indptr[row + 1])):
+            total += np.float64(data[entry]) ** 2
+        squares[row] = total
+    return squares

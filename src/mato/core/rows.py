@@ -2,7 +2,7 @@
 
 Moments, Gram matrices, gradients, counts and centroid sums are each a kernel on a block and
 then a merge. A learner that sees its data only through `Rows.reduce` runs unchanged on one
-machine's threads or on a cluster.
+machine's threads or on a Dask cluster.
 """
 
 from collections.abc import Callable
@@ -20,7 +20,7 @@ from mato.core.matrix import Matrix
 
 Partial = TypeVar("Partial")
 
-_MOST_GATHERED_CELLS = 1 << 23
+_MAX_GATHERED_CELLS = 1 << 23  # 64 MB: small enough to bring from Dask workers to one process
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,7 @@ def gather(rows: Rows) -> Block:
     or the rows' Gram matrix."""
     if isinstance(rows, LocalRows):
         return Block(rows.X, rows.y, rows.weights)
-    if rows.cells > _MOST_GATHERED_CELLS:
+    if rows.cells > _MAX_GATHERED_CELLS:
         raise MatoError("This method needs all the rows at once, so it cannot run on a cluster.")
     return stacked(rows.reduce(_listed))
 

@@ -16,7 +16,7 @@ from mato.core.jit import kernel
 from mato.features.numeric import turned
 
 
-class Distinct(NamedTuple):
+class Factorised(NamedTuple):
     """A column as its distinct values, and each row's index among them."""
 
     values: list[Any]  # every kind of blank is None
@@ -42,7 +42,7 @@ def or_none(value: Any) -> Any:
     return value if same is True or same is np.True_ else None
 
 
-def distinct_columns(estimator: Any, X: Any, *, fitting: bool) -> list[Distinct]:
+def factorise_columns(estimator: Any, X: Any, *, fitting: bool) -> list[Factorised]:
     if not fitting:
         check_is_fitted(estimator)
     if sparse.issparse(X):
@@ -63,49 +63,52 @@ def distinct_columns(estimator: Any, X: Any, *, fitting: bool) -> list[Distinct]
     return [_of_objects(column) for column in array.T]
 
 
-def _of_shared_objects(column: Array, addresses: Array) -> Distinct:
+def _of_shared_objects(column: Array, addresses: Array) -> Factorised:
     """Readers give equal cells one string object, so only one row of each need be looked at."""
     if len(np.unique(addresses[:2000])) > 1000:
         return _of_objects(column)
     codes = np.empty(len(column), np.int32)
-    few = _of_objects(column[_number_by_bits(sealed(addresses, np.uint64), codes)])
+    few = _of_objects(column[_factorise_bits(sealed(addresses, np.uint64), codes)])
     return few._replace(codes=few.codes.take(codes))
 
 
-def _of_series(series: Any) -> Distinct:
+def _of_series(series: Any) -> Factorised:
     if series.dtype.is_numeric() or series.dtype == nw.Object:
         values = series.to_numpy()
         return _of_numbers(values) if values.dtype.kind in "iuf" else _of_objects(values)
     native = series.to_native()
     if hasattr(native, "factorize"):  # pandas
         codes, values = native.factorize(use_na_sentinel=False)
-        return Distinct(list(map(or_none, values)), codes.astype(np.int32), np.dtype(object))
+        return Factorised(list(map(or_none, values)), codes.astype(np.int32), np.dtype(object))
     values = series.unique().to_list()
     codes = series.replace_strict(values, range(len(values)), return_dtype=nw.Int32)
-    return Distinct(values, codes.to_numpy(), np.dtype(object))
+    return Factorised(values, codes.to_numpy(), np.dtype(object))
 
 
-def _of_objects(column: Array) -> Distinct:
+def _of_objects(column: Array) -> Factorised:
     code_of: defaultdict[Any, int] = defaultdict(count().__next__)
     try:
         codes = np.fromiter(map(code_of.__getitem__, column.tolist()), np.int32, len(column))
     except TypeError as error:
         raise TypeError(f"Each argument must be a string or a number: {error}.") from None
-    return Distinct(list(map(or_none, code_of)), codes, column.dtype)
+    return Factorised(list(map(or_none, code_of)), codes, column.dtype)
 
 
-def _of_numbers(column: Array) -> Distinct:
+def _of_numbers(column: Array) -> Factorised:
     if column.dtype.kind == "f" and np.isinf(column).any():
         raise ValueError("Input contains infinity.")
     widest = np.float64 if column.dtype.kind == "f" else np.int64
     codes = np.empty(len(column), np.int32)
-    firsts = _number_by_bits(sealed(column, widest).view(np.uint64), codes)
-    return Distinct(list(map(or_none, column[firsts].tolist())), codes, column.dtype)
+    firsts = _factorise_bits(sealed(column, widest).view(np.uint64), codes)
+    return Factorised(list(map(or_none, column[firsts].tolist())), codes, column.dtype)
 
 
 @kernel
-def _number_by_bits(bits: Array, codes: Ints32) -> Array:
-    """Give equal values equal codes, by a hash table. Returns the first row of each code."""
+def _factorise_bits(bits: Array, codes: Ints32) -> Array:
+    """Give equal values equal codes, by a hash table. Returns the first row of each code.
+
+    The table for text terms, Polars and sorting were each measured at ten times slower or more.
+    """
     firsts, found, row = np.empty(len(bits), np.int64), 0, 0
     shift = np.uint64(54)
     while row < len(bits):  # each round builds a table four times larger, and starts again

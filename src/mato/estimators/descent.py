@@ -4,14 +4,12 @@ import warnings
 from dataclasses import replace
 from typing import Any, Self
 
-import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from mato.core import threads
 from mato.core.arrays import Array
-from mato.core.rows import LocalRows
 from mato.estimators import inputs
-from mato.learners.linear.descent import Descent, DescentSettings, Seen, fit_descent
+from mato.learners.linear.descent import DescentFit, DescentSettings, Seen, fit_descent
 from mato.predictors.linear import Linear
 
 
@@ -53,12 +51,7 @@ class DescentMixin:
                 "class_weight='balanced' is not supported for partial_fit, which sees only some "
                 "of the rows. Pass a dict of weights."
             )
-        seen = getattr(self, "_seen", None)
-        if seen is None and classes is None:
-            raise ValueError("classes must be passed on the first call to partial_fit.")
-        if seen and classes is not None and not np.array_equal(np.unique(classes), self.classes_):
-            raise ValueError(f"classes={classes!r} is not the same as before: {self.classes_!r}.")
-        classes = self.classes_ if seen else classes
+        classes, seen = inputs.partial_fit_classes(self, classes), getattr(self, "_seen", None)
         result = self._descend(X, y, sample_weight, classes, settings, seen)
         curve = vars(self).setdefault(self._curve_name, [])
         curve.extend(result.curve.tolist())
@@ -72,15 +65,11 @@ class DescentMixin:
         classes: Any,
         settings: DescentSettings,
         seen: Seen | None,
-    ) -> Descent:
+    ) -> DescentFit:
         """Start afresh if `seen` is None, else from the present weights."""
         with threads.limit(self.n_jobs):
-            matrix = inputs.features(self, X, fitting=seen is None)
-            classes, codes = inputs.labels(self, y, len(matrix), classes)
-            inputs.require_two(classes)
-            weights = inputs.class_weighted(self.class_weight, classes, codes, sample_weight)
-            rows, seed = LocalRows(matrix, codes, weights), inputs.seed(self.random_state)
-            start = None if seen is None else self.record_
+            classes, rows = inputs.labelled_rows(self, X, y, sample_weight, classes, seen is None)
+            seed, start = inputs.seed(self.random_state), None if seen is None else self.record_
             result = fit_descent(rows, len(classes), settings, seed, start, seen)
         self.record_, self.classes_, self._seen = result.record, classes, result.seen
         self.eta_ = result.rate

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from mato.core import threads
 from mato.core.arrays import Array, Ints32
 from mato.estimators import inputs
-from mato.estimators.categories import Distinct, distinct_columns, or_none
+from mato.estimators.categories import Factorised, factorise_columns, or_none
 from mato.features.numeric import turned
 from mato.features.onehot import one_hot
 
@@ -20,7 +20,7 @@ class _Encoder(TransformerMixin, BaseEstimator):
     categories: Any
     handle_unknown: str
 
-    def _learn(self, columns: list[Distinct]) -> None:
+    def _learn(self, columns: list[Factorised]) -> None:
         if isinstance(self.categories, str):
             inputs.check_choice("categories", self.categories, ("auto",))
             self.categories_ = [column.categories() for column in columns]
@@ -40,7 +40,7 @@ class _Encoder(TransformerMixin, BaseEstimator):
         for index, column in enumerate(columns):
             self._look_up(index, column)
 
-    def _look_up(self, index: int, column: Distinct) -> Array:
+    def _look_up(self, index: int, column: Factorised) -> Array:
         """The position of each distinct value among the categories; −1 if it is unknown."""
         positions = self._positions[index]
         unknown = [value for value in column.values if value not in positions]
@@ -48,7 +48,7 @@ class _Encoder(TransformerMixin, BaseEstimator):
             raise ValueError(f"Found unknown categories {unknown[:10]} in column {index}.")
         return np.array([positions.get(value, -1) for value in column.values], np.intp)
 
-    def _encode(self, columns: list[Distinct], outputs: list[Array], dtype: Any) -> Array:
+    def _encode(self, columns: list[Factorised], outputs: list[Array], dtype: Any) -> Array:
         """(columns, rows). `outputs` gives each category's value, then an unknown one's."""
         encoded = np.empty((len(columns), len(columns[0].codes)), dtype)
         tables = [outputs[i][self._look_up(i, c)].astype(dtype) for i, c in enumerate(columns)]
@@ -71,18 +71,18 @@ class _Encoder(TransformerMixin, BaseEstimator):
                 decoded[column < 0, index] = None
         return decoded
 
-    def _transform(self, columns: list[Distinct]) -> Any:
+    def _transform(self, columns: list[Factorised]) -> Any:
         raise NotImplementedError
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        self._learn(distinct_columns(self, X, fitting=True))
+        self._learn(factorise_columns(self, X, fitting=True))
         return self
 
     def transform(self, X: Any) -> Any:
-        return self._transform(distinct_columns(self, X, fitting=False))
+        return self._transform(factorise_columns(self, X, fitting=False))
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
-        columns = distinct_columns(self, X, fitting=True)
+        columns = factorise_columns(self, X, fitting=True)
         self._learn(columns)
         return self._transform(columns)
 
@@ -118,7 +118,7 @@ class OrdinalEncoder(_Encoder):
         self.unknown_value = unknown_value
         self.encoded_missing_value = encoded_missing_value
 
-    def _learn(self, columns: list[Distinct]) -> None:
+    def _learn(self, columns: list[Factorised]) -> None:
         inputs.check_choice("handle_unknown", self.handle_unknown, ("error", "use_encoded_value"))
         if (self.handle_unknown == "error") != (self.unknown_value is None):
             raise ValueError("unknown_value goes with handle_unknown='use_encoded_value'.")
@@ -141,7 +141,7 @@ class OrdinalEncoder(_Encoder):
                 )
             self._outputs.append(outputs)
 
-    def _transform(self, columns: list[Distinct]) -> Array:
+    def _transform(self, columns: list[Factorised]) -> Array:
         return self._encode(columns, self._outputs, self.dtype).T
 
     def inverse_transform(self, X: Any) -> Array:
@@ -178,7 +178,7 @@ class OneHotEncoder(_Encoder):
         self.dtype = dtype
         self.handle_unknown = handle_unknown
 
-    def _learn(self, columns: list[Distinct]) -> None:
+    def _learn(self, columns: list[Factorised]) -> None:
         inputs.check_choice("handle_unknown", self.handle_unknown, ("error", "ignore"))
         super()._learn(columns)
         dropped = self._dropped()
@@ -202,7 +202,7 @@ class OneHotEncoder(_Encoder):
             raise ValueError("drop must name one category of each column.")
         return dropped
 
-    def _transform(self, columns: list[Distinct]) -> Any:
+    def _transform(self, columns: list[Factorised]) -> Any:
         codes: Ints32 = self._encode(columns, self._outputs, np.int32)
         ones = one_hot(codes, list(map(len, self._kept)), self.dtype)
         return sparse.csr_matrix(ones) if self.sparse_output else ones.toarray()

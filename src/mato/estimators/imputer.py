@@ -78,14 +78,14 @@ class SimpleImputer(TransformerMixin, BaseEstimator):
 
     def _learn(self, values: Matrix | Array) -> None:
         if isinstance(values, Matrix):
-            spread = moments(LocalRows(values))
-            present = spread.weight
-            statistics = spread.mean if self.strategy == "mean" else self._of_numbers(values)
+            found = moments(LocalRows(values))
+            present = found.weight
+            statistics = found.mean if self.strategy == "mean" else self._of_numbers(values)
         else:
             columns = [column[np.not_equal(column, None)] for column in values.T]  # type: ignore[call-overload]
             present = np.array(list(map(len, columns)))
             statistics = np.array(
-                [self._typical(column, "missing_value") for column in columns], object
+                [self._statistic(column, "missing_value") for column in columns], object
             )
         empty = (present == 0) & (self.strategy != "constant")
         statistics[empty] = 0 if self.keep_empty_features else np.nan
@@ -94,21 +94,21 @@ class SimpleImputer(TransformerMixin, BaseEstimator):
         self._flagged = (present < len(values)) & self.add_indicator
 
     def _of_numbers(self, matrix: Matrix) -> Floats:
-        def typical(stored: Array) -> float:
+        def statistic(stored: Array) -> float:
             zeros = len(matrix) - len(stored)
             if self.strategy == "median":
                 return median(stored, zeros)
-            return self._typical(np.append(stored[~np.isnan(stored)], np.zeros(zeros)), 0)
+            return self._statistic(np.append(stored[~np.isnan(stored)], np.zeros(zeros)), 0)
 
         if not matrix.sparse_width:
             with threads.limit(None if len(matrix) > 5000 else 1):
-                return np.array(threads.run(typical, turned(matrix.dense)), np.float64)
+                return np.array(threads.run(statistic, turned(matrix.dense)), np.float64)
         by_column = matrix.csr().tocsc()
         return np.array(
-            threads.run(typical, np.split(by_column.data, by_column.indptr[1:-1])), np.float64
+            threads.run(statistic, np.split(by_column.data, by_column.indptr[1:-1])), np.float64
         )
 
-    def _typical(self, present: Array, default: Any) -> Any:
+    def _statistic(self, present: Array, default: Any) -> Any:
         if self.strategy == "constant" or not len(present):
             return default if self.fill_value is None else self.fill_value
         values, counts = np.unique(present, return_counts=True)

@@ -12,7 +12,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from mato.core.arrays import Array, Floats, Ints32
 from mato.core.matrix import Matrix
-from mato.stats.measures import coded
+from mato.core.rows import LocalRows
+from mato.stats.measures import encode_labels
 
 _PLAIN = (np.ndarray, sparse.csr_array, sparse.csr_matrix)
 
@@ -98,11 +99,11 @@ def labels(estimator: Any, y: Any, rows: int, classes: Any = None) -> tuple[Arra
         assert_all_finite(y, input_name="y")
         check_classification_targets(y)
     if classes is None:
-        return coded(y)
+        return encode_labels(y)
     classes = np.unique(classes)
     codes = np.searchsorted(classes, y).clip(max=len(classes) - 1)
-    if (strangers := y[classes[codes] != y]).size:
-        raise ValueError(f"y holds the label {strangers[0]!r}, which is not among the classes.")
+    if (unknown := y[classes[codes] != y]).size:
+        raise ValueError(f"y holds the label {unknown[0]!r}, which is not among the classes.")
     return classes, codes.astype(np.int32)
 
 
@@ -138,9 +139,9 @@ def class_weighted(
         return by_row
     if isinstance(class_weight, dict):
         labels = classes.tolist()
-        strangers = [label for label in class_weight if label not in labels]
-        if strangers and any(label not in class_weight for label in labels):
-            raise ValueError(f"class_weight names {strangers}, which are not among the classes.")
+        unknown = [label for label in class_weight if label not in labels]
+        if unknown and any(label not in class_weight for label in labels):
+            raise ValueError(f"class_weight names {unknown}, which are not among the classes.")
         by_class = np.array([class_weight.get(label, 1.0) for label in labels], np.float64)
     elif class_weight == "balanced":
         totals = np.bincount(codes, by_row, len(classes))
@@ -148,6 +149,29 @@ def class_weighted(
     else:
         raise ValueError(f"class_weight must be None, 'balanced' or a dict, not {class_weight!r}.")
     return weights(by_class[codes] * (1 if by_row is None else by_row), len(codes))
+
+
+def labelled_rows(
+    estimator: Any, X: Any, y: Any, sample_weight: Any, classes: Any = None, fitting: bool = True
+) -> tuple[Array, LocalRows]:
+    """A classifier's sorted classes, and its rows with their class codes and weights."""
+    matrix = features(estimator, X, fitting=fitting)
+    classes, codes = labels(estimator, y, len(matrix), classes)
+    require_two(classes)
+    class_weight = getattr(estimator, "class_weight", None)
+    return classes, LocalRows(
+        matrix, codes, class_weighted(class_weight, classes, codes, sample_weight)
+    )
+
+
+def partial_fit_classes(estimator: Any, classes: Any) -> Any:
+    """The classes, which the first call must name and later calls may not change."""
+    known = getattr(estimator, "classes_", None)
+    if known is None and classes is None:
+        raise ValueError("classes must be passed on the first call to partial_fit.")
+    if known is not None and classes is not None and not np.array_equal(np.unique(classes), known):
+        raise ValueError(f"classes={classes!r} is not the same as before: {known!r}.")
+    return classes if known is None else known
 
 
 def seed(random_state: Any) -> int:

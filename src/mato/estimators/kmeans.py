@@ -18,10 +18,13 @@ from mato.core.arrays import Array, Floats, Ints32
 from mato.core.matrix import Matrix
 from mato.core.rows import LocalRows
 from mato.estimators import inputs
+from mato.estimators.linear import SparseInputMixin
 from mato.learners.kmeans.lloyd import Clustering, fit_kmeans
 
 
-class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
+class KMeans(
+    ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, SparseInputMixin, BaseEstimator
+):
     """Seeks the centres that minimise Σ w·‖x − nearest centre‖², the inertia.
 
     `init` is "k-means++", "random", an array of centres, or `f(X, n_clusters, random_state)`.
@@ -121,8 +124,3 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
             errors = self.record_.squared_errors(matrix)
         weights = inputs.weights(sample_weight, len(matrix))
         return -float(errors.sum() if weights is None else errors @ weights)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags

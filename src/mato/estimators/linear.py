@@ -1,4 +1,4 @@
-"""What the estimators that end as a `Linear` record share."""
+"""Base classes, chiefly of the estimators whose fitted model is a `Linear` record."""
 
 from typing import Any
 
@@ -12,7 +12,14 @@ from mato.predictors.linear import Linear
 from mato.stats import links
 
 
-class LinearModel(BaseEstimator):
+class SparseInputMixin:
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()  # type: ignore[misc]
+        tags.input_tags.sparse = True
+        return tags
+
+
+class LinearModel(SparseInputMixin, BaseEstimator):
     record_: Linear
 
     def _margins(self, X: Any) -> Floats:
@@ -22,11 +29,6 @@ class LinearModel(BaseEstimator):
             if not np.isfinite(margins).all():
                 inputs.checked(self, matrix)
         return margins
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
 
 
 class LinearClassifier(ClassifierMixin, LinearModel):

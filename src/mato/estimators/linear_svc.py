@@ -68,11 +68,8 @@ class LinearSVC(LinearClassifier):
         # The order of the rows changes only the path to the optimum, so by default it is fixed.
         seed = 0 if self.random_state is None else inputs.seed(self.random_state)
         with threads.limit(self.n_jobs):
-            matrix = inputs.features(self, X, fitting=True)
-            self.classes_, codes = inputs.labels(self, y, len(matrix))
-            inputs.require_two(self.classes_)
-            weights = inputs.class_weighted(self.class_weight, self.classes_, codes, sample_weight)
-            fit = fit_linear_svc(matrix, codes, weights, len(self.classes_), settings, seed)
+            self.classes_, rows = inputs.labelled_rows(self, X, y, sample_weight)
+            fit = fit_linear_svc(rows.X, rows.y, rows.weights, len(self.classes_), settings, seed)
         self.record_, self.n_iter_ = fit.record, fit.iterations
         if not fit.converged:
             message = (

@@ -8,7 +8,6 @@ from sklearn.exceptions import ConvergenceWarning
 
 from mato.core import threads
 from mato.core.arrays import Floats
-from mato.core.rows import LocalRows
 from mato.estimators import inputs
 from mato.estimators.descent import DescentMixin, checked_settings
 from mato.estimators.linear import LinearClassifier
@@ -73,33 +72,27 @@ class LogisticRegression(DescentMixin, LinearClassifier):
         inputs.check_number("tol", self.tol)
         inputs.check_number("max_iter", steps, least=1, whole=True)
         with threads.limit(self.n_jobs):
-            matrix = inputs.features(self, X, fitting=True)
-            self.classes_, codes = inputs.labels(self, y, len(matrix))
-            inputs.require_two(self.classes_)
-            weights = inputs.class_weighted(self.class_weight, self.classes_, codes, sample_weight)
-            self._fit_by_newton(LocalRows(matrix, codes, weights), steps)
-        self._seen = Seen(len(matrix), len(matrix) if weights is None else weights.sum())
+            self.classes_, rows = inputs.labelled_rows(self, X, y, sample_weight)
+            fit = fit_logistic(
+                rows,
+                len(self.classes_),
+                1 / self.C,
+                intercept=self.fit_intercept,
+                start=getattr(self, "record_", None) if self.warm_start else None,
+                tol=self.tol or 0.0,
+                max_iter=steps,
+            )
+        self.record_, self.n_iter_ = fit.record, np.array([fit.iterations])
+        self._seen = Seen(rows.count, rows.weights.sum())
         self.__dict__.pop("cost_", None)
+        if not fit.converged:
+            message = f"Newton's method did not converge in {steps} steps: raise max_iter."
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return self
 
     def _descent_settings(self) -> DescentSettings:
         inputs.check_number("C", self.C, above=True)
         return checked_settings(self, rule="logistic", penalty=1 / self.C)
-
-    def _fit_by_newton(self, rows: LocalRows, steps: int) -> None:
-        fit = fit_logistic(
-            rows,
-            len(self.classes_),
-            1 / self.C,
-            intercept=self.fit_intercept,
-            start=getattr(self, "record_", None) if self.warm_start else None,
-            tol=self.tol or 0.0,
-            max_iter=steps,
-        )
-        self.record_, self.n_iter_ = fit.record, np.array([fit.iterations])
-        if not fit.converged:
-            message = f"Newton's method did not converge in {steps} steps: raise max_iter."
-            warnings.warn(message, ConvergenceWarning, stacklevel=3)
 
     def predict_proba(self, X: Any) -> Floats:
         return links.probabilities(self._margins(X))

@@ -24,7 +24,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LinearModel):
     """Projects the centred rows on the leading eigenvectors of their covariance matrix.
 
     `n_components` is a count, a share of the variance between 0 and 1, or None for all.
-    `whiten` scales each score to a variance of 1. The result is exact and involves no chance,
+    `whiten` scales each score to a variance of 1. The result is exact and uses no random sampling,
     so `svd_solver` and `random_state` change nothing.
 
     >>> model = PCA().fit([[2, 0], [-2, 0], [0, 1], [0, -1]])

@@ -27,16 +27,10 @@ class _LeastSquares(MultiOutputMixin, RegressorMixin, LinearModel):
             y = None if y is None else np.asarray(y)
             self._flat = y is None or y.ndim != 2
             targets = [y] if self._flat else list(y.T)
-            fits = [
-                fit_least_squares(
-                    LocalRows(matrix, inputs.numbers(self, target, len(matrix)), weights),
-                    float(alpha),
-                    self.fit_intercept,
-                )
-                for target, alpha in zip(
-                    targets, np.broadcast_to(penalty, len(targets)), strict=True
-                )
-            ]
+            fits = []
+            for target, alpha in zip(targets, np.broadcast_to(penalty, len(targets)), strict=True):
+                rows = LocalRows(matrix, inputs.numbers(self, target, len(matrix)), weights)
+                fits.append(fit_least_squares(rows, float(alpha), self.fit_intercept))
         coefficients = np.hstack([fit.weights for fit in fits])
         intercepts = np.concatenate([fit.intercept for fit in fits])
         self.record_ = Linear(coefficients, intercepts, fits[0].centre)

@@ -16,9 +16,10 @@ from mato.stats.moments import Moments, moments
 
 
 class StandardScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
-    """z = (x − mean) / deviation, by the figures of the rows that it was fitted on.
+    """z = (x − mean) / deviation, with the mean and standard deviation of the training rows.
 
-    The deviation divides by n. A constant column becomes zeros, and NaN stays NaN.
+    The variance divides by n. A column that is constant, or varies by rounding alone, is centred
+    but not scaled. NaN stays NaN.
 
     >>> StandardScaler().fit_transform([[1.0], [3.0]]).tolist()
     [[-1.0], [1.0]]
@@ -48,7 +49,7 @@ class StandardScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         floats = [np.float64, np.float32]
         X = check_array(X, accept_sparse="csr", dtype=floats, ensure_all_finite="allow-nan")
-        matrix, (centre, scale) = Matrix.of(X), self._figures()
+        matrix, (centre, scale) = Matrix.of(X), self._centre_and_scale()
         if matrix.sparse_width:
             return self._scale_entries(matrix, scale, X)
         return (X * scale + centre).astype(X.dtype, copy=False)
@@ -69,13 +70,13 @@ class StandardScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self.n_samples_seen_ = seen[0] if (seen == seen[0]).all() else seen
         return self
 
-    def _figures(self) -> tuple[Floats, Floats]:
+    def _centre_and_scale(self) -> tuple[Floats, Floats]:
         zeros = np.zeros(self.n_features_in_)
         centre = self.mean_ if self.with_mean and self.mean_ is not None else zeros
         return centre, zeros + 1 if self.scale_ is None else self.scale_
 
     def _standardise(self, matrix: Matrix, given: Any) -> Any:
-        centre, scale = self._figures()
+        centre, scale = self._centre_and_scale()
         if matrix.sparse_width:
             return self._scale_entries(matrix, 1 / scale, given)
         return rescale(matrix, np.full(len(centre), np.nan), centre, scale)

@@ -16,11 +16,12 @@ from mato.core import threads
 from mato.core.arrays import Array, Floats, Ints32
 from mato.core.matrix import Matrix
 from mato.estimators import inputs
+from mato.estimators.linear import SparseInputMixin
 from mato.learners.svm.platt import fit_scale
 from mato.learners.svm.svc import SVCSettings, fit_svc
 from mato.predictors.kernel import Kernel
+from mato.predictors.kernel_functions import KINDS
 from mato.predictors.linear import Linear
-from mato.predictors.similarity import KINDS
 from mato.stats import links
 
 
@@ -30,7 +31,7 @@ def _gives_probabilities(model: "SVC") -> bool:
     return True
 
 
-class SVC(ClassifierMixin, BaseEstimator):
+class SVC(ClassifierMixin, SparseInputMixin, BaseEstimator):
     """Finds the widest margin between each pair of classes, in the space of a kernel.
 
     With `probability=True`, five more fits find the scale that turns decision values into
@@ -96,11 +97,8 @@ class SVC(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         settings = self._settings()
         with threads.limit(self.n_jobs):
-            matrix = inputs.features(self, X, fitting=True)
-            self.classes_, codes = inputs.labels(self, y, len(matrix))
-            inputs.require_two(self.classes_)
-            weights = inputs.class_weighted(self.class_weight, self.classes_, codes, sample_weight)
-            problem = matrix, codes, weights, len(self.classes_), settings
+            self.classes_, rows = inputs.labelled_rows(self, X, y, sample_weight)
+            problem = rows.X, rows.y, rows.weights, len(self.classes_), settings
             fit = fit_svc(*problem)
             self.scale_ = 1.0
             if self.probability:
@@ -108,7 +106,7 @@ class SVC(ClassifierMixin, BaseEstimator):
                 self.scale_ = fit_scale(*problem, seed)
         self.record_, self._trained_sparse = fit.record, sparse.issparse(X)
         self.support_, self.n_iter_ = fit.support.astype(np.int32), fit.steps
-        self.shape_fit_, self.fit_status_ = (len(matrix), matrix.width), int(not fit.converged)
+        self.shape_fit_, self.fit_status_ = (rows.count, rows.width), int(not fit.converged)
         if not fit.converged:
             message = (
                 f"SVC did not converge in {fit.steps.max():,} steps: "
@@ -136,20 +134,20 @@ class SVC(ClassifierMixin, BaseEstimator):
         return self._sign * self.record_.coefficients.T
 
     @property
-    def _planes(self) -> Linear:
+    def _hyperplanes(self) -> Linear:
         if self.record_.similarity.kind != "linear":
             raise AttributeError("coef_ is only available when using a linear kernel.")
-        return self.record_.planes()
+        return self.record_.hyperplanes()
 
     @property
     def coef_(self) -> Floats:
-        return self._sign * self._planes.weights.T
+        return self._sign * self._hyperplanes.weights.T
 
     @property
     def intercept_(self) -> Floats:
         is_linear = self.record_.similarity.kind == "linear"
         return self._sign * (
-            self._planes.intercept_at_zero if is_linear else self.record_.intercepts
+            self._hyperplanes.intercept_at_zero if is_linear else self.record_.intercepts
         )
 
     def _scores(self, method: Callable[[Kernel, Matrix], Floats], X: Any) -> Floats:
@@ -165,22 +163,17 @@ class SVC(ClassifierMixin, BaseEstimator):
             return scores[:, 0]
         return self._sign * scores if by_pair else scores
 
-    def _probabilities(self, X: Any) -> Floats:
-        return links.probabilities(self._scores(Kernel.margins, X) * self.scale_)
+    def _scaled_margins(self, X: Any) -> Floats:
+        return self._scores(Kernel.margins, X) * self.scale_
 
     def predict(self, X: Any) -> Array:
-        best = self._probabilities(X).argmax(axis=1)
+        best = links.probabilities(self._scaled_margins(X)).argmax(axis=1)
         return self.classes_[best]
 
     @available_if(_gives_probabilities)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Floats:
-        return self._probabilities(X)
+        return links.probabilities(self._scaled_margins(X))
 
     @available_if(_gives_probabilities)  # type: ignore[untyped-decorator]
     def predict_log_proba(self, X: Any) -> Floats:
-        return links.log_probabilities(self._scores(Kernel.margins, X) * self.scale_)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
+        return links.log_probabilities(self._scaled_margins(X))

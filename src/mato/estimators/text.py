@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from mato.core import threads
 from mato.core.arrays import Array, Floats, Ints, Ints32
 from mato.estimators import inputs
-from mato.estimators.analysis import analyse
+from mato.estimators.analyzer import analyse
 from mato.features.text import Tokens, Words
 from mato.features.text.order import alphabetical
 from mato.features.text.terms import Lexicon, Spans, Terms

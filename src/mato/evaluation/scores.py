@@ -50,7 +50,7 @@ def measure(outcomes: Outcomes, top_share: float) -> Measure:
     if outcomes.chances is None:
         return _of_numbers(outcomes.y, outcomes.predicted)
     y, classes, positive = outcomes.y, outcomes.chances.shape[1], outcomes.positive
-    surprise = measures.surprise(y, outcomes.chances)
+    surprise = measures.log_losses(y, outcomes.chances)
     right = outcomes.predicted == y
     ranked = None
     if positive is not None and 0 < np.count_nonzero(y == positive) < len(y):

@@ -31,7 +31,7 @@ def fit_naive_bayes(
 ) -> Linear:
     """`alpha` is added to every count. The default prior is each class's share of the rows."""
     counts = count(rows, classes)
-    log_prior = log_shares(counts.texts if prior is None else prior)
+    log_prior = log_normalise(counts.texts if prior is None else prior)
     return as_linear(log_prior, log_likelihoods(counts, alpha))
 
 
@@ -44,20 +44,20 @@ def count(rows: Rows, classes: int) -> Counts:
 
 def log_likelihoods(counts: Counts, alpha: float | Floats) -> Floats:
     """likelihood(word | class) = (count + α) / Σ (count + α), over the class's words."""
-    return log_shares(counts.words + np.reshape(alpha, (-1, 1)))
+    return log_normalise(counts.words + np.reshape(alpha, (-1, 1)))
 
 
 def log_ratios(counts: Counts, alpha: float | Floats) -> Floats:
-    """How telling each word is: log likelihood(word | class) / likelihood(word | any other)."""
+    """For each word and class, log likelihood(word | class) / likelihood(word | any other)."""
     others = Counts(counts.texts, counts.words.sum(axis=1, keepdims=True) - counts.words)
     return log_likelihoods(counts, alpha) - log_likelihoods(others, alpha)
 
 
-def log_shares(amounts: Floats) -> Floats:
+def log_normalise(amounts: Floats) -> Floats:
     """The log of each amount's share of its column. Shares of nothing are equal."""
     totals = np.einsum("i...->...", amounts)  # far quicker than `sum` down a narrow array
     if not totals.all():
-        return log_shares(amounts + (totals == 0)) if len(amounts) else amounts
+        return log_normalise(amounts + (totals == 0)) if len(amounts) else amounts
     with np.errstate(divide="ignore"):
         logs = np.log(amounts)
     logs -= np.log(totals)

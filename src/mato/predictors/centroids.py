@@ -8,7 +8,7 @@ from mato.core.arrays import Floats, Ints32
 from mato.core.frozen import Frozen, require
 from mato.core.matrix import Matrix
 from mato.predictors import nearest
-from mato.predictors.nearest import Frame, Points, Targets
+from mato.predictors.nearest import ScaledCentres, ScaledRows, Scaling
 
 _CELLS_IN_CACHE = 1 << 18
 
@@ -21,22 +21,22 @@ class Centroids(Frozen, frozen=True, tag="Centroids"):
         return len(self.centres)
 
     @cached_property
-    def _prepared(self) -> dict[int, tuple[Frame, Targets]]:
+    def _prepared(self) -> dict[int, tuple[Scaling, ScaledCentres]]:
         return {}
 
-    def _targets(self, dense_width: int) -> tuple[Frame, Targets]:
+    def _targets(self, dense_width: int) -> tuple[Scaling, ScaledCentres]:
         if dense_width not in self._prepared:
             middle = np.median(self.centres, axis=0)
-            frame = Frame.around(middle[:dense_width], np.abs(self.centres - middle).max())
-            self._prepared[dense_width] = frame, Targets.of(self.centres, frame)
+            scaling = Scaling.around(middle[:dense_width], np.abs(self.centres - middle).max())
+            self._prepared[dense_width] = scaling, ScaledCentres.of(self.centres, scaling)
         return self._prepared[dense_width]
 
     def nearest(self, X: Matrix) -> Ints32:
         """The index of each row's nearest centre; of equally near ones, the first."""
-        frame, targets = self._targets(X.dense_width)
+        scaling, targets = self._targets(X.dense_width)
 
         def find(part: Matrix, _: slice) -> Ints32:
-            return nearest.nearest(Points.of(part, frame), targets)[0]
+            return nearest.nearest(ScaledRows.of(part, scaling), targets)[0]
 
         return np.concatenate(X.each(find, _CELLS_IN_CACHE))
 
@@ -50,11 +50,11 @@ class Centroids(Frozen, frozen=True, tag="Centroids"):
         return self._measured(X, self.nearest(X), 1)[:, 0]
 
     def _measured(self, X: Matrix, first: Ints32, count: int) -> Floats:
-        frame, targets = self._targets(X.dense_width)
+        scaling, targets = self._targets(X.dense_width)
         squares = np.empty((len(X), count))
 
         def fill(part: Matrix, rows: slice) -> None:
-            nearest.measure(Points.of(part, frame), targets, first[rows], squares[rows])
+            nearest.measure(ScaledRows.of(part, scaling), targets, first[rows], squares[rows])
 
         X.each(fill, _CELLS_IN_CACHE)
         return squares

@@ -9,10 +9,10 @@ from mato.core import threads
 from mato.core.arrays import Floats, Ints, Ints32, sealed
 from mato.core.frozen import Frozen, require
 from mato.core.matrix import Matrix
+from mato.predictors.integrated_gradients import integrated_gradients, summing_to
+from mato.predictors.kernel_functions import KINDS, KernelFunction, KernelRows, with_dense_width
 from mato.predictors.linear import Linear
-from mato.predictors.paths import balanced, path_parts
 from mato.predictors.record import Contributions
-from mato.predictors.similarity import KINDS, Points, Similarity, with_dense_width
 
 SHARPNESS = 4.0  # the log-odds that one unit of a pair's decision value stands for, in coupling
 
@@ -20,7 +20,7 @@ SHARPNESS = 4.0  # the log-odds that one unit of a pair's decision value stands 
 class Kernel(Frozen, frozen=True, tag="Kernel"):
     """Pairs run (0, 1), (0, 2), …, (1, 2), …, and a value above 0 favours the later class."""
 
-    similarity: Similarity
+    similarity: KernelFunction
     # The support vectors, grouped by class: the blocks of a `Matrix`.
     dense: Floats
     indptr: Ints
@@ -47,8 +47,8 @@ class Kernel(Frozen, frozen=True, tag="Kernel"):
         return Matrix(dense, indptr, indices, data, self.sparse_width)
 
     @cached_property
-    def _points(self) -> Points:
-        return Points.of(self.vectors, self.similarity.shift(self.centre))
+    def _points(self) -> KernelRows:
+        return KernelRows.of(self.vectors, self.similarity.shift(self.centre))
 
     @cached_property
     def pairs(self) -> tuple[Ints, Ints]:
@@ -56,7 +56,7 @@ class Kernel(Frozen, frozen=True, tag="Kernel"):
         return earlier, later
 
     @cached_property
-    def _rivals(self) -> tuple[Ints, Floats]:
+    def _opponents(self) -> tuple[Ints, Floats]:
         """For each class against each other: the pair, and +1 if the class is its later one."""
         pair = np.zeros((self.classes, self.classes - 1), np.int64)
         earlier, later = self.pairs
@@ -65,14 +65,14 @@ class Kernel(Frozen, frozen=True, tag="Kernel"):
 
     def _decisions(self, X: Matrix) -> Floats:
         """(pairs, rows), for one tile of rows."""
-        targets = Points.of(X, self.similarity.shift(self.centre))
+        targets = KernelRows.of(X, self.similarity.shift(self.centre))
         sums = self.similarity.sums(self._points, self.coefficients, self.groups, targets)
         earlier, later = self.pairs
         return sums[earlier, later - 1] + sums[later, earlier] + self.intercepts[:, None]
 
     def _leads(self, decisions: Floats) -> Floats:
         """How far each class is ahead of each other one: (classes, classes − 1, rows)."""
-        pair, sign = self._rivals
+        pair, sign = self._opponents
         return decisions[pair] * sign[:, :, None]
 
     def _margins(self, X: Matrix) -> Floats:
@@ -91,7 +91,7 @@ class Kernel(Frozen, frozen=True, tag="Kernel"):
         """The decision value for two classes; for more, each class's coupled decision values."""
         return np.vstack(threads.run(lambda rows: self._margins(X[rows]), self._tiles(len(X))))
 
-    def planes(self) -> Linear:
+    def hyperplanes(self) -> Linear:
         """For the linear kernel: each pair's decision value, by its weights Σₛ βₛ·s."""
         spans = map(slice, self.groups, self.groups[1:])
         points = self._points.X
@@ -106,7 +106,7 @@ class Kernel(Frozen, frozen=True, tag="Kernel"):
         start = Matrix.beside(self.centre[None], no_entries)
         base, first_leads = self._margins(start)[0, output], self._leads(self._decisions(start))
 
-        def take_apart(rows: slice) -> Matrix:
+        def attribute(rows: slice) -> Matrix:
             part = with_dense_width(X[rows], len(self.centre))
             leads = self._leads(self._decisions(part))
             if self.classes == 2:
@@ -115,11 +115,11 @@ class Kernel(Frozen, frozen=True, tag="Kernel"):
                 own = leads[output[rows], :, np.arange(len(part))]
                 margins = _couple(own[:, :, None])[:, 0]
                 weights = self._weights(output[rows], first_leads[output[rows], :, 0], own)
-            parts = path_parts(self.similarity, self._points, weights, self.centre, part)
-            return balanced(parts, margins - base[rows])
+            parts = integrated_gradients(self.similarity, self._points, weights, self.centre, part)
+            return summing_to(parts, margins - base[rows])
 
         tiles = threads.spans(len(X), max(32, (1 << 17) // max(1, len(self.dense))))
-        parts = [part.all_sparse() for part in threads.run(take_apart, tiles)]
+        parts = [part.all_sparse() for part in threads.run(attribute, tiles)]
         return Contributions(base, sparse.vstack(parts, format="csr"))
 
     def _weights(self, output: Ints32, first_leads: Floats, leads: Floats) -> Floats:
@@ -128,7 +128,7 @@ class Kernel(Frozen, frozen=True, tag="Kernel"):
         steps = (np.arange(16) + 0.5) / 16
         between = first_leads[:, :, None] + (leads - first_leads)[:, :, None] * steps
         slopes = np.exp(SHARPNESS * (_couple(between)[:, None] - between)).mean(axis=2)
-        slopes *= self._rivals[1][output]
+        slopes *= self._opponents[1][output]
         weights = np.empty((len(self.dense), len(output)))
         rows, last = np.arange(len(output)), self.classes - 2
         for label in range(self.classes):

@@ -1,4 +1,4 @@
-"""Distances from rows to centres: fast and rough first, exact wherever that could matter.
+"""Distances from rows to centres: first in float32, and exactly wherever rounding could matter.
 
 ‖x − c‖² = ‖x‖² − 2x·c + ‖c‖² turns all the distances into one matrix product, here in float32.
 Its rounding error is a small known share of ‖x‖² + ‖c‖². A row whose answer that error could
@@ -15,39 +15,39 @@ from mato.core.matrix import Matrix
 from mato.core.vectors import LANES, load_where, repeated, store, within
 
 _TILE = 256  # rows whose scores stay in cache
-_UNDERFLOW = 1e-30
+_UNDERFLOW = 1e-30  # float32 distances this small may have lost their digits
 
 
-class Frame(NamedTuple):
-    """Rough values are (x − origin)·scale, so that float32 spends its digits on differences."""
+class Scaling(NamedTuple):
+    """Scaled values are (x − origin)·scale, so that float32 spends its digits on differences."""
 
     origin: Floats  # of the dense columns; shifting sparse ones would fill them in
     scale: float
 
     @classmethod
-    def around(cls, origin: Floats, spread: float) -> "Frame":
+    def around(cls, origin: Floats, spread: float) -> "Scaling":
         return cls(sealed(origin, np.float64), 1 / float(spread) if spread > 1e-150 else 1.0)
 
 
-class Points(NamedTuple):
-    """Rows, and their rough copy."""
+class ScaledRows(NamedTuple):
+    """Rows, and their scaled float32 copy."""
 
     dense: Array
     indptr: Ints
     indices: Ints32
     data: Array
-    rough: Floats32
-    norms: Floats32  # ‖x‖², rough
+    single: Floats32
+    norms: Floats32  # ‖x‖², scaled
 
     @classmethod
-    def of(cls, X: Matrix, frame: Frame) -> "Points":
-        points = cls(*X.arrays, np.empty(X.dense.shape, np.float32), np.empty(len(X), np.float32))
-        _roughen(*points, *frame)
-        return points
+    def of(cls, X: Matrix, scaling: Scaling) -> "ScaledRows":
+        scaled = cls(*X.arrays, np.empty(X.dense.shape, np.float32), np.empty(len(X), np.float32))
+        _scale_rows(*scaled, *scaling)
+        return scaled
 
 
-class Targets(NamedTuple):
-    """Centres, and their rough copy."""
+class ScaledCentres(NamedTuple):
+    """Centres, and their scaled float32 copy."""
 
     centres: Floats
     sparse_norms: Floats  # ‖c‖² over the sparse columns, as a sum and its rounding error
@@ -55,27 +55,27 @@ class Targets(NamedTuple):
     sparse: Floats32  # −2c, (sparse columns, centres)
     norms: Floats32
     scale: float
-    error: float  # the share of ‖x‖² + ‖c‖² by which a rough distance may be wrong
+    error: float  # the share of ‖x‖² + ‖c‖² by which a float32 distance may be wrong
 
     @classmethod
-    def of(cls, centres: Floats, frame: Frame) -> "Targets":
-        centres, numbers = sealed(centres, np.float64), len(frame.origin)
+    def of(cls, centres: Floats, scaling: Scaling) -> "ScaledCentres":
+        centres, dense_width = sealed(centres, np.float64), len(scaling.origin)
         count, width = centres.shape
-        dense = np.empty((count, numbers), np.float32)
-        sparse = np.empty((width - numbers, count), np.float32)
+        dense = np.empty((count, dense_width), np.float32)
+        sparse = np.empty((width - dense_width, count), np.float32)
         sparse_norms, norms = np.zeros((count, 2)), np.empty(count, np.float32)
-        _roughen_centres(centres, *frame, sparse_norms, dense, sparse, norms)
+        _scale_centres(centres, *scaling, sparse_norms, dense, sparse, norms)
         error = (8 + 4 * width**0.5) * 2.0**-24  # rounding errors add up like a random walk
-        return cls(centres, sparse_norms, dense, sparse, norms, frame.scale, error)
+        return cls(centres, sparse_norms, dense, sparse, norms, scaling.scale, error)
 
 
 @kernel(reorder=True)
-def _roughen(
+def _scale_rows(
     dense: Array,
     indptr: Ints,
     indices: Ints32,
     data: Array,
-    rough: Floats32,
+    single: Floats32,
     norms: Floats32,
     origin: Floats,
     scale: float,
@@ -84,7 +84,7 @@ def _roughen(
         squares = 0.0
         for j in range(len(origin)):
             value = (dense[row, j] - origin[j]) * scale
-            rough[row, j] = value
+            single[row, j] = value
             squares += value * value
         for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
             squares += (data[entry] * scale) ** 2
@@ -92,7 +92,7 @@ def _roughen(
 
 
 @kernel
-def _roughen_centres(
+def _scale_centres(
     centres: Floats,
     origin: Floats,
     scale: float,
@@ -133,13 +133,13 @@ def _dense_distance(dense: Array, row: int, centres: Floats, c: int) -> float:
 
 
 @kernel(allocates=False)
-def _exact(points: Points, row: int, targets: Targets, c: int) -> float:
+def _exact(scaled: ScaledRows, row: int, targets: ScaledCentres, c: int) -> float:
     """Σ(x − c)². Absent entries add c²: all of ‖c‖², less the part of the stored ones."""
-    squares = _dense_distance(points.dense, row, targets.centres, c)
+    squares = _dense_distance(scaled.dense, row, targets.centres, c)
     absent, absent_error = targets.sparse_norms[c, 0], targets.sparse_norms[c, 1]
-    for entry in range(points.indptr[row], points.indptr[row + 1]):
-        value = targets.centres[c, points.dense.shape[1] + points.indices[entry]]
-        squares += (points.data[entry] - value) ** 2
+    for entry in range(scaled.indptr[row], scaled.indptr[row + 1]):
+        value = targets.centres[c, scaled.dense.shape[1] + scaled.indices[entry]]
+        squares += (scaled.data[entry] - value) ** 2
         absent, lost = _two_sum(absent, -(value * value))
         absent_error += lost
     remainder = absent + absent_error
@@ -147,26 +147,26 @@ def _exact(points: Points, row: int, targets: Targets, c: int) -> float:
 
 
 @kernel(reorder=True)
-def _products(points: Points, rows: Ints, targets: Targets) -> Floats32:
+def _products(scaled: ScaledRows, rows: Ints, targets: ScaledCentres) -> Floats32:
     """−2x·c for some rows, in rising order, as (centres, rows)."""
-    rough, sparse = points.rough, targets.sparse
+    single, sparse = scaled.single, targets.sparse
     if rows[-1] - rows[0] < len(rows):
-        tile = rough[rows[0] : rows[-1] + 1]
+        tile = single[rows[0] : rows[-1] + 1]
     else:
-        tile = np.empty((len(rows), rough.shape[1]), np.float32)
+        tile = np.empty((len(rows), single.shape[1]), np.float32)
         for i in range(len(rows)):
             row = np.uint64(rows[i])
-            for j in range(rough.shape[1]):
-                tile[i, j] = rough[row, j]
+            for j in range(single.shape[1]):
+                tile[i, j] = single[row, j]
     products = np.dot(targets.dense, tile.T)
     count, sums = len(products), np.empty(len(products) + LANES)
     for i in range(len(rows) if len(sparse) else 0):
-        first, end = np.uint64(points.indptr[rows[i]]), np.uint64(points.indptr[rows[i] + 1])
+        first, end = np.uint64(scaled.indptr[rows[i]]), np.uint64(scaled.indptr[rows[i] + 1])
         for c in range(0, count, LANES):
             used, some = within(c, count), repeated(0)
             for entry in range(first, end):
-                some += points.data[entry] * load_where(
-                    sparse, points.indices[entry] * count + c, used
+                some += scaled.data[entry] * load_where(
+                    sparse, scaled.indices[entry] * count + c, used
                 )
             store(sums, c, some * targets.scale)
         for c in range(count):
@@ -176,7 +176,12 @@ def _products(points: Points, rows: Ints, targets: Targets) -> Floats32:
 
 @kernel
 def search(
-    points: Points, rows: Ints, targets: Targets, labels: Ints32, upper: Floats, lower: Floats
+    scaled: ScaledRows,
+    rows: Ints,
+    targets: ScaledCentres,
+    labels: Ints32,
+    upper: Floats,
+    lower: Floats,
 ) -> None:
     """For each of `rows`: the nearest centre (the first of equals), a distance that it is not
     beyond, and a distance that no other centre is within."""
@@ -185,20 +190,20 @@ def search(
     which = np.empty(_TILE, np.int32)
     for first in range(0, len(rows), _TILE):
         some = rows[first : first + _TILE]
-        products = _products(points, some, targets)
+        products = _products(scaled, some, targets)
         for i in range(len(some)):
             best[i], second[i], which[i] = np.inf, np.inf, 0
         for c in range(len(norms)):
             least_norm = np.float32(norms[c] * (1 - error))
             for i in range(len(some)):
-                score, leader, follower = products[c, i] + least_norm, best[i], second[i]
-                loser = leader if score < leader else score
-                second[i] = follower if follower < loser else loser
-                best[i] = score if score < leader else leader
-                which[i] = np.int32(c) if score < leader else which[i]
+                score, smallest, runner_up = products[c, i] + least_norm, best[i], second[i]
+                larger = smallest if score < smallest else score
+                second[i] = runner_up if runner_up < larger else larger
+                best[i] = score if score < smallest else smallest
+                which[i] = np.int32(c) if score < smallest else which[i]
         for i in range(len(some)):
             row, label = np.uint64(some[i]), which[i]
-            norm = points.norms[row]
+            norm = scaled.norms[row]
             near = best[i] + norm * (1 + error) + 2 * error * norms[np.uint32(label)] + _UNDERFLOW
             far = second[i] + norm * (1 - error) - _UNDERFLOW
             if 0 <= near < far < np.inf:
@@ -207,7 +212,7 @@ def search(
                 continue
             near, far, label = np.inf, np.inf, 0
             for c in range(len(norms)):
-                squares = _exact(points, some[i], targets, c)
+                squares = _exact(scaled, some[i], targets, c)
                 if squares < near:
                     near, far, label = squares, near, c
                 elif squares < far:
@@ -216,41 +221,41 @@ def search(
 
 
 @kernel
-def estimate(points: Points, targets: Targets, out: Floats32) -> None:
-    """out[c, row] = the squared distance within 1%, in the frame's units."""
+def estimate(scaled: ScaledRows, targets: ScaledCentres, out: Floats32) -> None:
+    """out[c, row] = the squared distance within 1%, in scaled units."""
     trusted = np.float32(100 * targets.error)
-    rows = np.arange(len(points.norms))
+    rows = np.arange(len(scaled.norms))
     for first in range(0, len(rows), _TILE):
-        products = _products(points, rows[first : first + _TILE], targets)
-        norms = points.norms[first : first + _TILE]
+        products = _products(scaled, rows[first : first + _TILE], targets)
+        norms = scaled.norms[first : first + _TILE]
         for c in range(len(out)):
-            found, centre_norm, doubts = out[c, first : first + _TILE], targets.norms[c], 0
+            found, centre_norm, inexact = out[c, first : first + _TILE], targets.norms[c], 0
             for i in range(len(norms)):
                 found[i] = products[c, i] + (norms[i] + centre_norm)
-                doubts += not found[i] > trusted * (norms[i] + centre_norm)
-            for i in range(len(norms) if doubts else 0):
+                inexact += not found[i] > trusted * (norms[i] + centre_norm)
+            for i in range(len(norms) if inexact else 0):
                 if not found[i] > trusted * (norms[i] + centre_norm):
-                    found[i] = _exact(points, first + i, targets, c) * targets.scale**2
+                    found[i] = _exact(scaled, first + i, targets, c) * targets.scale**2
 
 
 @kernel(allocates=False)
-def measure(points: Points, targets: Targets, chosen: Ints32, out: Floats) -> None:
+def measure(scaled: ScaledRows, targets: ScaledCentres, chosen: Ints32, out: Floats) -> None:
     """out[row, i] = the exact squared distance to the centre chosen[row] + i."""
     for row in range(len(out)):
         for i in range(out.shape[1]):
-            out[row, i] = _exact(points, row, targets, chosen[row] + i)
+            out[row, i] = _exact(scaled, row, targets, chosen[row] + i)
 
 
-def nearest(points: Points, targets: Targets) -> tuple[Ints32, Floats, Floats]:
+def nearest(scaled: ScaledRows, targets: ScaledCentres) -> tuple[Ints32, Floats, Floats]:
     """`search`, for every row."""
-    count = len(points.norms)
+    count = len(scaled.norms)
     found = np.empty(count, np.int32), np.empty(count), np.empty(count)
-    search(points, np.arange(count), targets, *found)
+    search(scaled, np.arange(count), targets, *found)
     return found
 
 
-def squared_distances(points: Points, targets: Targets, labels: Ints32) -> Floats:
+def squared_distances(scaled: ScaledRows, targets: ScaledCentres, labels: Ints32) -> Floats:
     """From each row to its own centre."""
     out = np.empty((len(labels), 1))
-    measure(points, targets, labels, out)
+    measure(scaled, targets, labels, out)
     return out[:, 0]

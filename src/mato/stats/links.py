@@ -17,7 +17,7 @@ def log_probabilities(margins: Floats) -> Floats:
     if margins.shape[1] == 1:
         softplus = np.log1p(np.exp(-np.abs(margins)))
         return np.hstack([-np.maximum(margins, 0), np.minimum(margins, 0)]) - softplus
-    shifted = less_largest(margins)
+    shifted = minus_row_max(margins)
     return shifted - np.log(_row_sums(np.exp(shifted)))
 
 
@@ -31,25 +31,25 @@ def probabilities(margins: Floats) -> Floats:
     np.int64(1)
     """
     if margins.shape[1] > 1:
-        odds = less_largest(margins)
+        odds = minus_row_max(margins)
         odds /= _row_sums(np.exp(odds, out=odds))
         return odds
-    chances = np.empty((len(margins), 2))
-    chances[:, 0], chances[:, 1] = sigmoid(-margins[:, 0]), sigmoid(margins[:, 0])
-    chances[(margins[:, 0] >= 0) & (chances[:, 1] <= chances[:, 0]), 1] = np.nextafter(0.5, 1)
-    return chances
+    both = np.empty((len(margins), 2))
+    both[:, 0], both[:, 1] = sigmoid(-margins[:, 0]), sigmoid(margins[:, 0])
+    both[(margins[:, 0] >= 0) & (both[:, 1] <= both[:, 0]), 1] = np.nextafter(0.5, 1)
+    return both
 
 
 def likeliest(margins: Floats) -> Ints:
     """Each row's class: of two, the second at a margin of 0 or more; of more, the first best."""
     if margins.shape[1] == 1:
         return (margins[:, 0] >= 0).astype(np.int64)
-    return _first_largest(sealed(margins, np.float64))
+    return _row_argmax(sealed(margins, np.float64))
 
 
-def less_largest(margins: Floats) -> Floats:
+def minus_row_max(margins: Floats) -> Floats:
     """The same softmax, with no exponential that can overflow."""
-    return _less_largest(sealed(margins, np.float64))
+    return _minus_row_max(sealed(margins, np.float64))
 
 
 # NumPy takes longer to start on a short row than to reduce it.
@@ -60,19 +60,19 @@ def _row_sums(values: Floats) -> Floats:
 
 
 @kernel
-def _first_largest(margins: Floats) -> Ints:
-    places = np.empty(len(margins), np.int64)
+def _row_argmax(margins: Floats) -> Ints:
+    indices = np.empty(len(margins), np.int64)
     for row in range(len(margins)):
-        place, largest = 0, margins[row, 0]
+        index, largest = 0, margins[row, 0]
         for k in range(1, margins.shape[1]):
-            place = max(place, k * (margins[row, k] > largest))
+            index = max(index, k * (margins[row, k] > largest))
             largest = max(largest, margins[row, k])
-        places[row] = place
-    return places
+        indices[row] = index
+    return indices
 
 
 @kernel
-def _less_largest(margins: Floats) -> Floats:
+def _minus_row_max(margins: Floats) -> Floats:
     shifted = np.empty(margins.shape)
     for row in range(len(margins)):
         largest = margins[row, 0]

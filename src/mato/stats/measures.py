@@ -1,4 +1,4 @@
-"""Measures of decisions and of probabilities, on class codes."""
+"""Metrics of predicted classes and of probabilities, on class codes."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from mato.core.arrays import Array, Floats, Ints32
 
-_LEAST_CHANCE = float(np.finfo(np.float64).eps)
+_LEAST_PROBABILITY = float(np.finfo(np.float64).eps)
 
 
 class ClassScores(NamedTuple):
@@ -17,7 +17,7 @@ class ClassScores(NamedTuple):
     f1: Floats
 
 
-def coded(labels: Array) -> tuple[Array, Ints32]:
+def encode_labels(labels: Array) -> tuple[Array, Ints32]:
     """The sorted classes, and each label's index among them."""
     if labels.dtype.kind in "iub" and 0 <= labels.min() <= labels.max() < 1 << 16:
         numbers = labels.astype(np.intp, copy=False)
@@ -47,6 +47,6 @@ def scores_of(hits: Array, predicted: Array, actual: Array, undefined: float = 0
     )
 
 
-def surprise(truth: Array, probabilities: Floats) -> Floats:
+def log_losses(truth: Array, probabilities: Floats) -> Floats:
     """−log of the probability given to each row's true class. Its mean is the log loss."""
-    return -np.log(np.maximum(probabilities[np.arange(len(truth)), truth], _LEAST_CHANCE))
+    return -np.log(np.maximum(probabilities[np.arange(len(truth)), truth], _LEAST_PROBABILITY))

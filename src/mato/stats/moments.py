@@ -4,19 +4,24 @@ Each block sums (x − shift), where the shift is near the block's own values, s
 cancels. Blocks merge by Chan's rule: M₂ = M₂ᵃ + M₂ᵇ + δ²·wᵃwᵇ/(wᵃ + wᵇ), δ = meanᵇ − meanᵃ.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from mato.core import threads
-from mato.core.arrays import Array, Floats, sealed
+from mato.core.arrays import Array, Flags, Floats, sealed
 from mato.core.errors import MatoError
 from mato.core.jit import kernel
 from mato.core.matrix import Matrix
-from mato.core.rows import Block, Rows
+from mato.core.rows import Block, LocalRows, Rows
 from mato.stats import gram
 
-_BUFFER_CELLS = 1 << 15
+_BUFFER_CELLS = 1 << 15  # 256 KB, which stays in the second-level cache
+# A standard deviation up to this share of the mean is rounding error, as between 0.1 + 0.2 and
+# 0.3. It is just small enough that a difference in the 15th digit, the last sure one, counts.
+_ROUNDING = 2 * float(np.finfo(np.float64).eps)
+_NEARLY_CONSTANT = 1e-12  # as a share of its values, far more than rounding moves a column
 
 
 class Moments(NamedTuple):
@@ -27,13 +32,18 @@ class Moments(NamedTuple):
     squares: Floats  # Σ w·(x − mean)²
 
     @property
+    def is_constant(self) -> Flags:
+        """Whether the column varies by no more than rounding error."""
+        return np.sqrt(self.squares) <= _ROUNDING * np.abs(self.mean) * np.sqrt(self.weight)
+
+    @property
     def variance(self) -> Floats:
-        return self.squares / np.where(self.weight > 0, self.weight, 1)
+        return self.squares / np.where(self.is_constant, np.inf, self.weight)
 
     @property
     def scale(self) -> Floats:
-        """The deviation, or 1 for a column that does not vary."""
-        return np.where(self.squares > 0, np.sqrt(self.variance), 1)
+        """The standard deviation, or 1 for a constant column."""
+        return np.where((variance := self.variance) > 0, np.sqrt(variance), 1)
 
     def merge(self, other: "Moments") -> "Moments":
         weight = self.weight + other.weight
@@ -66,7 +76,49 @@ class Scatter(NamedTuple):
 
 
 def moments(rows: Rows) -> Moments:
-    return rows.reduce(block_moments, merge=Moments.merge)
+    """A constant column's `squares` are exactly 0."""
+    found = rows.reduce(block_moments, merge=Moments.merge)
+    found.squares[found.is_constant] = 0
+    return found
+
+
+def without_rounding_noise(rows: Rows) -> Rows:
+    """The rows, with any dense column that varies by rounding alone made exactly constant.
+
+    A solver that ignores the columns' units would otherwise fit the noise, with a huge weight.
+    Rows on Dask need no such care, since they are standardised and their models penalised.
+    """
+    if not isinstance(rows, LocalRows) or not _has_nearly_constant(rows.X.dense, rows.weights):
+        return rows
+    columns, dense = moments(rows), rows.X.dense.copy()
+    constant = np.flatnonzero(columns.is_constant[: rows.dense_width])
+    dense[:, constant] = columns.mean[constant]
+    return LocalRows(replace(rows.X, dense=sealed(dense)), rows.y, rows.weights)
+
+
+@kernel
+def _has_nearly_constant(dense: Array, weights: Floats) -> bool:
+    """Whether a column varies, but barely. Most columns are ruled out by their first rows."""
+    for j in range(dense.shape[1]):
+        first, varies = np.nan, False
+        for row in range(len(dense)):
+            if weights[row] > 0:
+                first = np.float64(dense[row, j]) if np.isnan(first) else first
+                gap = abs(dense[row, j] - first)
+                varies |= gap > 0
+                if first == 0 or not gap <= _NEARLY_CONSTANT * abs(first):
+                    break
+        else:
+            if varies:
+                return True
+    return False
+
+
+def require_finite(squares: float) -> float:
+    """Refuse a sum of squares that has overflowed."""
+    if not np.isfinite(squares):
+        raise MatoError("The features are too large to square. Standardise them first.")
+    return squares
 
 
 def target_moments(rows: Rows) -> Moments:
@@ -83,6 +135,14 @@ def scatter(rows: Rows, with_target: bool = False) -> Scatter:
         found = rows.reduce(block_scatter, with_target, merge=Scatter.merge)
     if not np.isfinite(found.products).all():
         raise MatoError("The input contains NaN, infinity, or numbers whose squares overflow.")
+    # Sparse columns are not shifted, so cancellation leaves a constant one some false variance.
+    sparse = slice(rows.dense_width, rows.width)
+    mean, squares = found.mean[sparse], found.products.diagonal()[sparse]
+    if len(mean) and (squares < _NEARLY_CONSTANT**0.5 * found.weight * mean**2).any():
+        columns = moments(rows)
+        constant = np.flatnonzero(columns.is_constant)
+        found.products[constant] = found.products[:, constant] = 0
+        found.mean[constant] = columns.mean[constant]
     return found
 
 

@@ -13,6 +13,8 @@ from mato.core import threads
 from mato.core.arrays import Array, Flags, Floats, sealed
 from mato.core.jit import kernel
 
+_WORTH_THREADS = 50_000  # fewer scores are sorted before another thread wakes
+
 
 class Side(NamedTuple):
     """One class's scores, ascending, and their weights: none at all if each is 1."""
@@ -31,8 +33,8 @@ class Curve(NamedTuple):
     """What each distinct score admits as a threshold, from the highest down."""
 
     thresholds: Floats
-    hits: Floats  # the weight of positives at or above the threshold
-    false_alarms: Floats  # and of negatives
+    hits: Floats  # true positives: the weight of positives at or above the threshold
+    false_alarms: Floats  # false positives
 
     @property
     def precision(self) -> Floats:
@@ -58,10 +60,10 @@ class Ranking:
             rows = [np.flatnonzero((is_positive == side) & (weights > 0)) for side in (True, False)]
             orders = threads.run(lambda side: side[np.argsort(scores[side])], rows)
             return cls(*(Side(scores[order], weights[order]) for order in orders))
-        parted = np.empty(len(scores))
-        count = _partition(sealed(is_positive), sealed(scores, np.float64), parted)
-        sides = parted[:count], parted[count:]
-        with threads.limit(None if len(scores) > 50_000 else 1):
+        partitioned = np.empty(len(scores))
+        count = _partition(sealed(is_positive), sealed(scores, np.float64), partitioned)
+        sides = partitioned[:count], partitioned[count:]
+        with threads.limit(None if len(scores) > _WORTH_THREADS else 1):
             threads.run(np.ndarray.sort, sides)
         return cls(*(Side(side, np.empty(0)) for side in sides))
 
@@ -83,16 +85,16 @@ class Ranking:
 
     @property
     def roc_auc(self) -> float:
-        """The chance that a positive outscores a negative, a tie counting a half."""
+        """The probability that a positive outscores a negative, a tie counting a half."""
         return self._areas[1]
 
 
 @kernel
-def _partition(is_positive: Flags, scores: Floats, parted: Floats) -> int:
+def _partition(is_positive: Flags, scores: Floats, partitioned: Floats) -> int:
     """Positives to the front and negatives to the back, without a branch to mispredict."""
     front, back = 0, len(scores) - 1
     for row in range(len(scores)):
-        parted[front] = parted[back] = scores[row]
+        partitioned[front] = partitioned[back] = scores[row]
         front += is_positive[row]
         back -= 1 - is_positive[row]
     return front

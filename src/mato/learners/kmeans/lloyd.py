@@ -1,8 +1,8 @@
-"""k-means by Lloyd's rounds: give each row to its nearest centre, move each centre to its mean.
+"""k-means by Lloyd's algorithm: give each row to its nearest centre, move each centre to its mean.
 
 Hamerly's bounds spare most of the work. A row keeps an upper bound on the distance to its own
 centre and a lower bound on the distance to any other. When centres move, the bounds loosen by
-as much; while they do not cross, the row cannot have changed sides and is not read at all.
+as much; while they do not cross, the row cannot have changed cluster and is not read at all.
 """
 
 from dataclasses import dataclass
@@ -16,18 +16,20 @@ from mato.core.arrays import Array, Floats, Ints, Ints32
 from mato.core.errors import MatoError
 from mato.core.jit import kernel
 from mato.core.rows import Block, LocalRows, Rows
-from mato.learners.kmeans import seeding
-from mato.learners.kmeans.seeding import Ranked, points_of
+from mato.learners.kmeans import initialisation
+from mato.learners.kmeans.initialisation import TopRows, scaled_rows
 from mato.predictors import nearest
 from mato.predictors.centroids import Centroids
-from mato.predictors.nearest import Frame, Targets
-from mato.stats.moments import moments
+from mato.predictors.nearest import ScaledCentres, Scaling
+from mato.stats.moments import moments, require_finite, without_rounding_noise
+
+_SEARCH_ALL_ABOVE = 0.6  # picking out a larger share of the rows would cost more than it saves
 
 
 @dataclass(frozen=True)
 class Clustering:
     record: Centroids
-    labels: Ints32  # empty for rows on a cluster, which may be too many to list
+    labels: Ints32  # empty for rows on Dask, which may be too many to list
     sizes: Ints  # rows with weight in each cluster; 0 only if there are too few distinct rows
     inertia: float  # Σ w·‖x − its centre‖²
     rounds: int
@@ -44,70 +46,74 @@ def fit_kmeans(
     max_rounds: int = 300,
     tol: float = 1e-4,
 ) -> Clustering:
-    """The best of `runs` runs. One ends when no row changes sides, or when the centres' squared
+    """The best of `runs` runs. One ends when no row changes cluster, or when the centres' squared
     moves sum to no more than `tol` times the mean variance of a column."""
     if clusters > rows.count:
         raise MatoError(
             f"There are too few rows for {clusters} clusters: "
             f"n_samples={rows.count} should be >= n_clusters={clusters}."
         )
+    rows = without_rounding_noise(rows)
     columns, random = moments(rows), np.random.default_rng(seed)
-    if not np.isfinite(variance := columns.variance.sum()):
-        raise MatoError("The features are too large to square. Standardise them first.")
-    frame = Frame.around(columns.mean[: rows.dense_width], np.sqrt(variance))
+    variance = require_finite(columns.variance.sum())
+    scaling = Scaling.around(columns.mean[: rows.dense_width], np.sqrt(variance))
 
     def run(_: int) -> Clustering:
         if not isinstance(start, str):
             centres = np.array(start, np.float64)
         elif start == "random":
-            centres = seeding.random_rows(rows, clusters, random)
+            centres = initialisation.random_rows(rows, clusters, random)
         else:
-            centres = seeding.plus_plus(rows, clusters, frame, random)
-        return _lloyd(rows, frame, centres, max_rounds, tol * variance / rows.width)
+            centres = initialisation.kmeans_plus_plus(rows, clusters, scaling, random)
+        return _lloyd(rows, scaling, centres, max_rounds, tol * variance / rows.width)
 
     try:
         with threads.single_blas():
             return min(map(run, range(runs)), key=lambda found: found.inertia)
     finally:
-        rows.reduce(seeding.forget)
+        rows.reduce(initialisation.clear_memo)
 
 
-def _lloyd(rows: Rows, frame: Frame, centres: Floats, max_rounds: int, still: float) -> Clustering:
-    groups = _Groups(rows, frame, centres)
+def _lloyd(
+    rows: Rows, scaling: Scaling, centres: Floats, max_rounds: int, tol: float
+) -> Clustering:
+    clusters = _Clusters(rows, scaling, centres)
     rounds, converged = 0, False
-    while groups.fill_empty() and not converged and rounds < max_rounds:
-        moved, shift = groups.assign(groups.means())
+    while clusters.fill_empty() and not converged and rounds < max_rounds:
+        moved, shift = clusters.assign(clusters.means())
         rounds += 1
-        converged = (shift <= still or not moved) and bool(groups.sizes.all())
-    converged = converged or not groups.sizes.all()
-    inertia, labels = rows.reduce(_outcome, frame, groups.round, isinstance(rows, LocalRows))
-    record = Centroids(groups.round.targets.centres.copy())
-    return Clustering(record, np.concatenate(labels), groups.sizes, inertia, rounds, converged)
+        converged = (shift <= tol or not moved) and bool(clusters.sizes.all())
+    converged = converged or not clusters.sizes.all()
+    last, is_local = clusters.iteration, isinstance(rows, LocalRows)
+    inertia, labels = rows.reduce(_inertia_and_labels, scaling, last, is_local)
+    record = Centroids(last.targets.centres.copy())
+    return Clustering(record, np.concatenate(labels), clusters.sizes, inertia, rounds, converged)
 
 
-class _Round(NamedTuple):
+class _Iteration(NamedTuple):
     name: str  # tells a block whether the bounds that it remembers belong to these centres
-    targets: Targets
+    targets: ScaledCentres
 
 
-class _Groups:
-    """The sum of each cluster's rows, kept up to date from only the rows that change sides."""
+class _Clusters:
+    """The sum of each cluster's rows, kept up to date from only the rows that change cluster."""
 
-    def __init__(self, rows: Rows, frame: Frame, centres: Floats) -> None:
-        self.rows, self.frame = rows, frame
+    def __init__(self, rows: Rows, scaling: Scaling, centres: Floats) -> None:
+        self.rows, self.scaling = rows, scaling
         self.sums = np.zeros(centres.shape)  # Σ w·(x − origin)
         self.weights, self.sizes = np.zeros(len(centres)), np.zeros(len(centres), np.int64)
-        self.round = _Round(uuid4().hex, Targets.of(centres, frame))
-        self._tally(None, np.zeros(len(centres)))
+        self.iteration = _Iteration(uuid4().hex, ScaledCentres.of(centres, scaling))
+        self._update(None, np.zeros(len(centres)))
 
     def assign(self, centres: Floats) -> tuple[int, float]:
-        """Move the centres. Returns how many rows changed sides, and Σ‖move‖²."""
-        before, self.round = self.round, _Round(uuid4().hex, Targets.of(centres, self.frame))
-        squares = _squared_moves(before.targets.centres, self.round.targets.centres)
-        return self._tally(before, np.sqrt(squares)), squares.sum()
+        """Move the centres. Returns how many rows changed cluster, and Σ‖move‖²."""
+        before = self.iteration
+        self.iteration = _Iteration(uuid4().hex, ScaledCentres.of(centres, self.scaling))
+        squares = _squared_moves(before.targets.centres, self.iteration.targets.centres)
+        return self._update(before, np.sqrt(squares)), squares.sum()
 
-    def _tally(self, before: _Round | None, drift: Floats) -> int:
-        changes = self.rows.reduce(_reassign, self.frame, before, self.round, drift)
+    def _update(self, before: _Iteration | None, moves: Floats) -> int:
+        changes = self.rows.reduce(_reassign, self.scaling, before, self.iteration, moves)
         moved, sizes, weights, dense, entries = changes
         self.sizes += sizes
         self.weights += weights
@@ -120,76 +126,77 @@ class _Groups:
 
     def means(self) -> Floats:
         means = self.sums / self.weights[:, None]
-        means[:, : len(self.frame.origin)] += self.frame.origin
+        means[:, : len(self.scaling.origin)] += self.scaling.origin
         return means
 
     def fill_empty(self) -> bool:
-        """Move the centres of empty clusters onto the rows that are worst served. It fails only
-        when every row already lies on a centre."""
+        """Move the centres of empty clusters onto the rows farthest from their own. It fails
+        only when every row already lies on a centre."""
         while not self.sizes.all():
             empty = np.flatnonzero(self.sizes == 0)
-            arguments = (self.frame, self.round, len(empty))
-            farthest = self.rows.reduce(_farthest, *arguments, merge=Ranked.merge).rows
+            arguments = (self.scaling, self.iteration, len(empty))
+            farthest = self.rows.reduce(_farthest, *arguments, merge=TopRows.merge).rows
             if not farthest:
                 return False
-            centres = self.round.targets.centres.copy()
+            centres = self.iteration.targets.centres.copy()
             centres[empty[: len(farthest)]] = [row for _, row in farthest]
             if not self.assign(centres)[0]:
                 return False  # the rows differ by less than rounding can tell
         return True
 
 
-def _bounds(block: Block, frame: Frame, round_: _Round) -> tuple[Ints32, Floats, Floats]:
-    """Each row's label, upper bound and lower bound in that round: remembered, or found anew."""
-    if block.memo.get("bounds", [None])[0] != round_.name:
-        block.memo["bounds"] = round_.name, nearest.nearest(points_of(block, frame), round_.targets)
+def _bounds(block: Block, scaling: Scaling, iteration: _Iteration) -> tuple[Ints32, Floats, Floats]:
+    """Each row's label, upper bound and lower bound in that iteration, from the memo if kept."""
+    if block.memo.get("bounds", [None])[0] != iteration.name:
+        found = nearest.nearest(scaled_rows(block, scaling), iteration.targets)
+        block.memo["bounds"] = iteration.name, found
     return block.memo["bounds"][1]
 
 
 def _reassign(
-    block: Block, frame: Frame, before: _Round | None, now: _Round, drift: Floats
+    block: Block, scaling: Scaling, before: _Iteration | None, now: _Iteration, moves: Floats
 ) -> tuple[int, Ints, Floats, Floats, list[tuple[Ints, Floats]]]:
     """How the clusters' sizes, weights and sums change. Sparse sums go as a list of entries."""
     if before is None:
-        labels = _bounds(block, frame, now)[0]
-        doubtful, old = np.arange(len(labels)), np.full(len(labels), -1, np.int32)
+        labels = _bounds(block, scaling, now)[0]
+        to_search, old = np.arange(len(labels)), np.full(len(labels), -1, np.int32)
     else:
-        labels, upper, lower = _bounds(block, frame, before)
-        del block.memo["bounds"]  # they are of neither round until the search has ended
-        doubtful = _loosen(labels, upper, lower, drift)
-        if len(doubtful) > 0.6 * len(labels):  # picking them out would cost more than it saves
-            doubtful = np.arange(len(labels))
-        old = labels.take(doubtful)
-        nearest.search(points_of(block, frame), doubtful, now.targets, labels, upper, lower)
+        labels, upper, lower = _bounds(block, scaling, before)
+        del block.memo["bounds"]  # they are of neither iteration until the search has ended
+        to_search = _update_bounds(labels, upper, lower, moves)
+        if len(to_search) > _SEARCH_ALL_ABOVE * len(labels):
+            to_search = np.arange(len(labels))
+        old = labels.take(to_search)
+        nearest.search(scaled_rows(block, scaling), to_search, now.targets, labels, upper, lower)
         block.memo["bounds"] = now.name, (labels, upper, lower)
-    moved, X = _keep_movers(doubtful, old, labels, block.weights), block.X
-    sizes, weights = np.zeros(len(drift), np.int64), np.zeros(len(drift))
-    dense = np.zeros((len(drift), X.dense_width))
-    moves = (doubtful[:moved], old, labels)
-    entries = _move(*X.arrays, block.weights, frame.origin, X.width, *moves, sizes, weights, dense)
+    moved, X = _keep_changed(to_search, old, labels, block.weights), block.X
+    sizes, weights = np.zeros(len(moves), np.int64), np.zeros(len(moves))
+    dense = np.zeros((len(moves), X.dense_width))
+    changed, totals = (to_search[:moved], old, labels), (sizes, weights, dense)
+    entries = _transfer(*X.arrays, block.weights, scaling.origin, X.width, *changed, *totals)
     return moved, sizes, weights, dense, [entries] if X.sparse_width else []
 
 
 @kernel
-def _loosen(labels: Ints32, upper: Floats, lower: Floats, drift: Floats) -> Ints:
+def _update_bounds(labels: Ints32, upper: Floats, lower: Floats, moves: Floats) -> Ints:
     """Allow for the centres' moves, and list the rows whose bounds now cross."""
     fastest, largest, next_largest = 0, 0.0, 0.0
-    for c in range(len(drift)):
-        next_largest = max(next_largest, min(largest, drift[c]))
-        if drift[c] > largest:
-            fastest, largest = c, drift[c]
-    doubtful, count = np.empty(len(labels), np.int64), 0
+    for c in range(len(moves)):
+        next_largest = max(next_largest, min(largest, moves[c]))
+        if moves[c] > largest:
+            fastest, largest = c, moves[c]
+    to_search, count = np.empty(len(labels), np.int64), 0
     for row in range(len(labels)):
-        upper[row] += drift[np.uint32(labels[row])]
+        upper[row] += moves[np.uint32(labels[row])]
         lower[row] -= next_largest if labels[row] == fastest else largest
-        doubtful[np.uint64(count)] = row
+        to_search[np.uint64(count)] = row
         count += not upper[row] * (1 + 1e-9) < lower[row]
-    return doubtful[:count]
+    return to_search[:count]
 
 
 @kernel
-def _keep_movers(rows: Ints, old: Ints32, labels: Ints32, weights: Floats) -> int:
-    """Bring the rows that change sides, and their old labels, to the front. Returns how many."""
+def _keep_changed(rows: Ints, old: Ints32, labels: Ints32, weights: Floats) -> int:
+    """Bring the rows that change cluster, and their old labels, to the front. Returns how many."""
     count = 0
     for i in range(len(rows)):
         row, label = np.uint64(rows[i]), old[i]
@@ -199,7 +206,7 @@ def _keep_movers(rows: Ints, old: Ints32, labels: Ints32, weights: Floats) -> in
 
 
 @kernel
-def _move(
+def _transfer(
     dense: Array,
     indptr: Ints,
     indices: Ints32,
@@ -207,20 +214,20 @@ def _move(
     row_weights: Floats,
     origin: Floats,
     width: int,
-    movers: Ints,
+    changed_rows: Ints,
     old: Ints32,
     labels: Ints32,
     sizes: Ints,
     weights: Floats,
     sums: Floats,
 ) -> tuple[Ints, Floats]:
-    """Take each mover from its old cluster, if it had one, and add it to its new one."""
+    """Take each changed row from its old cluster, if it had one, and add it to its new one."""
     count = 0
-    for i in range(len(movers) if len(data) else 0):
-        count += (indptr[movers[i] + 1] - indptr[movers[i]]) * (1 + (old[i] >= 0))
+    for i in range(len(changed_rows) if len(data) else 0):
+        count += (indptr[changed_rows[i] + 1] - indptr[changed_rows[i]]) * (1 + (old[i] >= 0))
     places, values, count = np.empty(count, np.int64), np.empty(count), 0
-    for i in range(len(movers)):
-        row = np.uint64(movers[i])
+    for i in range(len(changed_rows)):
+        row = np.uint64(changed_rows[i])
         for label, sign in (old[i], -1), (labels[row], 1):
             if label < 0:
                 continue
@@ -255,18 +262,19 @@ def _squared_moves(before: Floats, after: Floats) -> Floats:
     return moves
 
 
-def _errors(block: Block, frame: Frame, round_: _Round) -> Floats:
-    labels = _bounds(block, frame, round_)[0]
-    squares = nearest.squared_distances(points_of(block, frame), round_.targets, labels)
+def _errors(block: Block, scaling: Scaling, iteration: _Iteration) -> Floats:
+    labels = _bounds(block, scaling, iteration)[0]
+    squares = nearest.squared_distances(scaled_rows(block, scaling), iteration.targets, labels)
     return np.where(block.weights > 0, squares, 0)
 
 
-def _farthest(block: Block, frame: Frame, round_: _Round, count: int) -> Ranked:
-    return Ranked.of(block.X, _errors(block, frame, round_), count)
+def _farthest(block: Block, scaling: Scaling, iteration: _Iteration, count: int) -> TopRows:
+    return TopRows.of(block.X, _errors(block, scaling, iteration), count)
 
 
-def _outcome(
-    block: Block, frame: Frame, round_: _Round, listed: bool
+def _inertia_and_labels(
+    block: Block, scaling: Scaling, iteration: _Iteration, listed: bool
 ) -> tuple[float, list[Ints32]]:
-    labels = _bounds(block, frame, round_)[0]
-    return float(block.weights @ _errors(block, frame, round_)), [labels if listed else labels[:0]]
+    labels = _bounds(block, scaling, iteration)[0]
+    inertia = float(block.weights @ _errors(block, scaling, iteration))
+    return inertia, [labels if listed else labels[:0]]

@@ -13,33 +13,33 @@ from mato.core.arrays import Floats
 from mato.core.matrix import Matrix
 from mato.core.rows import Block, Rows, gather
 
-_COLUMNS_A_PRODUCT = 2048
-_MOST_TASKS = 4  # each holds a Gram matrix of its own
+_COLUMNS_PER_PRODUCT = 2048
+_MAX_TASKS = 4  # each holds a Gram matrix of its own
 
 
 @dataclass(frozen=True)
-class Centred:
+class CentredMatrix:
     rows: Rows
     mean: Floats
     removed: Floats  # orthonormal axes, as columns, that are taken out of every row
 
-    def _cleared(self, vectors: Floats) -> Floats:
+    def _deflated(self, vectors: Floats) -> Floats:
         for _ in range(2 if self.removed.size else 0):  # the second removes the first's rounding
             vectors = vectors - self.removed @ (self.removed.T @ vectors)
         return vectors
 
     def times(self, vectors: Floats) -> Floats:
         """A·V"""
-        return np.concatenate(self.rows.reduce(_listed_times, self.mean, self._cleared(vectors)))
+        return np.concatenate(self.rows.reduce(_listed_times, self.mean, self._deflated(vectors)))
 
     def transposed_times(self, vectors: Floats) -> Floats:
         """Aᵀ·U"""
-        return self._cleared(self.rows.reduce(_transposed_times_own, self.mean, vectors))
+        return self._deflated(self.rows.reduce(_transposed_times_own, self.mean, vectors))
 
     def column_gram_times(self, vector: Floats) -> Floats:
         """AᵀA·v, in one visit to each block."""
-        vector = self._cleared(vector.reshape(-1, 1))
-        return self._cleared(self.rows.reduce(_there_and_back, self.mean, vector))
+        vector = self._deflated(vector.reshape(-1, 1))
+        return self._deflated(self.rows.reduce(_gram_times, self.mean, vector))
 
     def row_gram_times(self, vector: Floats) -> Floats:
         """AAᵀ·u"""
@@ -50,19 +50,19 @@ class Centred:
         whole = gather(self.rows)
         X, means = whole.X, self.mean
         if self.removed.size:
-            X, means = Matrix.of(self._cleared((X.all_dense() - means).T).T), np.zeros(X.width)
+            X, means = Matrix.of(self._deflated((X.all_dense() - means).T).T), np.zeros(X.width)
         width = X.dense_width
 
         def part(columns: slice) -> Floats:
             dense, mean = X.dense[:, columns], means[columns]
             gram = np.zeros((len(X), len(X)))
-            for some in threads.spans(len(mean), _COLUMNS_A_PRODUCT):
+            for some in threads.spans(len(mean), _COLUMNS_PER_PRODUCT):
                 threads.checkpoint()
                 centred = dense[:, some] - mean[some]
                 gram += centred @ centred.T
             return gram
 
-        gram, *others = threads.run(part, threads.spans(width, max(256, -(-width // _MOST_TASKS))))
+        gram, *others = threads.run(part, threads.spans(width, max(256, -(-width // _MAX_TASKS))))
         for other in others:
             gram += other
         if X.sparse_width:
@@ -96,7 +96,7 @@ def _transposed_times_own(block: Block, mean: Floats, vectors: Floats) -> Floats
     return _transposed_times(block, mean, block.own(vectors))
 
 
-def _there_and_back(block: Block, mean: Floats, vector: Floats) -> Floats:
+def _gram_times(block: Block, mean: Floats, vector: Floats) -> Floats:
     dense = block.X.dense_width
     vector = np.append(vector, -mean[dense:] @ vector[dense:])
     product = block.X.gram_times(vector, block.weights, mean[:dense])

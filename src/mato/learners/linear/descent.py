@@ -1,6 +1,6 @@
-"""The perceptron, ADALINE and logistic regression, learned by plain descent.
+"""The perceptron, ADALINE and logistic regression, learned by gradient descent.
 
-`sweep` holds the update. This file runs it epoch after epoch: it chooses the learning rate,
+`run_epoch` holds the update. This file runs it epoch after epoch: it chooses the learning rate,
 decides when to stop, and notices divergence.
 """
 
@@ -14,15 +14,15 @@ from mato.core.arrays import Floats
 from mato.core.errors import MatoError
 from mato.core.random import shuffle
 from mato.core.rows import Block, Rows, gather
-from mato.learners.linear import curvature
-from mato.learners.linear.sweep import IDENTITY, SIGMOID, STEP, sweep
+from mato.learners.linear import step_size
+from mato.learners.linear.updates import IDENTITY, SIGMOID, STEP, run_epoch
 from mato.predictors.linear import Linear
-from mato.stats.moments import Moments, moments
+from mato.stats.moments import Moments, moments, require_finite
 
 _ACTIVATIONS = {"perceptron": STEP, "adaline": IDENTITY, "logistic": SIGMOID}
 _ROUNDING = 1e-9  # a rise in cost below this share is no rise
-_BLOWN_UP = 100  # times the cost of weights that are all zero
-_STILL_STEEP = 0.1
+_DIVERGED = 100  # times the cost of weights that are all zero
+_LARGE_GRADIENT = 0.1  # a cost that stalls with a gradient above this has not converged
 
 
 @dataclass(frozen=True)
@@ -44,11 +44,11 @@ class Seen(NamedTuple):
 
     rows: int = 0
     weight: float = 0.0
-    longest_row: float = 0.0  # as far as it has been measured
+    largest_squared_norm: float = 0.0  # as far as it has been measured
 
 
 @dataclass(frozen=True)
-class Descent:
+class DescentFit:
     record: Linear
     curve: Floats  # the cost that each epoch met; for the perceptron, its (weighted) mistakes
     rate: float  # of the last epoch
@@ -63,27 +63,27 @@ def fit_descent(
     seed: int,
     start: Linear | None = None,
     seen: Seen | None = None,
-) -> Descent:
+) -> DescentFit:
     """Learn from class codes. To go on with further rows, pass a result's record and `seen`."""
-    problem = _Problem(rows, classes, settings, seen or Seen())
-    random = np.random.default_rng([seed, problem.earlier_rows])
-    weights = np.zeros((problem.outputs, rows.width + 1))
+    objective = _Cost(rows, classes, settings, seen or Seen())
+    random = np.random.default_rng([seed, objective.earlier_rows])
+    weights = np.zeros((objective.outputs, rows.width + 1))
     if start:
         weights[:, :-1], weights[:, -1] = start.weights.T, start.intercept_at_zero
     elif settings.random_start:
         weights = random.normal(0, 0.01, weights.shape)
         weights[:, -1] *= settings.intercept
-    rate = settings.rate or problem.default_rate()
+    rate = settings.rate or objective.default_rate()
     with np.errstate(over="ignore", invalid="ignore"):  # divergence gets an error of its own
-        if problem.batch is None:
-            curve, rate, converged = _by_all_rows(problem, weights, rate)
+        if objective.batch is None:
+            curve, rate, converged = _full_batch(objective, weights, rate)
         else:
-            curve, rate, converged = _by_batches(problem, problem.batch, weights, rate, random)
+            curve, rate, converged = _mini_batch(objective, objective.batch, weights, rate, random)
     record = Linear(weights[:, :-1].T.copy(), weights[:, -1].copy(), np.zeros(rows.width))
-    return Descent(record, np.array(curve), rate, converged, problem.seen)
+    return DescentFit(record, np.array(curve), rate, converged, objective.seen)
 
 
-class _Problem:
+class _Cost:
     """The cost to be lowered, and what is known of its shape."""
 
     def __init__(self, rows: Rows, classes: int, settings: DescentSettings, earlier: Seen) -> None:
@@ -95,7 +95,7 @@ class _Problem:
         self.weight = rows.reduce(_total_weight)
         self.earlier_rows = earlier.rows
         self.seen = Seen(
-            earlier.rows + rows.count, earlier.weight + self.weight, earlier.longest_row
+            earlier.rows + rows.count, earlier.weight + self.weight, earlier.largest_squared_norm
         )
         # The penalty is owed once by all the rows seen, so these rows bear only their share.
         self.penalty = settings.penalty * self.weight / self.seen.weight
@@ -105,10 +105,10 @@ class _Problem:
     def penalised(self, cost: float, weights: Floats) -> float:
         return cost + self.penalty / 2 * np.sum(weights[:, :-1] ** 2) if self.penalty else cost
 
-    def downhill(self, weights: Floats) -> tuple[float, Floats]:
+    def value_and_update(self, weights: Floats) -> tuple[float, Floats]:
         """The cost, and its gradient negated."""
         arguments = (self.activation, weights, self.settings.intercept)
-        cost, update = self.rows.reduce(curvature.summed_update, *arguments)
+        cost, update = self.rows.reduce(step_size.negative_gradient, *arguments)
         if self.penalty:
             update[:, :-1] -= self.penalty * weights[:, :-1]
         return self.penalised(cost, weights), update
@@ -123,40 +123,45 @@ class _Problem:
         Steps on a few rows at a time jitter about the minimum, in proportion to the rate. With
         many rows to learn from, a rate that falls as 1/√rows gets there and jitters less.
         """
-        longest = 0.0
+        squared_norm = 0.0
         if self.batch or noisy_rows:
-            longest = curvature.of_one_row(self.rows, self.settings.intercept)
+            squared_norm = self.rows.reduce(
+                step_size.largest_squared_norm, self.settings.intercept, merge=max
+            )
         if self.batch:
-            bend = self.batch * longest
+            lipschitz = self.batch * squared_norm
         else:
-            bend = curvature.of_all_rows(self.rows, self.settings.intercept)
+            lipschitz = step_size.largest_eigenvalue(self.rows, self.settings.intercept)
         if noisy_rows:
-            self.seen = self.seen._replace(longest_row=max(longest, self.seen.longest_row))
-            bend = max(bend, self.seen.longest_row * np.sqrt(noisy_rows) / 10)
-        if not np.isfinite(bend):
-            raise MatoError("The features are too large to square. Standardise them first.")
+            self.seen = self.seen._replace(
+                largest_squared_norm=max(squared_norm, self.seen.largest_squared_norm)
+            )
+            lipschitz = max(lipschitz, self.seen.largest_squared_norm * np.sqrt(noisy_rows) / 10)
+        require_finite(lipschitz)
         if self.activation == SIGMOID:
-            bend /= 4 if self.outputs == 1 else 2  # the steepest that sigmoid and softmax get
-        return 1 / ((bend + self.penalty * (self.batch or self.rows.count) / self.rows.count) or 1)
+            lipschitz /= 4 if self.outputs == 1 else 2  # the steepest that sigmoid and softmax get
+        return 1 / (
+            (lipschitz + self.penalty * (self.batch or self.rows.count) / self.rows.count) or 1
+        )
 
     def default_rate(self) -> float:
         if self.activation == STEP:
             return 1.0  # from weights of zero, the rate only scales them
         return self.stable_rate(self.earlier_rows + (self.rows.count if self.batch else 0))
 
-    def steepness(self, update: Floats) -> float:
+    def gradient_size(self, update: Floats) -> float:
         """The mean gradient's largest part, as it would be for standardised features.
 
         On unscaled features the cost falls by tiny steps long before its minimum, and that
         must not pass for convergence.
         """
-        columns, slopes, pull = self._columns, update[:, :-1], update[:, -1:]
+        columns, slopes, by_intercept = self._columns, update[:, :-1], update[:, -1:]
         if self.settings.intercept:
-            slopes = (slopes - pull * columns.mean) / columns.scale
+            slopes = (slopes - by_intercept * columns.mean) / columns.scale
         else:
             size = np.sqrt(columns.variance + columns.mean**2)
             slopes = slopes / np.where(size > 0, size, 1)
-        return max(np.abs(slopes).max(initial=0), np.abs(pull).max()) / self.weight
+        return max(np.abs(slopes).max(initial=0), np.abs(by_intercept).max()) / self.weight
 
     def refuse_rate_if(self, suspect: bool, rate: float, epoch: int) -> None:
         """Odd rows can raise the cost too, so only a rate beyond the stable one is blamed."""
@@ -169,54 +174,52 @@ class _Problem:
             )
 
 
-def _by_all_rows(
-    problem: _Problem, weights: Floats, rate: float
-) -> tuple[list[float], float, bool]:
+def _full_batch(objective: _Cost, weights: Floats, rate: float) -> tuple[list[float], float, bool]:
     """One update an epoch, summed over all rows."""
-    settings = problem.settings
-    cost, update = problem.downhill(weights)
+    settings = objective.settings
+    cost, update = objective.value_and_update(weights)
     curve: list[float] = []
     converged = False
     while len(curve) < settings.epochs and not converged:
         curve.append(cost)
-        ceiling = cost + _ROUNDING * max(cost, problem.cost_at_zero)
-        cost, next_update = problem.downhill(weights + rate * update)
+        ceiling = cost + _ROUNDING * max(cost, objective.cost_at_zero)
+        cost, next_update = objective.value_and_update(weights + rate * update)
         # The derived rate rests on an estimate. No step of it is allowed to raise the cost.
         while settings.rate is None and cost > ceiling:
             rate /= 2
-            cost, next_update = problem.downhill(weights + rate * update)
-        # On one fixed parabola a rise never heals. With a sigmoid, or with other rows, it may.
-        if problem.activation == SIGMOID or problem.earlier_rows:
-            allowance = 1 if len(curve) == settings.epochs > 2 else _BLOWN_UP
-            ceiling = allowance * problem.cost_at_zero * (1 + _ROUNDING)
-        problem.refuse_rate_if(not cost <= ceiling, rate, len(curve))
+            cost, next_update = objective.value_and_update(weights + rate * update)
+        # On a fixed quadratic a rise never reverses. With a sigmoid, or with other rows, it may.
+        if objective.activation == SIGMOID or objective.earlier_rows:
+            allowance = 1 if len(curve) == settings.epochs > 2 else _DIVERGED
+            ceiling = allowance * objective.cost_at_zero * (1 + _ROUNDING)
+        objective.refuse_rate_if(not cost <= ceiling, rate, len(curve))
         weights += rate * update
         update = next_update
-        converged = settings.tol is not None and problem.steepness(update) <= settings.tol
+        converged = settings.tol is not None and objective.gradient_size(update) <= settings.tol
     return curve, rate, converged
 
 
-def _by_batches(
-    problem: _Problem, batch: int, weights: Floats, rate: float, random: np.random.Generator
+def _mini_batch(
+    objective: _Cost, batch: int, weights: Floats, rate: float, random: np.random.Generator
 ) -> tuple[list[float], float, bool]:
     """An update after every `batch` rows, until the cost has stopped falling."""
-    settings, block = problem.settings, gather(problem.rows)
-    is_perceptron = problem.activation == STEP
+    settings, block = objective.settings, gather(objective.rows)
+    is_perceptron = objective.activation == STEP
     # The mistakes of a perceptron go up and down for long before they reach zero.
     patience = settings.patience or (
         np.clip(50_000 // len(block.X), 5, 300) if is_perceptron else 5
     )
     order = np.arange(len(block.X), dtype=np.uint32)
-    decay = problem.penalty / problem.weight
+    decay = objective.penalty / objective.weight
     curve: list[float] = []
     last, best, idle = np.inf, np.inf, 0
     while True:
         if settings.shuffle:
             shuffle(order, int(random.integers(2**63)))
-        cost = sweep(
+        cost = run_epoch(
             block,
             order,
-            problem.activation,
+            objective.activation,
             weights,
             weights,
             rate=rate,
@@ -224,25 +227,25 @@ def _by_batches(
             batch=batch,
             intercept=settings.intercept,
         )
-        curve.append(cost := cost if is_perceptron else problem.penalised(cost, weights))
+        curve.append(cost := cost if is_perceptron else objective.penalised(cost, weights))
         # What an epoch meets on its way is a noisy measure of where it ends, and in a very
         # short one the last update might blow up unseen.
         if not is_perceptron and (settings.tol is not None or 10 * batch > len(order)):
-            cost, update = problem.downhill(weights)
-        sound = cost <= _BLOWN_UP * problem.cost_at_zero and np.isfinite(weights).all()
-        problem.refuse_rate_if(not sound, rate, len(curve))
-        idle = 0 if cost < best - (settings.tol or 0) * problem.weight else idle + 1
+            cost, update = objective.value_and_update(weights)
+        sound = cost <= _DIVERGED * objective.cost_at_zero and np.isfinite(weights).all()
+        objective.refuse_rate_if(not sound, rate, len(curve))
+        idle = 0 if cost < best - (settings.tol or 0) * objective.weight else idle + 1
         stalled = settings.tol is not None and (idle >= patience or cost == 0)
         if stalled or len(curve) == settings.epochs:
             break
         if settings.rate is None and not is_perceptron and cost > last:
-            rate /= 2  # jitter now outweighs progress
+            rate /= 2  # the steps' noise now outweighs progress
         last, best = cost, min(best, cost)
     if is_perceptron:
         return curve, rate, stalled
-    worse_than_nothing = len(curve) > 2 and min(curve[-3:]) > 2 * problem.cost_at_zero
-    problem.refuse_rate_if(worse_than_nothing, rate, len(curve))
-    return curve, rate, stalled and bool(problem.steepness(update) < _STILL_STEEP)
+    worse_than_zero_weights = len(curve) > 2 and min(curve[-3:]) > 2 * objective.cost_at_zero
+    objective.refuse_rate_if(worse_than_zero_weights, rate, len(curve))
+    return curve, rate, stalled and bool(objective.gradient_size(update) < _LARGE_GRADIENT)
 
 
 def _total_weight(block: Block) -> float:

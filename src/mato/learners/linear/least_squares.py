@@ -16,11 +16,12 @@ from mato.core.arrays import Floats
 from mato.core.matrix import Matrix
 from mato.core.rows import Block, LocalRows, Rows, gather
 from mato.learners.linear import losses, newton
-from mato.learners.linear.centred import Centred
+from mato.learners.linear.centred import CentredMatrix
 from mato.predictors.linear import Linear
-from mato.stats.moments import moments, scatter, target_moments
+from mato.stats.moments import moments, scatter, target_moments, without_rounding_noise
 
-_WIDEST_SPARSE = 1500
+_WIDEST_SPARSE = 1500  # beyond this many sparse columns, factoring XᵀX costs more than iterating
+# Condition numbers of XᵀX. Solving loses about as many of float64's 16 digits as they have.
 _WELL_CONDITIONED = 1e4
 _ILL_CONDITIONED = 1e9
 
@@ -33,6 +34,7 @@ def ridge_path(
     rows: Rows, penalties: Iterable[float], intercept: bool = True, tol: float = 1e-8
 ) -> Iterator[Linear]:
     """A fit for each penalty, sharing the passes over the rows. `tol` is for wide sparse data."""
+    rows = without_rounding_noise(rows)
     if rows.width - rows.dense_width > _WIDEST_SPARSE:
         yield from _iterative_path(rows, penalties, intercept, tol)
         return
@@ -41,9 +43,9 @@ def ridge_path(
         summary = scatter(rows, with_target=True)
         _, mean, gram = summary if intercept else summary.about_zero()
     else:
+        rows = without_rounding_noise(_dense(rows))
         mean = np.append(moments(rows).mean, target_moments(rows).mean) * intercept
-        rows = _dense(rows)
-        centred = Centred(rows, mean[:-1], np.empty((rows.width, 0)))
+        centred = CentredMatrix(rows, mean[:-1], np.empty((rows.width, 0)))
         gram = centred.row_gram()
     reduced = cache(lambda: rows.reduce(_weighted_rows, mean, merge=_stack))
     for penalty in penalties:
@@ -52,15 +54,17 @@ def ridge_path(
         else:
             weights = _solve_dual(centred, gram, mean[-1], penalty)
         if weights is None:
-            weights = _solve_by_svd(reduced(), penalty, rows.count)
+            varies = np.flatnonzero(gram.diagonal()[:-1] if tall else reduced()[:, :-1].any(axis=0))
+            weights = np.zeros(rows.width)
+            weights[varies] = _solve_by_svd(reduced()[:, np.r_[varies, -1]], penalty, rows.count)
         yield Linear(weights[:, None], mean[-1:], mean[:-1])
 
 
 def _iterative_path(
     rows: Rows, penalties: Iterable[float], intercept: bool, tol: float
 ) -> Iterator[Linear]:
-    level = target_moments(rows).mean * intercept
-    record = Linear(np.zeros((rows.width, 1)), level, np.zeros(rows.width))
+    y_mean = target_moments(rows).mean * intercept
+    record = Linear(np.zeros((rows.width, 1)), y_mean, np.zeros(rows.width))
     for penalty in penalties:
         record = newton.minimise(
             rows, losses.squared_error, 1, penalty, intercept=intercept, start=record, tol=tol
@@ -86,11 +90,11 @@ def _solve_normal(rows: Rows, gram: Floats, mean: Floats, penalty: float) -> Flo
         return None
     weights = solve(gram[:-1, -1])
     if condition > _WELL_CONDITIONED:
-        weights += solve(rows.reduce(_unexplained, mean, weights) - penalty * weights)
+        weights += solve(rows.reduce(_normal_residual, mean, weights) - penalty * weights)
     return weights
 
 
-def _unexplained(block: Block, mean: Floats, weights: Floats) -> Floats:
+def _normal_residual(block: Block, mean: Floats, weights: Floats) -> Floats:
     """Xᵀ·(y − z), from the rows themselves: what the normal equations have left over."""
     fit = Linear(weights[:, None], np.zeros(1), mean[:-1])
     residuals = block.weights[:, None] * ((block.y[:, None] - mean[-1]) - fit.margins(block.X))
@@ -103,15 +107,16 @@ def _dense(rows: Rows) -> Rows:
     return LocalRows(Matrix.of(whole.X.all_dense()), whole.y, whole.weights)
 
 
-def _solve_dual(centred: Centred, gram: Floats, level: float, penalty: float) -> Floats | None:
+def _solve_dual(
+    centred: CentredMatrix, gram: Floats, y_mean: float, penalty: float
+) -> Floats | None:
     """With fewer rows than columns, W = Xᵀ·(X·Xᵀ + penalty·I)⁻¹·y is the smaller system."""
     solve, condition = _factor(gram, penalty)
     if condition > _ILL_CONDITIONED:
         return None
     whole = gather(centred.rows)
-    return centred.transposed_times(solve(np.sqrt(whole.weights) * (whole.y - level))[:, None])[
-        :, 0
-    ]
+    dual = solve(np.sqrt(whole.weights) * (whole.y - y_mean))
+    return centred.transposed_times(dual[:, None])[:, 0]
 
 
 def _solve_by_svd(reduced: Floats, penalty: float, count: int) -> Floats:

@@ -1,4 +1,4 @@
-"""The penalty of a linear model, and how to solve with a Hessian that includes it.
+"""The L2 penalty of a linear model, and how to solve with a Hessian that includes it.
 
 Coefficients are (features + 1, outputs): the weights W, then the margin b at the centre.
 """
@@ -19,12 +19,12 @@ Solve = Callable[[Floats], Floats]
 
 @dataclass(frozen=True)
 class Penalty:
-    """½·strength·‖W‖² + ½·anchor·(the margin at x = 0)²"""
+    """½·strength·‖W‖² + ½·intercept_penalty·(the margin at x = 0)²"""
 
     strength: float
     intercept: bool
     centre: Floats  # the mean of each dense column; 0 for sparse ones, or with no intercept
-    anchor: float = 0.0
+    intercept_penalty: float = 0.0
 
     @cached_property
     def _origin(self) -> Floats:
@@ -41,16 +41,18 @@ class Penalty:
 
     def times(self, coefficients: Floats) -> Floats:
         """The penalty is a quadratic form; this is its matrix times the coefficients."""
-        pull = self.strength * coefficients
-        pull[-1] = 0
-        if self.anchor:
-            pull += self._origin[:, None] * (self.anchor * (self._origin @ coefficients))
-        return pull
+        gradient = self.strength * coefficients
+        gradient[-1] = 0
+        if self.intercept_penalty:
+            gradient += self._origin[:, None] * (
+                self.intercept_penalty * (self._origin @ coefficients)
+            )
+        return gradient
 
-    def by_scatters(self, scatters: list[Scatter]) -> Solve:
+    def cholesky_solver(self, scatters: list[Scatter]) -> Solve:
         """Solves exactly, given for each output the scatter of the rows weighted by curvature."""
-        if self.anchor:  # it curves the objective as one more row would, at x = 0
-            origin = Scatter(self.anchor, np.zeros(len(self.centre)), np.zeros((1, 1)))
+        if self.intercept_penalty:  # it curves the objective as one more row would, at x = 0
+            origin = Scatter(self.intercept_penalty, np.zeros(len(self.centre)), np.zeros((1, 1)))
             scatters = [each.merge(origin) for each in scatters]
         if not self.intercept:
             scatters = [each.about_zero() for each in scatters]
@@ -63,10 +65,10 @@ class Penalty:
         means = np.array([each.mean for each in scatters]).T
         return self._with_intercept(solve, [each.weight for each in scatters], means)
 
-    def by_diagonal(self, spread: Moments) -> Solve:
-        """Solves roughly, given only each column's own spread."""
+    def diagonal_solver(self, columns: Moments) -> Solve:
+        """Solves roughly, given only each column's own moments."""
         zeros = np.zeros(len(self.centre))
-        weight, mean, squares = spread.merge(Moments(zeros + self.anchor, zeros, zeros))
+        weight, mean, squares = columns.merge(Moments(zeros + self.intercept_penalty, zeros, zeros))
         diagonal = self.strength + (squares if self.intercept else squares + weight * mean**2)
         inverse = 1 / np.where(diagonal > 0, diagonal, np.inf)[:, None]
         return self._with_intercept(lambda right: right * inverse, [weight[0]], mean[:, None])

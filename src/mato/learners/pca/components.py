@@ -16,14 +16,15 @@ from mato.core.arrays import Floats
 from mato.core.errors import MatoError
 from mato.core.matrix import Matrix
 from mato.core.rows import LocalRows, Rows, gather
-from mato.learners.linear.centred import Centred
+from mato.learners.linear.centred import CentredMatrix
 from mato.learners.pca import eigen
 from mato.predictors.linear import Linear
-from mato.stats.moments import Moments, moments, scatter
+from mato.stats.moments import Moments, moments, require_finite, scatter, without_rounding_noise
 
 _EPSILON = float(np.finfo(np.float64).eps)
-_STRONG = 1e-7  # of the largest eigenvalue
-_NEAR_TIE = 1e-6
+_ACCURATE_ABOVE = 1e-7  # of the largest eigenvalue, whose rounding error the others share
+_NEAR_TIE = 1e-6  # loadings this close may swap places with the order of the rows
+_FAR_FROM_ZERO = 1e4  # mean² / variance from which centring afterwards loses four digits
 _FIRST_GUESS = 16  # components, when a share is asked of a large matrix
 
 
@@ -38,7 +39,7 @@ class Components:
 
     @property
     def ratios(self) -> Floats:
-        """Each axis's contribution to the total variance."""
+        """The explained variance ratio of each axis."""
         return self.variances / (self.total_variance or 1)
 
     @cached_property
@@ -63,17 +64,19 @@ def fit_pca(rows: Rows, keep: float | None = None, *, whiten: bool = False) -> C
             f"(n_samples={rows.count}, n_features={rows.width}), not {keep}."
         )
     with threads.single_blas(), np.errstate(over="ignore", invalid="ignore"):
-        rows, offsets, columns = _sparse_near_zero(rows)
+        rows, offsets, columns = _sparse_near_zero(without_rounding_noise(rows))
         if keep is None or keep >= 1:
             count = int(keep or most)
             found = _leading(rows, columns, count)
         else:
-            found, count = _holding(rows, columns, keep)
-    axes, variances = _signed(found.axes[:count]), found.variances[:count]
+            found, count = _for_variance_share(rows, columns, keep)
+    axes, variances = _with_fixed_signs(found.axes[:count]), found.variances[:count]
     return replace(found, axes=axes, variances=variances, mean=found.mean + offsets, whiten=whiten)
 
 
-def _holding(rows: Rows, columns: Moments | None, share: float) -> tuple[Components, int]:
+def _for_variance_share(
+    rows: Rows, columns: Moments | None, share: float
+) -> tuple[Components, int]:
     """Enough components for a share of the variance, and how many of them that takes."""
     most, count = min(rows.count, rows.width), _FIRST_GUESS
     while True:
@@ -98,36 +101,30 @@ def _leading(rows: Rows, columns: Moments | None, count: int) -> Components:
     lanczos, products = _lanczos_pays(rows, count), None
     if rows.count >= rows.width and not lanczos:
         weight, mean, products = scatter(rows)
-        total = _checked(np.trace(products))
+        total = require_finite(np.trace(products))
         values, vectors = _graded_eigenpairs(products, count)
     else:
         columns = columns or moments(rows)
-        weight, mean, total = columns.weight[0], columns.mean, _checked(columns.squares.sum())
-        values, vectors = _peeled(rows, mean, total, count, lanczos)
+        weight, mean, total = columns.weight[0], columns.mean, require_finite(columns.squares.sum())
+        values, vectors = _by_deflation(rows, mean, total, count, lanczos)
     degrees = weight * (rows.count - 1) / rows.count
     covariance = None if products is None else products / degrees
     return Components(vectors.T, values / degrees, float(total / degrees), mean, covariance)
 
 
-def _checked(total: float) -> float:
-    if not np.isfinite(total):
-        raise MatoError("The features are too large to square. Standardise them first.")
-    return total
-
-
-def _peeled(
+def _by_deflation(
     rows: Rows, mean: Floats, total: float, count: int, lanczos: bool
 ) -> tuple[Floats, Floats]:
     """Eigenpairs of AᵀA, without forming it.
 
-    An eigenvalue's error is a share of the largest one. So only the strong components are
-    kept, and any weak ones are sought again in rows from which the strong have been removed.
+    An eigenvalue's error is a share of the largest one. So only the large components are
+    kept, and any small ones are sought again in rows from which the large have been removed.
     """
     random, side = np.random.default_rng(0), min(rows.count, rows.width)
     values, axes = np.zeros(0), np.zeros((rows.width, 0))
     noise = total * (_EPSILON * (100 + max(rows.count, rows.width))) ** 2
     while total and (wanted := min(count, rows.count - 1) - len(values)):
-        centred = Centred(rows, mean, axes)
+        centred = CentredMatrix(rows, mean, axes)
         if len(values) and np.sum(centred.times(random.normal(size=(rows.width, 1))) ** 2) < noise:
             break
         # AᵀA·v reads the rows once where AAᵀ·u reads them twice, which repays longer vectors.
@@ -139,10 +136,10 @@ def _peeled(
             else:
                 found, vectors = eigen.leading(centred.row_gram(), wanted)
             vectors = centred.transposed_times(vectors) / np.sqrt(np.where(found > 0, found, 1))
-        strong = np.count_nonzero(found > max(_STRONG * found[0], noise))
-        if not strong:
+        accurate = np.count_nonzero(found > max(_ACCURATE_ABOVE * found[0], noise))
+        if not accurate:
             break
-        values, axes = np.append(values, found[:strong]), np.hstack([axes, vectors[:, :strong]])
+        values, axes = np.append(values, found[:accurate]), np.hstack([axes, vectors[:, :accurate]])
     if missing := count - len(values):
         # Any direction at right angles to the rest will do for an axis of no variance.
         spare = random.normal(size=(rows.width, missing))
@@ -159,17 +156,17 @@ def _graded_eigenpairs(products: Floats, count: int) -> tuple[Floats, Floats]:
     if values[-1] >= 1e-8 * values[0] or sizes[sizes > 0].min() > 1e-3 * sizes.max():
         return values, vectors
     divisors = np.where(sizes > 0, sizes, 1)
-    strengths, directions = eigen.leading(products / np.outer(divisors, divisors), len(sizes))
-    vectors, singular, _ = np.linalg.svd(sizes[:, None] * directions * np.sqrt(strengths))
-    singular[np.count_nonzero(strengths) :] = 0
+    eigenvalues, directions = eigen.leading(products / np.outer(divisors, divisors), len(sizes))
+    vectors, singular, _ = np.linalg.svd(sizes[:, None] * directions * np.sqrt(eigenvalues))
+    singular[np.count_nonzero(eigenvalues) :] = 0
     return singular[:count] ** 2, vectors[:, :count]
 
 
-def _signed(axes: Floats) -> Floats:
+def _with_fixed_signs(axes: Floats) -> Floats:
     """Each axis's largest loading is made positive; of nearly equal ones, the first."""
     sizes = np.abs(axes)
-    leader = (sizes >= sizes.max(axis=1, keepdims=True) * (1 - _NEAR_TIE)).argmax(axis=1)
-    return axes * np.sign(axes[np.arange(len(axes)), leader])[:, None]
+    largest = (sizes >= sizes.max(axis=1, keepdims=True) * (1 - _NEAR_TIE)).argmax(axis=1)
+    return axes * np.sign(axes[np.arange(len(axes)), largest])[:, None]
 
 
 def _sparse_near_zero(rows: Rows) -> tuple[Rows, Floats, Moments | None]:
@@ -179,7 +176,7 @@ def _sparse_near_zero(rows: Rows) -> tuple[Rows, Floats, Moments | None]:
     if dense == rows.width:
         return rows, offsets, None
     columns = moments(rows)
-    far = dense + np.flatnonzero((columns.mean**2 > 1e4 * columns.variance)[dense:])
+    far = dense + np.flatnonzero((columns.mean**2 > _FAR_FROM_ZERO * columns.variance)[dense:])
     if not len(far):
         return rows, offsets, columns
     offsets[far], whole = columns.mean[far], gather(rows)

@@ -18,9 +18,9 @@ def leading(square: Floats, count: int) -> tuple[Floats, Floats]:
     if side > 10 * count:
         values, vectors = linalg.eigh(square, subset_by_index=(side - count, side - 1))
         if len(values) == count:  # LAPACK returns fewer if the cut falls among equal eigenvalues
-            return _falling(values, vectors, count)
+            return _descending(values, vectors, count)
     values, vectors = np.linalg.eigh(square)
-    return _falling(values, vectors, count)
+    return _descending(values, vectors, count)
 
 
 def by_lanczos(times: Callable[[Floats], Floats], side: int, count: int) -> tuple[Floats, Floats]:
@@ -41,18 +41,18 @@ def by_lanczos(times: Callable[[Floats], Floats], side: int, count: int) -> tupl
         product = times(vector - vectors @ (vectors.T @ vector)).ravel()
         return product - vectors @ (vectors.T @ product)
 
-    values, vectors = _falling(*search(times, count, _TOLERANCE), count)
-    while values[0] > (bar := values[-1] * (1 + _TOLERANCE)) > 0:
-        if np.linalg.norm(left_out(random.normal(size=side))) < 1e-3 * bar:
+    values, vectors = _descending(*search(times, count, _TOLERANCE), count)
+    while values[0] > (least_kept := values[-1] * (1 + _TOLERANCE)) > 0:
+        if np.linalg.norm(left_out(random.normal(size=side))) < 1e-3 * least_kept:
             break
-        if search(left_out, 1, 0.01, ncv=min(10, side))[0][0] <= bar:
+        if search(left_out, 1, 0.01, ncv=min(10, side))[0][0] <= least_kept:
             break
         value, vector = search(left_out, 1, _TOLERANCE)
-        values, vectors = _falling(np.append(values, value), np.hstack([vectors, vector]), count)
+        values, vectors = _descending(np.append(values, value), np.hstack([vectors, vector]), count)
     return values, vectors
 
 
-def _falling(values: Floats, vectors: Floats, count: int) -> tuple[Floats, Floats]:
+def _descending(values: Floats, vectors: Floats, count: int) -> tuple[Floats, Floats]:
     """What is no more than rounding error becomes 0."""
     order = np.argsort(-values, kind="stable")[:count]
     noise = np.finfo(np.float64).eps * (8 + len(vectors)) * values.max()

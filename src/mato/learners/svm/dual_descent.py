@@ -2,11 +2,11 @@
 
 With t = ±1, the weights are w = Σ αᵢtᵢxᵢ, where α maximises
 
-    D = Σ α − ½‖w‖² − ½ Σ softnessᵢ·αᵢ²,   0 ≤ αᵢ ≤ capᵢ.
+    D = Σ α − ½‖w‖² − ½ Σ diagonalᵢ·αᵢ²,   0 ≤ αᵢ ≤ upperᵢ.
 
-The hinge loss has cap C and no softness; its square has no cap and softness 1/2C. A step sets
-one α to its best value. The loss exceeds D by a gap that is 0 only at the optimum, so the gap
-says when to stop. The intercept is the weight of one more feature, a constant.
+The hinge loss has upper = C and diagonal = 0; its square has no upper bound and diagonal = 1/2C.
+A step sets one α to its best value. The loss exceeds D by the duality gap, which is 0 only at the
+optimum, and so says when to stop. The intercept is the weight of one more feature, a constant.
 """
 
 from typing import Any, NamedTuple
@@ -22,17 +22,16 @@ from mato.core.random import shuffle
 from mato.core.vectors import LANES
 from mato.learners.linear.newton import Fit
 from mato.predictors.linear import Linear
-from mato.predictors.similarity import squared_lengths
 
-_ROWS_FETCHED = 32
-_MOST_CLASSES_A_TASK = 40
-_CELLS_A_CALL = 1 << 25  # so that Ctrl-C is seen
-_PASSES_BEFORE_REVIEW = 20  # the work that shrunken passes may do before all rows return
+_ROWS_PREFETCHED = 32
+_MAX_CLASSES_PER_TASK = 40
+_CELLS_PER_CALL = 1 << 25  # so that Ctrl-C is seen
+_MAX_SHRUNK_PASSES = 20  # the work that shrunken passes may do before all rows return
 
 
 class _Problem(NamedTuple):
     y: Ints32
-    limits: Floats  # each row's C
+    row_C: Floats  # C times the row's weight
     squares: Floats  # ‖x‖² + constant²
     constant: float
     squared: bool
@@ -51,7 +50,7 @@ class _Model(NamedTuple):
 def fit_dual(
     X: Matrix,
     y: Ints32,
-    limits: Floats,
+    row_C: Floats,
     classes: int,
     *,
     squared: bool,
@@ -62,10 +61,10 @@ def fit_dual(
 ) -> Fit:
     """Stop when the gap is under `tol` of the objective, or after `max_iter` passes' worth of work.
 
-    `limits` is each row's C. A `constant` of 0 leaves out the intercept.
+    A `constant` of 0 leaves out the intercept.
     """
-    squares = sealed(squared_lengths(X) + constant**2)
-    problem = _Problem(sealed(y, np.int32), sealed(limits), squares, float(constant), squared)
+    squares = sealed(X.squared_norms() + constant**2)
+    problem = _Problem(sealed(y, np.int32), sealed(row_C), squares, float(constant), squared)
 
     def fit(group: Ints) -> tuple[_Model, int, bool]:
         lanes = 1 if len(group) == 1 else -(-len(group) // LANES) * LANES
@@ -90,7 +89,7 @@ def _groups(X: Matrix, classes: int) -> list[Ints]:
         return [np.array([1])]
     if classes <= 3 or X.cells < 2 * X.dense.size:
         return list(np.arange(classes)[:, None])
-    tasks = max(2, -(-classes // _MOST_CLASSES_A_TASK))
+    tasks = max(2, -(-classes // _MAX_CLASSES_PER_TASK))
     size = -(-classes // (tasks * LANES)) * LANES
     return np.split(np.arange(classes), range(size, classes, size))
 
@@ -98,26 +97,27 @@ def _groups(X: Matrix, classes: int) -> list[Ints]:
 def _descend(
     X: Matrix, problem: _Problem, model: _Model, tol: float, max_iter: int, seed: int
 ) -> tuple[int, bool]:
-    """Review every row, then work on those that still move; and again, until the gap closes."""
-    everyone = np.flatnonzero(problem.limits > 0)
+    """A full pass, then passes over the rows that still move (shrinking), until the gap closes."""
+    all_rows = np.flatnonzero(problem.row_C > 0)
     random = np.array([seed], np.uint64)
-    visits_a_call = max(1, _CELLS_A_CALL * len(X) // ((X.cells + 16 * len(X)) * len(model.classes)))
-    visits, most, dual, slack = 0, max_iter * len(everyone), 0.0, np.inf
+    cells_per_pass = (X.cells + 16 * len(X)) * len(model.classes)
+    visits_per_call = max(1, _CELLS_PER_CALL * len(X) // cells_per_pass)
+    visits, most, dual, shrink_above = 0, max_iter * len(all_rows), 0.0, np.inf
     while visits < most:
-        rows, target, stop = everyone.copy(), np.inf, visits + 1
+        rows, target, stop = all_rows.copy(), np.inf, visits + 1
         while visits < stop:
             threads.checkpoint()
-            allowed = min(stop - visits, visits_a_call)
-            left, made, gap, gain, slack = _passes(
-                X.arrays, problem, model, rows, random, slack, target, allowed
+            allowed = min(stop - visits, visits_per_call)
+            left, made, gap, gain, shrink_above = _passes(
+                X.arrays, problem, model, rows, random, shrink_above, target, allowed
             )
             rows, visits, dual = rows[:left], visits + made, dual + gain
-            is_review = target == np.inf
-            if gap <= tol * dual and (is_review or len(rows) == len(everyone)):
-                return -(-visits // len(everyone)), True
-            if is_review:
+            is_full_pass = target == np.inf
+            if gap <= tol * dual and (is_full_pass or len(rows) == len(all_rows)):
+                return -(-visits // len(all_rows)), True
+            if is_full_pass:
                 target = max(gap / 10, tol * dual / 2)
-                stop = min(most, visits + _PASSES_BEFORE_REVIEW * len(everyone))
+                stop = min(most, visits + _MAX_SHRUNK_PASSES * len(all_rows))
             elif gap <= target or not len(rows):
                 break
     return max_iter, False
@@ -130,60 +130,60 @@ def _passes(
     model: _Model,
     rows: Ints,
     random: Any,
-    slack: float,
+    shrink_above: float,
     target: float,
     allowed: int,
 ) -> tuple[int, int, float, float, float]:
     """Pass over `rows` until their gap is within `target`, or the visits allowed are made.
 
-    A row drops out when every α is pressed against a bound by more than `slack`, a tenth of
-    the largest slope still open to a step. Returns how many rows are left at the front of `rows`,
-    the visits made, the last pass's gap, the gain in D and the slack. (With an array in that
-    tuple, Numba would turn Ctrl-C into a SystemError.)
+    A row drops out when every α is pressed against a bound by a gradient over `shrink_above`,
+    a tenth of the largest projected gradient. Returns how many rows are left at the front of
+    `rows`, the visits made, the last pass's gap, the gain in D and `shrink_above`. (With an
+    array in that tuple, Numba would turn Ctrl-C into a SystemError.)
     """
-    y, limits, squares, constant, squared = problem
+    y, row_C, squares, constant, squared = problem
     classes, alpha, _, sparse, _ = model
     margins, steps = np.zeros(sparse.shape[1]), np.zeros(sparse.shape[1])
     visits, gain = 0, 0.0
     while True:
         random[0] = shuffle(rows, random[0])
-        gap, steepest, kept = 0.0, 0.0, 0
+        gap, largest_gradient, kept = 0.0, 0.0, 0
         for position in range(len(rows)):
-            if position % _ROWS_FETCHED == 0:
-                _fetch(X, problem, alpha, rows, position)
+            if position % _ROWS_PREFETCHED == 0:
+                _prefetch_rows(X, problem, alpha, rows, position)
             row = rows[position]
             _score(X, row, model, margins)
-            limit, moved, settled = limits[row], False, True
-            cap, softness = (np.inf, 0.5 / limit) if squared else (limit, 0.0)
-            curvature = max(squares[row] + softness, 1e-300)
+            limit, moved, shrinks = row_C[row], False, True
+            upper, diagonal = (np.inf, 0.5 / limit) if squared else (limit, 0.0)
+            curvature = max(squares[row] + diagonal, 1e-300)
             for k in range(len(classes)):
                 sign, old = 1.0 if y[row] == classes[k] else -1.0, alpha[row, k]
-                shortfall = 1 - sign * margins[k]
-                slope, loss = shortfall - softness * old, max(shortfall, 0.0)
-                new = min(max(old + slope / curvature, 0.0), cap)
+                violation = 1 - sign * margins[k]
+                gradient, loss = violation - diagonal * old, max(violation, 0.0)
+                new = min(max(old + gradient / curvature, 0.0), upper)
                 gap += limit * (loss * loss if squared else loss)
-                gap -= old * (shortfall - 0.5 * softness * old)
-                gain += (new - old) * (slope - 0.5 * curvature * (new - old))
-                steepest = max(steepest, abs(slope) if new != old else 0.0)
-                settled &= (new == old) & (abs(slope) > slack)
+                gap -= old * (violation - 0.5 * diagonal * old)
+                gain += (new - old) * (gradient - 0.5 * curvature * (new - old))
+                largest_gradient = max(largest_gradient, abs(gradient) if new != old else 0.0)
+                shrinks &= (new == old) & (abs(gradient) > shrink_above)
                 moved |= new != old
                 alpha[row, k], steps[k] = new, sign * (new - old)
             if moved:
                 _add_row(X, row, constant, steps, model)
             rows[kept] = row
-            kept += not settled
-        visits, rows, slack = visits + len(rows), rows[:kept], steepest / 10
+            kept += not shrinks
+        visits, rows, shrink_above = visits + len(rows), rows[:kept], largest_gradient / 10
         if gap <= target or visits >= allowed or kept == 0:
-            return kept, visits, gap, gain, slack
+            return kept, visits, gap, gain, shrink_above
 
 
 @kernel
-def _fetch(X: Any, problem: _Problem, alpha: Floats, rows: Ints, first: int) -> None:
+def _prefetch_rows(X: Any, problem: _Problem, alpha: Floats, rows: Ints, first: int) -> None:
     """Ask for the start of each coming row, so that their cache misses overlap."""
     dense, indptr, indices, data = X
-    for row in rows[first : first + _ROWS_FETCHED]:
+    for row in rows[first : first + _ROWS_PREFETCHED]:
         prefetch(problem.y, row)
-        prefetch(problem.limits, row)
+        prefetch(problem.row_C, row)
         prefetch(problem.squares, row)
         prefetch(alpha, row * alpha.shape[1])
         for j in range(0, min(dense.shape[1], 8 * LANES), LANES):

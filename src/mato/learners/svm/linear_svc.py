@@ -3,6 +3,10 @@
     C·Σ w·loss(t·(x·W + b)) + ½‖W‖² + ½(b / intercept_scaling)²,
 
 where the loss is the hinge, max(0, 1 − z), or its square.
+
+Each of the three solvers is the only fast one for some of the benchmarks: dual coordinate descent
+for text, Newton's method (logistic regression's) for the squared hinge on dense rows, and the
+interior-point method for the plain hinge, which has no Hessian.
 """
 
 from dataclasses import dataclass
@@ -15,11 +19,12 @@ from mato.core.rows import LocalRows
 from mato.learners.linear import losses, newton
 from mato.learners.linear.newton import Fit
 from mato.learners.svm.dual_descent import fit_dual
-from mato.learners.svm.interior import fit_hinge
-from mato.predictors.similarity import squared_lengths
+from mato.learners.svm.interior_point import fit_hinge
 
 _DUAL_PATIENCE = 100  # passes, after which a second-order method is the better bet
-_WIDEST_INTERIOR = 1000
+_WIDEST_INTERIOR = 1000  # each of its steps factors a matrix of this side
+_NARROW = 100  # features, up to which Newton's Hessian costs only a few passes
+_WELL_CONDITIONED = 25  # the mean of C·‖x‖² up to which the dual converges quickly
 
 
 @dataclass(frozen=True)
@@ -43,16 +48,16 @@ def fit_linear_svc(
 ) -> Fit:
     """By the method that suits the loss and the data."""
     weights = np.ones(len(X)) if weights is None else weights
-    limits, squared = settings.C * weights, settings.loss == "squared_hinge"
+    row_C, squared = settings.C * weights, settings.loss == "squared_hinge"
     constant = settings.intercept_scaling * settings.fit_intercept
     # Whether a second-order method may take over.
     free_choice = settings.dual == "auto" and (squared or X.width <= min(len(X), _WIDEST_INTERIOR))
     start = None
-    if _suits_dual(X, limits) if free_choice else settings.dual:
+    if _suits_dual(X, row_C) if free_choice else settings.dual:
         fit = fit_dual(
             X,
             y,
-            limits,
+            row_C,
             classes,
             squared=squared,
             constant=constant,
@@ -65,7 +70,7 @@ def fit_linear_svc(
         start = fit.record
     if not squared:
         return fit_hinge(
-            X, y, limits, classes, constant=constant, tol=settings.tol, max_iter=settings.max_iter
+            X, y, row_C, classes, constant=constant, tol=settings.tol, max_iter=settings.max_iter
         )
     return newton.minimise(
         LocalRows(X, y, weights),
@@ -73,16 +78,16 @@ def fit_linear_svc(
         1 if classes == 2 else classes,
         1 / settings.C,
         intercept=settings.fit_intercept,
-        anchor=1 / settings.C / settings.intercept_scaling**2,
+        intercept_penalty=1 / settings.C / settings.intercept_scaling**2,
         start=start,
         tol=np.sqrt(settings.tol / 100),  # it is squared there; the last digits come cheap
         max_iter=settings.max_iter,
     )
 
 
-def _suits_dual(X: Matrix, limits: Floats) -> bool:
+def _suits_dual(X: Matrix, row_C: Floats) -> bool:
     """Narrow rows make Newton's Hessian cheap. Otherwise the dual wins if it is well conditioned:
     when features outnumber rows, or C·‖x‖² is small, as it is for rows of unit length."""
-    if X.width <= 100:
+    if X.width <= _NARROW:
         return False
-    return X.width >= len(X) or float(limits @ squared_lengths(X)) <= 25 * len(X)
+    return X.width >= len(X) or float(row_C @ X.squared_norms()) <= _WELL_CONDITIONED * len(X)

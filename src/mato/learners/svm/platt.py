@@ -1,15 +1,15 @@
-"""Platt's scaling of a support vector machine, without its bias, so that no label changes."""
+"""Probabilities for an SVC: Platt scaling on held-out folds, with no bias, so no label changes."""
 
 import numpy as np
-from scipy.optimize import minimize_scalar
 
 from mato.core import threads
 from mato.core.arrays import Floats, Ints32
 from mato.core.matrix import Matrix
 from mato.learners.svm.svc import SVCSettings, fit_svc
-from mato.stats.links import log_probabilities
+from mato.stats import calibration
 
 _FOLDS = 5
+_LEAST_SCALE = float(np.exp(-5))  # above 0, so that the most probable class is the predicted one
 
 
 def fit_scale(
@@ -20,7 +20,7 @@ def fit_scale(
     counts = np.bincount(y[weights > 0], minlength=classes)
     # The only row of a class is never held out: nothing could be learnt in its place.
     rows = np.random.default_rng(seed).permutation(np.flatnonzero((weights > 0) & (counts[y] > 1)))
-    rows = rows[np.argsort(y[rows], kind="stable")]  # dealt in turn, each class is spread evenly
+    rows = rows[np.argsort(y[rows], kind="stable")]  # so that the folds are stratified
     if not len(rows):
         return 1.0
     folds = [rows[first::_FOLDS] for first in range(min(_FOLDS, len(rows)))]
@@ -31,13 +31,10 @@ def fit_scale(
         return fit_svc(X, y, others, classes, settings).record.margins(X[fold])
 
     margins, rows = np.vstack(threads.run(held_out_margins, folds)), np.concatenate(folds)
-    # Laplace's rule keeps some doubt, so that a clean split does not send s to infinity.
-    doubt = 1 / (counts[y[rows]] + 2) if classes == 2 else np.full(len(rows), 1 / (len(rows) + 2))
-    targets = np.repeat(doubt[:, None] / (classes - 1), classes, axis=1)
-    targets[np.arange(len(rows)), y[rows]] = 1 - doubt
-    targets *= weights[rows, None]
-
-    def log_loss(log_scale: float) -> float:
-        return -float(np.vdot(targets, log_probabilities(np.exp(log_scale) * margins)))
-
-    return float(np.exp(minimize_scalar(log_loss, bounds=(-5, 10), method="bounded").x))
+    # Platt's smoothed targets keep separable classes from sending s to infinity.
+    smoothing = (
+        1 / (counts[y[rows]] + 2) if classes == 2 else np.full(len(rows), 1 / (len(rows) + 2))
+    )
+    targets = np.repeat(smoothing[:, None] / (classes - 1), classes, axis=1)
+    targets[np.arange(len(rows)), y[rows]] = 1 - smoothing
+    return max(calibration.fit_scale(margins, targets, weights[rows]), _LEAST_SCALE)

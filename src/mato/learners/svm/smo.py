@@ -5,7 +5,7 @@
 where y = ±1, and βᵢ lies between 0 and yᵢCᵢ. The gradient is g = y − Kβ. At the optimum no βᵢ
 that can rise has a larger gradient than any βⱼ that can fall; the largest such excess is the gap.
 
-Each round takes a working set of the worst offenders, improves it pair by pair on its own small
+Each round takes a working set of the worst violators, improves it pair by pair on its own small
 block of K, and then updates every gradient with one matrix product.
 """
 
@@ -17,12 +17,12 @@ import numpy as np
 from mato.core import threads
 from mato.core.arrays import Array, Floats, Ints
 from mato.core.jit import kernel
-from mato.learners.svm.gram import Gram, StoredGram
+from mato.learners.svm.kernel_matrix import KernelMatrix, StoredKernelMatrix
 
-_WORKING_SET = 384
-_SOLVED_WHOLE = 2048  # a problem of no more rows is its own working set
+_WORKING_SET = 384  # its block of K stays in the second-level cache
+_SMALL_PROBLEM = 2048  # a problem of no more rows is its own working set
 _ROUNDS_BEFORE_SHRINKING = 4
-_INDEX_MASK = _SOLVED_WHOLE - 1  # all ones, and covers any row of a working set
+_INDEX_MASK = _SMALL_PROBLEM - 1  # all ones, and covers any row of a working set
 
 # A problem's state is one array with these four rows, so that some rows of it are one index away.
 _BETA, _GRADIENT, _LOWER, _UPPER = range(4)
@@ -35,7 +35,9 @@ class Solution(NamedTuple):
     converged: bool
 
 
-def solve(gram: Gram, bounds: Floats, tol: float, max_steps: int, shrinking: bool) -> Solution:
+def solve(
+    gram: KernelMatrix, bounds: Floats, tol: float, max_steps: int, shrinking: bool
+) -> Solution:
     """`bounds` is yᵢCᵢ: never 0, and of both signs."""
     state = _start(bounds)
     solver = _Solver(tol, max_steps, shrinking)
@@ -51,11 +53,11 @@ class _Solver:
     steps_left: int
     shrinking: bool
 
-    def improve(self, gram: Gram, state: Floats) -> None:
+    def improve(self, gram: KernelMatrix, state: Floats) -> None:
         """Close the gap among these rows."""
         count = state.shape[1]
-        whole = gram.block(np.arange(count)) if count <= _SOLVED_WHOLE else None
-        gram = gram if whole is None else StoredGram(whole)
+        whole = gram.block(np.arange(count)) if count <= _SMALL_PROBLEM else None
+        gram = gram if whole is None else StoredKernelMatrix(whole)
         working, rounds = np.empty(0, np.int64), 0
         while self.steps_left > 0:
             threads.checkpoint()
@@ -64,9 +66,9 @@ class _Solver:
                 return
             rounds += 1
             if self.shrinking and gram.shrinks_well and rounds % _ROUNDS_BEFORE_SHRINKING == 0:
-                in_play = _in_play(state, rising, falling)
-                if 2 * np.count_nonzero(in_play) < count:
-                    self._improve_shrunk(gram, state, in_play)
+                is_active = _active(state, rising, falling)
+                if 2 * np.count_nonzero(is_active) < count:
+                    self._improve_shrunk(gram, state, is_active)
                     continue
             steps_before = self.steps_left
             if whole is None:
@@ -77,7 +79,7 @@ class _Solver:
             if self.steps_left == steps_before:
                 return  # rounding error hides what is left of the gap
 
-    def _round(self, gram: Gram, state: Floats, working: Ints, gap: float) -> None:
+    def _round(self, gram: KernelMatrix, state: Floats, working: Ints, gap: float) -> None:
         local = state.take(working, axis=1)
         # The other rows will move the target, so precision here would be wasted.
         tol = max(self.tol / 2, gap / 10)
@@ -87,15 +89,15 @@ class _Solver:
         state[_BETA, working] = local[_BETA]
         state[_GRADIENT] -= gram.times(working[moved], steps[moved])
 
-    def _improve_shrunk(self, gram: Gram, state: Floats, in_play: Array) -> None:
+    def _improve_shrunk(self, gram: KernelMatrix, state: Floats, is_active: Array) -> None:
         """Solve without the rows that look settled, then bring their gradients up to date."""
-        active, resting = np.flatnonzero(in_play), np.flatnonzero(~in_play)
+        active, inactive = np.flatnonzero(is_active), np.flatnonzero(~is_active)
         local = state.take(active, axis=1)
-        self.improve(gram.among(active), local)
+        self.improve(gram.subset(active), local)
         steps = local[_BETA] - state[_BETA, active]
         moved = np.flatnonzero(steps)
         state[:, active] = local
-        state[_GRADIENT, resting] -= gram.times(active[moved], steps[moved], resting)
+        state[_GRADIENT, inactive] -= gram.times(active[moved], steps[moved], inactive)
 
     def _improve_block(self, block: Array, state: Floats, tol: float, most: int) -> None:
         self.steps_left -= _step_pairs(block, state, tol, min(most, self.steps_left))
@@ -111,7 +113,7 @@ def _start(bounds: Floats) -> Floats:
 
 
 @kernel(reorder=True)
-def _ranked(value: float) -> Any:
+def _sortable(value: float) -> Any:
     """An integer in the same order as `value`: a maximum of floats would not vectorise."""
     bits = np.float64(value).view(np.int64)
     return bits ^ ((bits >> 63) & 0x7FFF_FFFF_FFFF_FFFF)
@@ -123,7 +125,7 @@ def _step_pairs(block: Array, state: Floats, tol: float, most: int) -> int:
 
     i has the largest gradient of those that can rise. A step of δ gains δ·slope − ½δ²·curvature,
     with slope gᵢ − gⱼ and curvature Kᵢᵢ + Kⱼⱼ − 2Kᵢⱼ, so j has the largest slope²/curvature.
-    A candidate's index rides in the low bits of its rank, which makes each search one maximum.
+    A candidate's index is kept in the low bits of its score, which makes each search one maximum.
     """
     beta, gradient, lower, upper = state[_BETA], state[_GRADIENT], state[_LOWER], state[_UPPER]
     count = len(beta)
@@ -132,20 +134,20 @@ def _step_pairs(block: Array, state: Floats, tol: float, most: int) -> int:
         diagonal[t] = block[t, t]
     i, j, step = 0, 0, 0.0
     for taken in range(most + 1):
-        row_i, row_j, best = block[i], block[j], _ranked(-np.inf)
+        row_i, row_j, best = block[i], block[j], _sortable(-np.inf)
         for t in range(count):
             value = gradient[t] - step * (np.float64(row_i[t]) - row_j[t])
             gradient[t] = value
-            best = max(best, _ranked(value if beta[t] < upper[t] else -np.inf) & ~_INDEX_MASK | t)
+            best = max(best, _sortable(value if beta[t] < upper[t] else -np.inf) & ~_INDEX_MASK | t)
         i = best & _INDEX_MASK
         row_i, top, own, best, gap = block[i], gradient[i], diagonal[i], 0, 0
         for t in range(count):
             slope = top - gradient[t]
             slope = slope if (beta[t] > lower[t]) & (slope > 0) else 0.0
             curvature = max(own + diagonal[t] - 2.0 * row_i[t], 1e-12)
-            best = max(best, _ranked(slope * slope / curvature) & ~_INDEX_MASK | t)
-            gap = max(gap, _ranked(slope))
-        if taken == most or gap < _ranked(tol) or beta[i] >= upper[i]:
+            best = max(best, _sortable(slope * slope / curvature) & ~_INDEX_MASK | t)
+            gap = max(gap, _sortable(slope))
+        if taken == most or gap < _sortable(tol) or beta[i] >= upper[i]:
             return taken
         j = best & _INDEX_MASK
         room_i, room_j = upper[i] - beta[i], beta[j] - lower[j]
@@ -167,14 +169,14 @@ def _extremes(state: Floats) -> tuple[float, float]:
     return rising, falling
 
 
-def _in_play(state: Floats, rising: float, falling: float) -> Array:
+def _active(state: Floats, rising: float, falling: float) -> Array:
     """The rows that could gain from a step with some other row."""
     beta, gradient, lower, upper = state
     return ((beta < upper) & (gradient >= falling)) | ((beta > lower) & (gradient <= rising))
 
 
 def _working_set(state: Floats, previous: Ints, rising: float, falling: float) -> Ints:
-    """The rows keenest to rise and to fall, then the newest of the last set that are still free.
+    """The worst violators in each direction, then the newest of the last set that are still free.
 
     Keeping some stops the rounds from undoing one another.
     """
@@ -182,31 +184,31 @@ def _working_set(state: Floats, previous: Ints, rising: float, falling: float) -
     kept = previous[(lower[previous] < beta[previous]) & (beta[previous] < upper[previous])]
     kept = kept[: _WORKING_SET // 2]
     each = (_WORKING_SET - len(kept)) // 2
-    keenness = _keenness(state, kept, rising, falling)
-    keenness.partition(-each, axis=1)
-    return _merged(keenness[:, -each:].ravel(), kept, len(gradient))
+    violations = _violations(state, kept, rising, falling)
+    violations.partition(-each, axis=1)
+    return _merged(violations[:, -each:].ravel(), kept, len(gradient))
 
 
 @kernel(reorder=True)
-def _keenness(state: Floats, kept: Ints, rising: float, falling: float) -> Ints:
-    """To rise and to fall: the excess in the high half of a word, or 0, and the row in the low."""
-    keenness = np.empty((2, state.shape[1]), np.int64)
+def _violations(state: Floats, kept: Ints, rising: float, falling: float) -> Ints:
+    """Upwards and downwards: the violation in the high half of an integer, the row in the low."""
+    violations = np.empty((2, state.shape[1]), np.int64)
     for t in range(state.shape[1]):
         beta, gradient = state[_BETA, t], state[_GRADIENT, t]
         up = gradient - falling if beta < state[_UPPER, t] else 0.0
         down = rising - gradient if beta > state[_LOWER, t] else 0.0
-        keenness[0, t] = _ranked(max(up, 0.0)) >> 32 << 32 | t
-        keenness[1, t] = _ranked(max(down, 0.0)) >> 32 << 32 | t
+        violations[0, t] = _sortable(max(up, 0.0)) >> 32 << 32 | t
+        violations[1, t] = _sortable(max(down, 0.0)) >> 32 << 32 | t
     for t in kept:
-        keenness[0, t] = keenness[1, t] = t
-    return keenness
+        violations[0, t] = violations[1, t] = t
+    return violations
 
 
 @kernel
-def _merged(keenest: Ints, kept: Ints, count: int) -> Ints:
-    working, size = np.empty(len(keenest) + len(kept), np.int64), 0
+def _merged(worst: Ints, kept: Ints, count: int) -> Ints:
+    working, size = np.empty(len(worst) + len(kept), np.int64), 0
     chosen = np.zeros(count, np.bool_)
-    for word in keenest:
+    for word in worst:
         row = word & 0xFFFF_FFFF
         if word >> 32 and not chosen[row]:
             working[size], chosen[row] = row, True

@@ -13,13 +13,19 @@ from mato.core.errors import MatoError
 from mato.core.matrix import Matrix
 from mato.core.rows import LocalRows
 from mato.learners.svm import smo
-from mato.learners.svm.gram import ComputedGram, Gram, StoredGram, cost, whole_matrix
+from mato.learners.svm.kernel_matrix import (
+    CachedKernelMatrix,
+    KernelMatrix,
+    StoredKernelMatrix,
+    cost,
+    full_matrix,
+)
 from mato.predictors.kernel import Kernel
-from mato.predictors.similarity import Points, Similarity
+from mato.predictors.kernel_functions import KernelFunction, KernelRows
 from mato.stats.moments import Moments, moments
 
 _OVERFLOW = "The kernel's values are too large to compute. Standardise the features."
-_WALKOVER = 3.0  # the decision value against a class that has no rows
+_UNOPPOSED = 3.0  # the decision value against a class that has no rows
 _DENSE_ENOUGH = 0.15  # from this share of entries, BLAS beats a sparse product
 
 
@@ -51,18 +57,18 @@ def fit_svc(
         X = Matrix.of(X.all_dense())
     columns = moments(LocalRows(X))
     gamma = _gamma(settings.gamma, columns)
-    similarity = Similarity(settings.kernel, gamma, int(settings.degree), float(settings.coef0))
+    function = KernelFunction(settings.kernel, gamma, int(settings.degree), float(settings.coef0))
     centre = columns.mean[: X.dense_width].copy()
-    limits = settings.C * (np.ones(len(X)) if weights is None else weights)
+    row_C = settings.C * (np.ones(len(X)) if weights is None else weights)
     order = np.argsort(y, kind="stable")
-    order = order[limits[order] > 0]
-    y, limits = y[order], limits[order]
+    order = order[row_C[order] > 0]
+    y, row_C = y[order], row_C[order]
     members = np.split(np.arange(len(y)), np.searchsorted(y, np.arange(1, classes)))
-    dtype = _precision(similarity, X, centre, limits, settings.tol)
-    points = Points.of(X, similarity.shift(centre), dtype)[order]
+    dtype = _precision(function, X, centre, row_C, settings.tol)
+    points = KernelRows.of(X, function.shift(centre), dtype)[order]
     with threads.single_blas():
-        gram = _gram(similarity, points, classes, settings.cache_size * 2**20)
-        solve = partial(_solve_pair, gram, limits, settings)
+        gram = _kernel_matrix(function, points, classes, settings.cache_size * 2**20)
+        solve = partial(_solve_pair, gram, row_C, settings)
         # Tiny problems are mostly Python, and threads would only queue for its lock.
         with threads.limit(1 if len(y) < 64 * classes else None):
             solutions = threads.run(solve, combinations(members, 2))
@@ -70,7 +76,7 @@ def fit_svc(
     supporting = coefficients.any(axis=1)
     vectors = X[order[supporting]]
     record = Kernel(
-        similarity,
+        function,
         vectors.dense.astype(np.float64, copy=False),
         vectors.indptr,
         vectors.indices,
@@ -87,17 +93,17 @@ def fit_svc(
 
 
 def _solve_pair(
-    gram: Gram, limits: Floats, settings: SVCSettings, pair: tuple[Ints, Ints]
+    gram: KernelMatrix, row_C: Floats, settings: SVCSettings, pair: tuple[Ints, Ints]
 ) -> smo.Solution:
     earlier, later = pair
     rows = np.concatenate([earlier, later])
     if not (len(earlier) and len(later)):
-        walkover = _WALKOVER * (bool(len(later)) - bool(len(earlier)))
-        return smo.Solution(np.zeros(len(rows)), walkover, 0, True)
-    bounds = limits[rows]
+        unopposed = _UNOPPOSED * (bool(len(later)) - bool(len(earlier)))
+        return smo.Solution(np.zeros(len(rows)), unopposed, 0, True)
+    bounds = row_C[rows]
     bounds[: len(earlier)] *= -1
     most = settings.max_iter if settings.max_iter >= 0 else max(10_000_000, 100 * len(rows))
-    return smo.solve(gram.among(rows), bounds, float(settings.tol), int(most), settings.shrinking)
+    return smo.solve(gram.subset(rows), bounds, float(settings.tol), int(most), settings.shrinking)
 
 
 def _tabulate(solutions: list[smo.Solution], members: list[Ints]) -> tuple[Floats, Floats]:
@@ -119,37 +125,40 @@ def _gamma(gamma: float | str, columns: Moments) -> float:
         return float(gamma)
     if not len(columns.mean):
         return 1.0
-    spread = columns.variance.mean() + columns.mean.var() if gamma == "scale" else 1
-    return float(1 / (len(columns.mean) * spread)) if spread > 0 else 1.0
+    squares = columns.variance.mean() + columns.mean.var()
+    variance = Moments(np.ones(1), columns.mean.mean(), squares).scale[0] ** 2
+    return float(1 / (len(columns.mean) * (variance if gamma == "scale" else 1)))
 
 
 def _precision(
-    similarity: Similarity, X: Matrix, centre: Floats, limits: Floats, tol: float
+    function: KernelFunction, X: Matrix, centre: Floats, row_C: Floats, tol: float
 ) -> Any:
     """float32 doubles the speed and the cache. Use it if its rounding stays near `tol`."""
-    shift = similarity.shift(centre)
-    squares = np.concatenate(X.each(lambda part, _: Points.of(part, shift).squares))
-    gamma, longest = similarity.gamma, squares.max()
+    shift = function.shift(centre)
+    squares = np.concatenate(X.each(lambda part, _: KernelRows.of(part, shift).squares))
+    gamma, largest = function.gamma, squares.max()
     with np.errstate(over="ignore", invalid="ignore"):
-        if similarity.kind == "rbf":
-            typical, worst = 1 + gamma * squares.mean(), 1 + gamma * longest
-        elif similarity.kind == "poly":
-            values = (gamma * squares + abs(similarity.coef0)) ** similarity.degree
+        if function.kind == "rbf":
+            typical, worst = 1 + gamma * squares.mean(), 1 + gamma * largest
+        elif function.kind == "poly":
+            values = (gamma * squares + abs(function.coef0)) ** function.degree
             typical, worst = values.mean(), values.max()
         else:
-            typical, worst = squares.mean(), longest
+            typical, worst = squares.mean(), largest
     if not np.isfinite(worst):
         raise MatoError(_OVERFLOW)
     rounding = 2.0**-24
     # A gradient adds up the errors of many kernel values, each times a β of at most C.
-    drift = rounding * typical * np.linalg.norm(limits)
-    in_range = 1e-20 < longest < 1e20 and gamma < 1e20
+    drift = rounding * typical * np.linalg.norm(row_C)
+    in_range = 1e-20 < largest < 1e20 and gamma < 1e20
     return np.float32 if in_range and max(drift / 10, rounding * worst) < tol else np.float64
 
 
-def _gram(similarity: Similarity, points: Points, classes: int, budget: float) -> Gram:
-    """Store all of K if it is small or its values are dear, the sooner if pairs share it."""
+def _kernel_matrix(
+    function: KernelFunction, points: KernelRows, classes: int, budget: float
+) -> KernelMatrix:
+    """Store all of K if it is small or its values are costly, more readily if pairs share it."""
     fits = len(points) * points.squares.nbytes <= budget
     if fits and len(points) <= cost(points) * (8 if classes == 2 else 64):
-        return StoredGram(whole_matrix(similarity, points))
-    return ComputedGram(similarity, points, budget)
+        return StoredKernelMatrix(full_matrix(function, points))
+    return CachedKernelMatrix(function, points, budget)

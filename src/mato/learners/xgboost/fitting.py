@@ -69,12 +69,12 @@ def fit_boosting(
     kinds = np.full(X.width, "q")
     kinds[list(categorical)] = "c"
 
-    class Table(xgboost.QuantileDMatrix):
+    class _DMatrix(xgboost.QuantileDMatrix):
         # Each round reads this back, a string a feature, though only the C++ side needs it.
         feature_types: Any = vars(xgboost.DMatrix)["feature_types"].getter(lambda _: None)
 
-    def table(X: Matrix, y: Array, weights: Floats | None, like: Any = None) -> Any:
-        return Table(
+    def dmatrix(X: Matrix, y: Array, weights: Floats | None, like: Any = None) -> Any:
+        return _DMatrix(
             single_precision(X, units.shifts),
             (y - units.centre) / units.scale,
             weight=weights,
@@ -86,8 +86,8 @@ def fit_boosting(
         )
 
     try:
-        training = table(X, y, weights)
-        held_out = [table(*stop_on, training)] if stop_on else []
+        training = dmatrix(X, y, weights)
+        held_out = [dmatrix(*stop_on, training)] if stop_on else []
         booster = xgboost.Booster(settings, [training, *held_out])
         losses = _boost(booster, training, held_out, rounds, patience)
     except xgboost.core.XGBoostError as error:
@@ -135,9 +135,9 @@ def units_of(
     if classes:
         return Units(shifts, medians, 0.0, 1.0)
     centre = float(np.average(y, weights=weights))
-    reach = float(np.abs(y - centre).max()) or 1.0
-    spread = np.sqrt(np.average(((y - centre) / reach) ** 2, weights=weights))
-    return Units(shifts, medians, centre, float(reach * spread) or 1.0)
+    largest = float(np.abs(y - centre).max()) or 1.0
+    spread = np.sqrt(np.average(((y - centre) / largest) ** 2, weights=weights))
+    return Units(shifts, medians, centre, float(largest * spread) or 1.0)
 
 
 def single_precision(X: Matrix, shifts: Floats) -> Any:

@@ -66,9 +66,9 @@ def test_seeding_finds_a_tiny_far_cluster_in_wide_rows():
 def test_bounds_spare_most_rows(monkeypatch):
     searched, search = [], nearest.search
 
-    def counting(points, rows, *others):
+    def counting(scaled, rows, *others):
         searched.append(len(rows))
-        search(points, rows, *others)
+        search(scaled, rows, *others)
 
     monkeypatch.setattr(nearest, "search", counting)
     X = np.random.default_rng(0).normal(size=(5000, 4))

@@ -6,7 +6,7 @@ from mato.core import threads
 from mato.core.matrix import Matrix
 from mato.core.random import shuffle
 from mato.core.rows import LocalRows
-from mato.learners.linear import curvature
+from mato.learners.linear import step_size
 from mato.learners.linear.descent import DescentSettings, fit_descent
 from mato.stats import links
 
@@ -93,7 +93,7 @@ def test_the_derived_rate_never_diverges(rule, seed):
 
 
 def test_a_derived_rate_that_is_too_large_is_halved(monkeypatch):
-    monkeypatch.setattr(curvature, "of_all_rows", lambda *_: 0.01)
+    monkeypatch.setattr(step_size, "largest_eigenvalue", lambda *_: 0.01)
     X, y, _ = synthetic(80, 2)
     fit = fit_descent(LocalRows(Matrix.of(X), y), 2, DescentSettings(), 0)
     assert fit.converged
@@ -106,8 +106,10 @@ def test_curvature_is_near_the_largest_eigenvalue():
     wide = np.c_[X, np.ones(len(X))]
     rows = LocalRows(Matrix.of(X), y, s)
     largest = np.linalg.eigvalsh(wide.T * s @ wide)[-1]
-    assert curvature.of_all_rows(rows, True) == pytest.approx(largest, rel=0.02)
-    assert curvature.of_one_row(rows, True) == pytest.approx((s * (wide**2).sum(axis=1)).max())
+    assert step_size.largest_eigenvalue(rows, True) == pytest.approx(largest, rel=0.02)
+    assert step_size.largest_squared_norm(rows, True) == pytest.approx(
+        (s * (wide**2).sum(axis=1)).max()
+    )
 
 
 def test_every_order_is_about_as_likely():

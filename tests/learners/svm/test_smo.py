@@ -3,12 +3,14 @@ import pytest
 from sklearn.metrics.pairwise import rbf_kernel
 
 from mato.learners.svm import smo
-from mato.learners.svm.gram import StoredGram
+from mato.learners.svm.kernel_matrix import StoredKernelMatrix
 
 
 def test_two_points_have_the_exact_answer():
     x = np.array([1.0, 3.0])
-    solution = smo.solve(StoredGram(np.outer(x, x)), np.array([-10.0, 10.0]), 1e-9, 100, True)
+    solution = smo.solve(
+        StoredKernelMatrix(np.outer(x, x)), np.array([-10.0, 10.0]), 1e-9, 100, True
+    )
     assert solution.beta.tolist() == [-0.5, 0.5]
     assert (solution.intercept, solution.steps, solution.converged) == (-2, 1, True)
 
@@ -21,7 +23,9 @@ def test_a_solution_meets_the_optimality_conditions(seed):
     y = np.where(X[:, 0] + rng.normal(size=rows) > 0.5, 1.0, -1.0)
     y[:2] = 1, -1
     limits, gram = 10 ** rng.uniform(-2, 1, rows), rbf_kernel(X, gamma=0.3)
-    beta, intercept, _, converged = smo.solve(StoredGram(gram), y * limits, 1e-5, 10**7, True)
+    beta, intercept, _, converged = smo.solve(
+        StoredKernelMatrix(gram), y * limits, 1e-5, 10**7, True
+    )
     alpha, margins = y * beta, y * (gram @ beta + intercept)
     assert converged
     assert beta.sum() == pytest.approx(0, abs=1e-9)

@@ -1,4 +1,4 @@
-"""Where k-means starts: rows chosen as the first centres."""
+"""The initial centres of k-means: k-means++, or random rows."""
 
 from typing import NamedTuple
 from uuid import uuid4
@@ -10,17 +10,17 @@ from mato.core.jit import kernel
 from mato.core.matrix import Matrix
 from mato.core.rows import Block, Rows
 from mato.predictors import nearest
-from mato.predictors.nearest import Frame, Points, Targets
+from mato.predictors.nearest import ScaledCentres, ScaledRows, Scaling
 
 
-def points_of(block: Block, frame: Frame) -> Points:
-    """The block's rough copy, made once. A fit has one frame, and drops the copy at its end."""
+def scaled_rows(block: Block, scaling: Scaling) -> ScaledRows:
+    """The block's float32 copy, made once. A fit has one scaling, and drops the copy at its end."""
     if "points" not in block.memo:
-        block.memo["points"] = Points.of(block.X, frame)
+        block.memo["points"] = ScaledRows.of(block.X, scaling)
     return block.memo["points"]
 
 
-def forget(block: Block) -> int:
+def clear_memo(block: Block) -> int:
     for name in ("points", "trials", "bounds"):
         block.memo.pop(name, None)
     return 0
@@ -34,32 +34,32 @@ def row_of(X: Matrix, row: int) -> Floats:
     return values
 
 
-class Ranked(NamedTuple):
+class TopRows(NamedTuple):
     """The rows with the highest positive scores, highest first."""
 
     most: int
     rows: list[tuple[float, Floats]]
 
     @classmethod
-    def of(cls, X: Matrix, scores: Floats, most: int) -> "Ranked":
+    def of(cls, X: Matrix, scores: Floats, most: int) -> "TopRows":
         top = np.argpartition(-scores, min(most, len(scores)) - 1)[:most]
         found = [(scores[row], row_of(X, row)) for row in top if scores[row] > 0]
         return cls(most, found).merge(cls(most, []))
 
-    def merge(self, other: "Ranked") -> "Ranked":
+    def merge(self, other: "TopRows") -> "TopRows":
         ordered = sorted(self.rows + other.rows, key=lambda pair: -pair[0])
-        return Ranked(self.most, ordered[: self.most])
+        return TopRows(self.most, ordered[: self.most])
 
 
 def random_rows(rows: Rows, count: int, random: np.random.Generator) -> Floats:
-    """Different rows, each drawn with a chance in proportion to its weight."""
-    drawn = rows.reduce(_race, count, int(random.integers(2**63)), merge=Ranked.merge)
+    """Different rows, each drawn with a probability in proportion to its weight."""
+    drawn = rows.reduce(_weighted_sample, count, int(random.integers(2**63)), merge=TopRows.merge)
     return np.resize([row for _, row in drawn.rows], (count, rows.width))
 
 
-def _race(block: Block, count: int, seed: int) -> Ranked:
-    waits = np.random.default_rng([seed, block.start]).exponential(size=len(block.X))
-    return Ranked.of(block.X, block.weights / waits, count)
+def _weighted_sample(block: Block, count: int, seed: int) -> TopRows:
+    keys = np.random.default_rng([seed, block.start]).exponential(size=len(block.X))
+    return TopRows.of(block.X, block.weights / keys, count)
 
 
 class _Chosen(NamedTuple):
@@ -67,11 +67,13 @@ class _Chosen(NamedTuple):
 
     centres: tuple[Floats, ...] = ()
     trial: str = ""
-    winner: int = 0
+    best: int = 0
 
 
-def plus_plus(rows: Rows, count: int, frame: Frame, random: np.random.Generator) -> Floats:
-    """Greedy k-means++: draw a few rows with chances in proportion to w·D², where D is the
+def kmeans_plus_plus(
+    rows: Rows, count: int, scaling: Scaling, random: np.random.Generator
+) -> Floats:
+    """Greedy k-means++: draw a few rows with probability proportional to w·D², where D is the
     distance to the nearest centre so far, and keep the one that lowers Σ w·D² most."""
     starts, weights = np.array(rows.reduce(_start_and_weight)).T
     chosen, masses = _Chosen(), weights
@@ -80,12 +82,12 @@ def plus_plus(rows: Rows, count: int, frame: Frame, random: np.random.Generator)
         draws: dict[int, list[float]] = {}
         for start in random.choice(starts, tries, p=masses / masses.sum()):
             draws.setdefault(int(start), []).append(random.random())
-        candidates = np.array(rows.reduce(_draw, frame, chosen, draws))
-        trial, targets = uuid4().hex, Targets.of(candidates, frame)
-        potentials = np.array(rows.reduce(_try, frame, chosen, trial, targets))
-        winner = int(potentials.sum(axis=0).argmin())
-        chosen = _Chosen((*chosen.centres, candidates[winner]), trial, winner)
-        masses = potentials[:, winner]
+        candidates = np.array(rows.reduce(_draw, scaling, chosen, draws))
+        trial, targets = uuid4().hex, ScaledCentres.of(candidates, scaling)
+        potentials = np.array(rows.reduce(_try_candidates, scaling, chosen, trial, targets))
+        best = int(potentials.sum(axis=0).argmin())
+        chosen = _Chosen((*chosen.centres, candidates[best]), trial, best)
+        masses = potentials[:, best]
     return np.resize(chosen.centres, (count, rows.width))  # repeats, if distinct rows ran out
 
 
@@ -93,39 +95,41 @@ def _start_and_weight(block: Block) -> list[tuple[int, float]]:
     return [(block.start, block.weights.sum())]
 
 
-def _closest(block: Block, frame: Frame, chosen: _Chosen) -> Floats32:
+def _closest(block: Block, scaling: Scaling, chosen: _Chosen) -> Floats32:
     """D² for each row."""
     trial, squares = block.memo.get("trials", (None, None))
     if trial == chosen.trial:
-        return squares[chosen.winner]
+        return squares[chosen.best]
     squares = np.empty((len(chosen.centres), len(block.X)), np.float32)
     if chosen.centres:
-        targets = Targets.of(np.array(chosen.centres), frame)
-        nearest.estimate(points_of(block, frame), targets, squares)
+        targets = ScaledCentres.of(np.array(chosen.centres), scaling)
+        nearest.estimate(scaled_rows(block, scaling), targets, squares)
     return squares.min(axis=0, initial=np.inf)
 
 
 def _draw(
-    block: Block, frame: Frame, chosen: _Chosen, draws: dict[int, list[float]]
+    block: Block, scaling: Scaling, chosen: _Chosen, draws: dict[int, list[float]]
 ) -> list[Floats]:
     if block.start not in draws:
         return []
-    squares = _closest(block, frame, chosen) if chosen.centres else 1
+    squares = _closest(block, scaling, chosen) if chosen.centres else 1
     running = np.cumsum(block.weights * np.where(block.weights > 0, squares, 0))
     found = np.searchsorted(running, (1 - np.array(draws[block.start])) * running[-1])
     return [row_of(block.X, row) for row in found]
 
 
-def _try(block: Block, frame: Frame, chosen: _Chosen, trial: str, targets: Targets) -> list[Floats]:
+def _try_candidates(
+    block: Block, scaling: Scaling, chosen: _Chosen, trial: str, targets: ScaledCentres
+) -> list[Floats]:
     squares = np.empty((len(targets.centres), len(block.X)), np.float32)
-    nearest.estimate(points_of(block, frame), targets, squares)
-    potentials = _lower(squares, _closest(block, frame, chosen), block.weights)
+    nearest.estimate(scaled_rows(block, scaling), targets, squares)
+    potentials = _potentials(squares, _closest(block, scaling, chosen), block.weights)
     block.memo["trials"] = trial, squares
     return [potentials]
 
 
 @kernel(reorder=True)
-def _lower(squares: Floats32, closest: Floats32, weights: Floats) -> Floats:
+def _potentials(squares: Floats32, closest: Floats32, weights: Floats) -> Floats:
     """Turn each candidate's squared distances into the D² that it would leave; sum w·D²."""
     potentials = np.empty(len(squares))
     for c in range(len(squares)):

@@ -11,42 +11,44 @@ import numpy as np
 from mato.core.arrays import Array, Floats, Ints, Ints32, sealed
 from mato.core.jit import kernel
 from mato.core.matrix import Matrix
-from mato.predictors.similarity import Points, Similarity
+from mato.predictors.kernel_functions import KernelFunction, KernelRows
 
 _NODES, _NODE_WEIGHTS = np.polynomial.legendre.leggauss(5)
 
 
-def path_parts(
-    similarity: Similarity, vectors: Points, weights: Floats, centre: Floats, X: Matrix
+def integrated_gradients(
+    function: KernelFunction, vectors: KernelRows, weights: Floats, centre: Floats, X: Matrix
 ) -> Matrix:
     """The parts, laid out like `X`. `weights` is β: (vectors, 1) or (vectors, rows)."""
-    steps = Points.of(X, centre).X
-    # Every kernel's gradient has the form pull·s − drag·x(t). The drag is 0 but for RBF.
-    pull, drag = np.zeros((len(vectors), len(X))), np.zeros(len(X))
-    start = centre - similarity.shift(centre)
+    steps = KernelRows.of(X, centre).X
+    # Every kernel's gradient has the form a·s − b·x(t), where b is 0 except for RBF.
+    toward_vectors, toward_centre = np.zeros((len(vectors), len(X))), np.zeros(len(X))
+    start = centre - function.shift(centre)
     for t, share in zip((_NODES + 1) / 2, _NODE_WEIGHTS / 2, strict=True):
-        along = Points.of(replace(steps, dense=t * steps.dense, data=t * steps.data), -start)
-        slopes = _slopes(similarity, vectors, along) * (share * weights)
-        pull += slopes
-        if similarity.kind == "rbf":
-            drag += t * slopes.sum(axis=0)
-    dense = steps.dense * (pull.T @ vectors.X.dense - drag[:, None] * steps.dense)
-    data = _sparse_parts(*steps.arrays[1:], *vectors.columns, pull, drag)
+        along = KernelRows.of(replace(steps, dense=t * steps.dense, data=t * steps.data), -start)
+        slopes = _slopes(function, vectors, along) * (share * weights)
+        toward_vectors += slopes
+        if function.kind == "rbf":
+            toward_centre += t * slopes.sum(axis=0)
+    dense = steps.dense * (
+        toward_vectors.T @ vectors.X.dense - toward_centre[:, None] * steps.dense
+    )
+    data = _sparse_parts(*steps.arrays[1:], *vectors.columns, toward_vectors, toward_centre)
     return replace(steps, dense=dense, data=data)
 
 
-def _slopes(similarity: Similarity, vectors: Points, along: Points) -> Floats:
+def _slopes(function: KernelFunction, vectors: KernelRows, along: KernelRows) -> Floats:
     """∂k/∂(s·x)"""
-    gamma, degree = similarity.gamma, similarity.degree
-    if similarity.kind == "rbf":
-        return 2 * gamma * similarity.between(vectors, along)
-    if similarity.kind == "poly":
-        lower = Similarity("poly", gamma, max(degree - 1, 0), similarity.coef0)
+    gamma, degree = function.gamma, function.degree
+    if function.kind == "rbf":
+        return 2 * gamma * function.between(vectors, along)
+    if function.kind == "poly":
+        lower = KernelFunction("poly", gamma, max(degree - 1, 0), function.coef0)
         return degree * gamma * lower.between(vectors, along)
     return np.ones((len(vectors), len(along)))
 
 
-def balanced(parts: Matrix, totals: Floats) -> Matrix:
+def summing_to(parts: Matrix, totals: Floats) -> Matrix:
     """Make each row add up to its total: what the quadrature missed is shared out by size."""
     row_of = np.repeat(np.arange(len(parts)), np.diff(parts.indptr))
 
@@ -67,17 +69,17 @@ def _sparse_parts(
     indices: Ints32,
     steps: Array,
     starts: Ints,
-    holders: Ints32,
+    rows_of: Ints32,
     values: Array,
-    pull: Floats,
-    drag: Floats,
+    toward_vectors: Floats,
+    toward_centre: Floats,
 ) -> Floats:
     """Sparse features start at 0, so only those that a row holds have a part."""
     parts = np.empty(len(steps))
-    for row in range(len(drag)):
+    for row in range(len(toward_centre)):
         for entry in range(indptr[row], indptr[row + 1]):
-            gradient = -drag[row] * steps[entry]
+            gradient = -toward_centre[row] * steps[entry]
             for other in range(starts[indices[entry]], starts[indices[entry] + 1]):
-                gradient += pull[holders[other], row] * values[other]
+                gradient += toward_vectors[rows_of[other], row] * values[other]
             parts[entry] = steps[entry] * gradient
     return parts

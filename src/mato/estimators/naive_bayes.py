@@ -9,7 +9,6 @@ from sklearn.utils.validation import check_is_fitted
 
 from mato.core import threads
 from mato.core.arrays import Array, Floats
-from mato.core.rows import LocalRows
 from mato.estimators import inputs
 from mato.estimators.linear import LinearModel
 from mato.learners import naive_bayes
@@ -51,17 +50,12 @@ class MultinomialNB(ClassifierMixin, LinearModel):
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        return self._learn(X, y, None, sample_weight, afresh=True)
+        return self._learn(X, y, None, sample_weight, reset=True)
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Add these rows' counts to those so far. The first call must name all the `classes`."""
-        if not hasattr(self, "record_"):
-            if classes is None:
-                raise ValueError("classes must be passed on the first call to partial_fit.")
-            return self._learn(X, y, classes, sample_weight, afresh=True)
-        if classes is not None and not np.array_equal(np.unique(classes), self.classes_):
-            raise ValueError(f"classes={classes!r} is not the same as before: {self.classes_!r}.")
-        return self._learn(X, y, self.classes_, sample_weight, afresh=False)
+        classes = inputs.partial_fit_classes(self, classes)
+        return self._learn(X, y, classes, sample_weight, reset=not hasattr(self, "record_"))
 
     def predict(self, X: Any) -> Array:
         """The most probable class. Of two that are equally probable, the second."""
@@ -94,26 +88,23 @@ class MultinomialNB(ClassifierMixin, LinearModel):
         if len(names) != width:
             raise ValueError(f"There are {len(names)} names for {width} features.")
         ratios = naive_bayes.log_ratios(self._counts(), self._smoothing(width))
-        telling = {}
+        top_terms = {}
         for label, ratio, seen in zip(
             self.classes_.tolist(), ratios.T, self.feature_count_, strict=True
         ):
             favouring = np.flatnonzero((ratio > 0) & (seen > 0))
             best = favouring[np.argsort(-ratio[favouring], kind="stable")[:top]]
-            telling[label] = [(str(names[j]), float(ratio[j])) for j in best]
-        return telling
+            top_terms[label] = [(str(names[j]), float(ratio[j])) for j in best]
+        return top_terms
 
-    def _learn(self, X: Any, y: Any, classes: Any, sample_weight: Any, afresh: bool) -> Self:
+    def _learn(self, X: Any, y: Any, classes: Any, sample_weight: Any, reset: bool) -> Self:
         with threads.limit(self.n_jobs):
-            matrix = inputs.features(self, X, fitting=afresh)
-            classes, codes = inputs.labels(self, y, len(matrix), classes)
-            inputs.require_two(classes)
-            rows = LocalRows(matrix, codes, inputs.weights(sample_weight, len(matrix)))
+            classes, rows = inputs.labelled_rows(self, X, y, sample_weight, classes, reset)
             counts = naive_bayes.count(rows, len(classes))
-        if not afresh:
+        if not reset:
             counts = Counts(*map(np.add, counts, self._counts()))
-        log_prior = naive_bayes.log_shares(self._prior(counts))
-        log_likelihood = naive_bayes.log_likelihoods(counts, self._smoothing(matrix.width))
+        log_prior = naive_bayes.log_normalise(self._prior(counts))
+        log_likelihood = naive_bayes.log_likelihoods(counts, self._smoothing(rows.width))
         self.classes_ = classes
         self.class_count_, self.feature_count_ = counts.texts, counts.words.T
         self.class_log_prior_, self.feature_log_prob_ = log_prior, log_likelihood.T

@@ -1,4 +1,4 @@
-"""The one loop of the perceptron, ADALINE and logistic regression.
+"""The weight updates of the perceptron, ADALINE and logistic regression.
 
 All three move their weights by η·Σ s·(y − φ(z))·x, where z = w·x + b is the net input and s
 the sample's weight. They differ only in the activation φ, and in what they count as cost.
@@ -14,42 +14,44 @@ from mato.core.rows import Block
 
 STEP, IDENTITY, SIGMOID, UNLABELLED = range(4)  # UNLABELLED is IDENTITY with every y = 0
 
-_ROWS_AHEAD = 12
+_ROWS_AHEAD = 12  # far enough for a prefetch to arrive in time
 _CACHE_LINE = 64
-_WORK_A_CALL = 1 << 26
+_WORK_PER_CALL = 1 << 26  # so that Ctrl-C is seen
 
 
-def sweep(
+def run_epoch(
     block: Block,
     order: Array,
     activation: int,
     weights: Floats,
-    moved: Floats,
+    updated: Floats,
     *,
     batch: int = 1,
     rate: float = 1.0,
     decay: float = 0.0,
     intercept: bool = True,
 ) -> float:
-    """Visit the rows in `order`, add each batch's update to `moved`, and return the cost.
+    """Visit the rows in `order`, add each batch's update to `updated`, and return the cost.
 
     `weights` has a row for each output, with the intercept last. To learn as the rows go by,
-    pass it as `moved` too; to sum the update and apply it later, pass zeros. `decay` shrinks
+    pass it as `updated` too; to sum the update and apply it later, pass zeros. `decay` shrinks
     the weights, per unit of row weight.
     """
-    work_a_batch = batch * len(weights) * (8 + block.X.cells // len(order))
-    stride = batch * max(1, _WORK_A_CALL // work_a_batch)
+    work_per_batch = batch * len(weights) * (8 + block.X.cells // len(order))
+    stride = batch * max(1, _WORK_PER_CALL // work_per_batch)
     data = (*block.X.arrays, block.y, block.weights)
     steps = (int(batch), float(rate), float(decay), bool(intercept))
     cost = 0.0
     for first in range(0, len(order), stride):
         threads.checkpoint()
-        cost += _sweep(*data, order[first : first + stride], activation, weights, moved, *steps)
+        cost += _run_epoch(
+            *data, order[first : first + stride], activation, weights, updated, *steps
+        )
     return cost
 
 
 @kernel
-def _fetch(values: Array, first: int, count: int) -> None:
+def _prefetch_run(values: Array, first: int, count: int) -> None:
     """Prefetch a run of values, or the start of a long one: the processor follows on."""
     line = _CACHE_LINE // values.itemsize
     last = first + min(count, 16 * line) - 1
@@ -59,7 +61,7 @@ def _fetch(values: Array, first: int, count: int) -> None:
 
 
 @kernel(reorder=True)
-def _sweep(
+def _run_epoch(
     dense: Array,
     indptr: Ints,
     indices: Ints32,
@@ -69,14 +71,14 @@ def _sweep(
     order: Array,
     activation: int,
     weights: Floats,
-    moved: Floats,
+    updated: Floats,
     batch: int,
     rate: float,
     decay: float,
     intercept: bool,
 ) -> float:
     outputs, width = weights.shape[0], weights.shape[1] - 1
-    numbers = dense.shape[1]
+    dense_width = dense.shape[1]
     errors = np.empty((batch, outputs))
     cost = 0.0
     scale = 1.0  # the true weights are scale·weights, so shrinking them all is one product
@@ -86,22 +88,22 @@ def _sweep(
         for i in range(size):
             # Shuffled rows miss the cache, so ask for them well before their turn.
             coming = order[min(first + i + _ROWS_AHEAD, len(order) - 1)]
-            _fetch(dense, coming * numbers, numbers)
-            _fetch(labels, coming, 1)
-            _fetch(row_weights, coming, 1)
+            _prefetch_run(dense, coming * dense_width, dense_width)
+            _prefetch_run(labels, coming, 1)
+            _prefetch_run(row_weights, coming, 1)
             row, begin, end = order[first + i], np.uint64(0), np.uint64(0)
-            if width > numbers:
-                _fetch(indptr, coming, 2)
+            if width > dense_width:
+                _prefetch_run(indptr, coming, 2)
                 nearer = order[min(first + i + _ROWS_AHEAD // 2, len(order) - 1)]
-                _fetch(indices, indptr[nearer], indptr[nearer + 1] - indptr[nearer])
-                _fetch(data, indptr[nearer], indptr[nearer + 1] - indptr[nearer])
+                _prefetch_run(indices, indptr[nearer], indptr[nearer + 1] - indptr[nearer])
+                _prefetch_run(data, indptr[nearer], indptr[nearer + 1] - indptr[nearer])
                 begin, end = np.uint64(indptr[row]), np.uint64(indptr[row + 1])
             for k in range(outputs):
                 net = 0.0
-                for j in range(numbers):
+                for j in range(dense_width):
                     net += weights[k, j] * dense[row, j]
                 for entry in range(begin, end):
-                    net += weights[k, np.uint32(numbers + indices[entry])] * data[entry]
+                    net += weights[k, np.uint32(dense_width + indices[entry])] * data[entry]
                 errors[i, k] = scale * net + weights[k, width]
             cost += row_weights[row] * _activate(errors, i, labels[row], activation)
             batch_weight += row_weights[row]
@@ -117,14 +119,14 @@ def _sweep(
                     continue
                 step = rate * row_weights[row] * errors[i, k]
                 if intercept:
-                    moved[k, width] += step
+                    updated[k, width] += step
                 if scale != 1:
                     step /= scale
-                for j in range(numbers):
-                    moved[k, j] += step * dense[row, j]
-                if width > numbers:
+                for j in range(dense_width):
+                    updated[k, j] += step * dense[row, j]
+                if width > dense_width:
                     for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
-                        moved[k, np.uint32(numbers + indices[entry])] += step * data[entry]
+                        updated[k, np.uint32(dense_width + indices[entry])] += step * data[entry]
     if scale != 1:
         _rescale(weights, scale)
     return cost

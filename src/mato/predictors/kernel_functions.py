@@ -11,6 +11,7 @@ from mato.core.arrays import Array, Floats, Ints, Ints32, sealed
 from mato.core.frozen import Frozen
 from mato.core.jit import kernel
 from mato.core.matrix import Matrix
+from mato.core.products import squared_norms
 
 KINDS = ("linear", "rbf", "poly")
 _LINEAR, _RBF, _POLY = range(3)
@@ -24,7 +25,7 @@ _LARGEST_SAFE_POWER = 1e6  # beyond it, float64 keeps under ten digits of a diff
 
 
 @dataclass(frozen=True)
-class Points:
+class KernelRows:
     """Rows made ready for a kernel function: shifted, in one precision, with their lengths."""
 
     X: Matrix
@@ -38,7 +39,7 @@ class Points:
         stored = slice(X.indptr[0], X.indptr[-1])
         entries = sealed(X.indptr - X.indptr[0]), X.indices[stored], sealed(X.data[stored], dtype)
         shifted = Matrix(sealed(dense), *entries, X.sparse_width)
-        return cls(shifted, sealed(_squared_lengths(*shifted.arrays), dtype))
+        return cls(shifted, sealed(squared_norms(*shifted.arrays), dtype))
 
     def __len__(self) -> int:
         return len(self.squares)
@@ -64,11 +65,6 @@ class Points:
         return sealed(block.indptr, np.int64), sealed(block.indices, np.int32), sealed(block.data)
 
 
-def squared_lengths(X: Matrix) -> Floats:
-    """‖x‖² for each row."""
-    return np.concatenate(X.each(lambda part, _: _squared_lengths(*part.arrays)))
-
-
 def with_dense_width(X: Matrix, width: int) -> Matrix:
     """The same values, with the first `width` features in the dense block."""
     if X.dense_width == width:
@@ -79,7 +75,7 @@ def with_dense_width(X: Matrix, width: int) -> Matrix:
     return Matrix.beside(entries[:, :width].toarray(), entries[:, width:])
 
 
-class Similarity(Frozen, frozen=True, tag="Similarity"):
+class KernelFunction(Frozen, frozen=True, tag="Similarity"):
     """k(x, z): x·z if "linear", exp(−γ‖x − z‖²) if "rbf", (γ x·z + coef0)^degree if "poly"."""
 
     kind: str
@@ -99,14 +95,16 @@ class Similarity(Frozen, frozen=True, tag="Similarity"):
     def _formula(self) -> tuple[int, float, int, float]:
         return KINDS.index(self.kind), float(self.gamma), int(self.degree), float(self.coef0)
 
-    def between(self, sources: Points, targets: Points, out: Array | None = None) -> Array:
+    def between(self, sources: KernelRows, targets: KernelRows, out: Array | None = None) -> Array:
         """k for every pair: (sources, targets)."""
         if out is None:
             out = np.empty((len(sources), len(targets)), targets.squares.dtype)
         _fill(self._formula, sources.arrays, targets.arrays, targets.columns, 0, out)
         return out
 
-    def sums(self, sources: Points, weights: Array, groups: Ints, targets: Points) -> Floats:
+    def sums(
+        self, sources: KernelRows, weights: Array, groups: Ints, targets: KernelRows
+    ) -> Floats:
         """Σₛ weights[s, o]·k(s, t) over each group of sources: (groups, outputs, targets).
 
         Group g is the sources from `groups[g]` up to `groups[g + 1]`. The kernel values are
@@ -125,19 +123,6 @@ class Similarity(Frozen, frozen=True, tag="Similarity"):
         points = sources.arrays, targets.arrays, targets.columns
         _add_sums(self._formula, *points, sealed(weights, tile.dtype), sealed(groups), tile, totals)
         return totals
-
-
-@kernel(reorder=True)
-def _squared_lengths(dense: Array, indptr: Ints, indices: Array, data: Array) -> Floats:
-    squares = np.empty(len(dense))
-    for row in range(len(dense)):
-        total = 0.0
-        for j in range(dense.shape[1]):
-            total += np.float64(dense[row, j]) ** 2
-        for entry in range(indptr[row], indptr[row + 1]):
-            total += np.float64(data[entry]) ** 2
-        squares[row] = total
-    return squares
 
 
 @kernel(reorder=True)
@@ -174,7 +159,7 @@ def _fill(formula: Any, sources: Any, targets: Any, columns: Any, first: int, ou
     """out[s, t] = k(source first + s, target t)"""
     kind, gamma, degree, coef0 = formula
     dense, indptr, indices, data, squares = sources
-    starts, holders, values = columns
+    starts, rows_of, values = columns
     if dense.shape[1] and out.size:
         np.dot(dense[first : first + len(out)], targets[0].T, out)
     for s in range(len(out)):
@@ -185,7 +170,7 @@ def _fill(formula: Any, sources: Any, targets: Any, columns: Any, first: int, ou
         for entry in range(indptr[source], indptr[source + 1]):
             feature, value = indices[entry], data[entry]
             for other in range(np.uint64(starts[feature]), np.uint64(starts[feature + 1])):
-                row[np.uint32(holders[other])] += value * values[other]
+                row[np.uint32(rows_of[other])] += value * values[other]
         if kind == _POLY:
             _polynomial(row, gamma, degree, coef0)
         elif kind == _RBF and gamma * squares[source] < _LARGEST_SAFE_POWER:
@@ -214,11 +199,11 @@ def _gaussian(dots: Array, gamma: float, square: float, squares: Array) -> None:
     for t in range(len(dots)):
         power = rate * (dots[t] + dots[t] - square - squares[t])
         power = power if power > least else least
-        dots[t] = _two_to_the(power if power < zero else zero)
+        dots[t] = _exp2(power if power < zero else zero)
 
 
 @kernel(reorder=True)
-def _two_to_the(power: Any) -> Any:
+def _exp2(power: Any) -> Any:
     """2ⁿ⁺ᶠ = 2ⁿ·2ᶠ: n goes into the exponent's bits, and a series gives 2ᶠ. Unlike the
     library's `exp`, this vectorises."""
     whole = np.rint(power)

@@ -1,4 +1,4 @@
-"""The kernel matrix K of some training rows, served in pieces within a memory budget."""
+"""The kernel (Gram) matrix K of the training rows, stored or cached within a memory budget."""
 
 from typing import Protocol
 
@@ -7,7 +7,7 @@ import numpy as np
 from mato.core import threads
 from mato.core.arrays import Array, Floats, Ints
 from mato.core.jit import kernel
-from mato.predictors.similarity import Points, Similarity
+from mato.predictors.kernel_functions import KernelFunction, KernelRows
 
 _TILE_ROWS = 512
 _WORTH_MIRRORING = 100  # the cost from which a value is cheaper to copy than to compute
@@ -15,12 +15,12 @@ _WORK_WORTH_THREADS = 1 << 24  # multiplications
 _EXP_COST = 16  # what the pass after the product costs, in features
 
 
-class Gram(Protocol):
+class KernelMatrix(Protocol):
     @property
     def shrinks_well(self) -> bool:
-        """Whether `among` saves work. It does not if it throws away a cache of all of K."""
+        """Whether `subset` saves work. It does not if it throws away a cache of all of K."""
 
-    def among(self, rows: Ints) -> "Gram":
+    def subset(self, rows: Ints) -> "KernelMatrix":
         """The kernel matrix of only these rows, which are in increasing order."""
 
     def block(self, rows: Ints) -> Array:
@@ -30,7 +30,7 @@ class Gram(Protocol):
         """K[rows, moved]·steps. None is all rows."""
 
 
-class StoredGram:
+class StoredKernelMatrix:
     """Some rows and columns of a K that is all in memory."""
 
     shrinks_well = True
@@ -39,8 +39,8 @@ class StoredGram:
         self.values = values
         self.members = np.arange(len(values)) if members is None else members
 
-    def among(self, rows: Ints) -> Gram:
-        return StoredGram(self.values, self.members[rows])
+    def subset(self, rows: Ints) -> KernelMatrix:
+        return StoredKernelMatrix(self.values, self.members[rows])
 
     def block(self, rows: Ints) -> Array:
         is_all = len(rows) == len(self.values) and (np.diff(rows) == 1).all()
@@ -49,52 +49,52 @@ class StoredGram:
     def times(self, moved: Ints, steps: Floats, rows: Ints | None = None) -> Floats:
         targets = self.members if rows is None else self.members[rows]
         first, count = targets[0], targets[-1] + 1 - targets[0]  # a whole span is read in vectors
-        return _mix(self.values, self.members[moved], steps, first, count)[targets - first]
+        return _combine_rows(self.values, self.members[moved], steps, first, count)[targets - first]
 
 
-class ComputedGram:
+class CachedKernelMatrix:
     """Rows of K computed as they are needed. The newest are cached, where that pays."""
 
-    def __init__(self, similarity: Similarity, points: Points, budget: float) -> None:
-        self.similarity, self.points, self.budget = similarity, points, budget
+    def __init__(self, function: KernelFunction, points: KernelRows, budget: float) -> None:
+        self.function, self.points, self.budget = function, points, budget
         count = len(points)
         capacity = int(min(count, budget / max(1, points.squares.nbytes)))
         # Reading a value back costs about as much as a short product, and most reads may miss.
         self.capacity = capacity if capacity * cost(points) >= 2 * _EXP_COST * count else 0
         self.shrinks_well = self.capacity < count
-        self._forget()
+        self._clear_cache()
 
-    def _forget(self) -> None:
-        self.tiles: list[tuple[Points, Array]] = []  # some columns of K, and their cache
+    def _clear_cache(self) -> None:
+        self.tiles: list[tuple[KernelRows, Array]] = []  # some columns of K, and their cache
         self.slot_of = np.full(len(self.points), -1)
         self.next_slot = 0
 
-    def among(self, rows: Ints) -> Gram:
+    def subset(self, rows: Ints) -> KernelMatrix:
         if self.tiles:
-            self._forget()  # the budget passes to the smaller matrix
-        return ComputedGram(self.similarity, self.points[rows], self.budget)
+            self._clear_cache()  # the budget passes to the smaller matrix
+        return CachedKernelMatrix(self.function, self.points[rows], self.budget)
 
     def block(self, rows: Ints) -> Array:
         few = self.points[rows]
         if cost(few) > _WORTH_MIRRORING and len(rows) > _TILE_ROWS:
-            return whole_matrix(self.similarity, few)
-        return self.similarity.between(few, few)
+            return full_matrix(self.function, few)
+        return self.function.between(few, few)
 
     def times(self, moved: Ints, steps: Floats, rows: Ints | None = None) -> Floats:
         if rows is not None:
-            return self._afresh(moved, steps, _tiles(self.points[rows]))
+            return self._uncached(moved, steps, _tiles(self.points[rows]))
         if not self.tiles:
             shape, dtype = self.capacity, self.points.squares.dtype
             self.tiles = [(few, np.empty((shape, len(few)), dtype)) for few in _tiles(self.points)]
         if len(moved) > self.capacity:
-            return self._afresh(moved, steps, [tile for tile, _ in self.tiles])
+            return self._uncached(moved, steps, [tile for tile, _ in self.tiles])
         return self._through_cache(moved, steps)
 
-    def _afresh(self, moved: Ints, steps: Floats, tiles: list[Points]) -> Floats:
+    def _uncached(self, moved: Ints, steps: Floats, tiles: list[KernelRows]) -> Floats:
         sources, group = self.points[moved], np.array([0, len(moved)])
 
-        def total(tile: Points) -> Floats:
-            return self.similarity.sums(sources, steps[:, None], group, tile)[0, 0]
+        def total(tile: KernelRows) -> Floats:
+            return self.function.sums(sources, steps[:, None], group, tile)[0, 0]
 
         with threads.limit(self._threads_for(len(moved))):
             return np.concatenate(threads.run(total, tiles))
@@ -109,11 +109,13 @@ class ComputedGram:
         self.slot_of[new] = new_slots = np.arange(first, last)
         sources = self.points[new]
 
-        def total(item: tuple[Points, Array]) -> Floats:
+        def total(item: tuple[KernelRows, Array]) -> Floats:
             tile, cache = item
-            old = _mix(cache, old_slots, old_steps, 0, len(tile))  # before any is overwritten
-            self.similarity.between(sources, tile, cache[first:last])
-            return old + _mix(cache, new_slots, new_steps, 0, len(tile))
+            old = _combine_rows(
+                cache, old_slots, old_steps, 0, len(tile)
+            )  # before any is overwritten
+            self.function.between(sources, tile, cache[first:last])
+            return old + _combine_rows(cache, new_slots, new_steps, 0, len(tile))
 
         with threads.limit(self._threads_for(len(new) + len(old_slots) // 8)):
             return np.concatenate(threads.run(total, self.tiles))
@@ -122,7 +124,7 @@ class ComputedGram:
         return None if rows * len(self.points) * cost(self.points) > _WORK_WORTH_THREADS else 1
 
 
-def whole_matrix(similarity: Similarity, points: Points) -> Array:
+def full_matrix(function: KernelFunction, points: KernelRows) -> Array:
     """All of K. It is symmetric, so half is copied."""
     values = np.empty((len(points), len(points)), points.squares.dtype)
     spans = threads.spans(len(points), min(_TILE_ROWS, max(256, len(points) // 8)))
@@ -131,7 +133,7 @@ def whole_matrix(similarity: Similarity, points: Points) -> Array:
     def fill(last: int) -> None:
         for other in range(last + 1):
             threads.checkpoint()
-            block = similarity.between(tiles[other], tiles[last])
+            block = function.between(tiles[other], tiles[last])
             values[spans[other], spans[last]] = block
             if other < last:
                 values[spans[last], spans[other]] = block.T
@@ -140,13 +142,13 @@ def whole_matrix(similarity: Similarity, points: Points) -> Array:
     return values
 
 
-def cost(points: Points) -> float:
+def cost(points: KernelRows) -> float:
     """Roughly what one kernel value costs, in dense features. A sparse entry counts as four."""
     X = points.X
     return _EXP_COST + X.dense_width + 4 * (X.cells - X.dense.size) / max(1, len(X))
 
 
-def _tiles(points: Points) -> list[Points]:
+def _tiles(points: KernelRows) -> list[KernelRows]:
     height = _TILE_ROWS * (8 if points.X.sparse_width else 2)
     return [points[rows] for rows in threads.spans(len(points), height)]
 
@@ -162,7 +164,7 @@ def _gather(values: Array, rows: Ints) -> Array:
 
 
 @kernel(reorder=True)
-def _mix(values: Array, rows: Ints, steps: Floats, first: int, count: int) -> Floats:
+def _combine_rows(values: Array, rows: Ints, steps: Floats, first: int, count: int) -> Floats:
     """steps · values[rows, first : first + count]"""
     total = np.zeros(count)
     for i in range(len(rows)):
