@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 
 import mato
+from mato.table.reading import read
 
 
 @pytest.fixture
@@ -131,3 +132,33 @@ def test_top_is_a_count_of_rows(churn, new, top):
     for call in (churn.rank, churn.evaluate):
         with pytest.raises(mato.MatoError, match="--top takes 1 or more rows"):
             call(new, top=top)
+
+
+@pytest.mark.parametrize("ending", [".csv", ".tsv", ".xlsx", ".parquet", ".jsonl"])
+def test_a_list_that_mato_wrote_excludes_its_own_rows(churn, customers, tmp_path, ending):
+    ids = ["+81-90-0000-0001", "=x", " @y", "-a", "＋８１ ３", "007", "'q", "a  b"]
+    table = customers(len(ids), seed=2).with_columns(customer_id=pl.Series(ids))
+    churn.rank(table, output=tmp_path / f"called{ending}")
+    assert churn.rank(table, exclude=tmp_path / f"called{ending}", on="customer_id").is_empty()
+
+
+@pytest.mark.parametrize(
+    ("ids", "listed", "left"),
+    [
+        (["012", "7", "12"], ["12"], {"012", "7"}),
+        (["12", "7", "012"], ["12"], {"012", "7"}),
+        (["012", "7", "0012"], ["12"], {"7"}),
+        (["090-1234-5678", "1-23", "AB"], ["9012345678", "12-3", "ab"], {"1-23"}),
+    ],
+)
+def test_loose_matches_do_not_depend_on_batches(churn, customers, monkeypatch, ids, listed, left):
+    table = read(customers(3, seed=2).with_columns(customer_id=pl.Series(ids)))
+    options = {"exclude": pl.DataFrame({"customer_id": listed}), "on": "customer_id"}
+    assert set(churn.rank(table, **options)["customer_id"]) == left
+    monkeypatch.setattr("mato.model.model.batches", lambda *_: (table.take([n]) for n in range(3)))
+    assert set(churn.rank(table, **options)["customer_id"]) == left
+
+
+def test_identifiers_that_a_spreadsheet_rounded_are_refused(churn, new):
+    with pytest.raises(mato.MatoError, match="lost digits"):
+        churn.rank(new, exclude=pl.DataFrame({"customer_id": ["8.19012E+11"]}), on="customer_id")

@@ -307,7 +307,7 @@ def test_a_frame_comes_back_as_the_kind_that_went_in():
     table = read(frame).take([1, 0])
     back = table.like_input(table.cells, np.arange(2))
     assert back.index.tolist() == [9, 5] and back["n"][5] == 2**60 + 1
-    assert back["mixed"].tolist() == ["x", "1"]
+    assert back["mixed"].tolist() == ["x", 1]
     for data in (pa.table({"a": [1]}), pl.DataFrame({"a": [1]})):
         assert read(data).like_input(read(data).cells).equals(data)
     with pytest.raises(MatoError, match="Cannot read a ndarray"):

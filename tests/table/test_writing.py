@@ -123,3 +123,11 @@ def test_real_numbers_stacked_on_decimal_commas_are_refused_if_they_look_alike(t
 def test_a_file_named_twice_is_read_once(tmp_path):
     (tmp_path / "a.csv").write_text("x,y\n1,2\n3,4\n")
     assert len(read([tmp_path / "a.csv", tmp_path / "*.csv"])) == 2
+
+
+def test_a_phone_number_in_a_pipe_is_as_typed():
+    stream = io.BytesIO()
+    write_csv_stream(
+        pl.DataFrame({"a": ["+81-90-0000-0001", "+1 (555) 010-0000", "+1+A1"]}), stream
+    )
+    assert stream.getvalue() == b"a\n+81-90-0000-0001\n+1 (555) 010-0000\n'+1+A1\n"

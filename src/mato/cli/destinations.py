@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from mato.core.errors import MatoError
 
@@ -31,3 +32,18 @@ def check_destinations(
         check_destination(path, list(filter(None, inputs)))
     if len({path.resolve() for path in given}) < len(given):
         raise MatoError("Two of the outputs have the same name. Give each its own.")
+
+
+def check_length(
+    table: str | None, files: list[str], options: dict[str, Any], *expect: str
+) -> None:
+    """Count the rows before a long fit, if they are to go to a workbook. A pipe cannot be read
+    twice, so it is not counted."""
+    from mato.table.options import DEFAULTS, ReadOptions
+    from mato.table.pieces import batches
+    from mato.table.reading import paths_of
+    from mato.table.writing import checked_for_length
+
+    if table and all(path and path.is_file() for path in paths_of(files)):
+        reading = {name: options[name] for name in vars(DEFAULTS) if options.get(name) is not None}
+        checked_for_length(table, batches(files, ReadOptions(**reading), expect))

@@ -9,7 +9,7 @@ import typer
 
 import mato
 from mato.cli import terminal
-from mato.cli.destinations import check_destinations, stem
+from mato.cli.destinations import check_destinations, check_length, stem
 from mato.cli.options import (
     DISTRIBUTING,
     FITTING,
@@ -50,6 +50,7 @@ def pca(
     """Sum up the number columns in a few principal components."""
     page = report or f"{stem(files[0])}.pca.html"
     _check_rows_are_here(output, options)
+    check_length(output, files, options)
     _explore(lambda: mato.pca(files, k=k, **options), files, output, page, save, as_json)
 
 
@@ -68,6 +69,7 @@ def cluster(
     """Find groups of similar rows, and describe each."""
     page = report or f"{stem(files[0])}.cluster.html"
     _check_rows_are_here(output, options)
+    check_length(output, files, options)
     _explore(lambda: mato.cluster(files, k, **options), files, output, page, save, as_json)
 
 

@@ -9,7 +9,7 @@ import typer
 
 import mato
 from mato.cli import terminal, views
-from mato.cli.destinations import check_destinations, stem
+from mato.cli.destinations import check_destinations, check_length, stem
 from mato.cli.options import (
     DISTRIBUTING,
     FITTING,
@@ -55,6 +55,7 @@ def train(
     check_destinations(files, model_path, report_path, table=predictions)
     if predictions and "scheduler" in options:
         raise MatoError("--predictions needs the rows here, and --scheduler leaves them there.")
+    check_length(predictions, files, options, target)
     model = mato.train(files, target, **options)
     if output is None:
         _keep_earlier(model_path, None if report else report_path)

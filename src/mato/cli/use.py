@@ -52,7 +52,7 @@ def predict(
     """Write a prediction for every row."""
     check_destinations([model, *files], table=output)
     loaded: Any = mato.load(model)
-    listing = loaded.predicted(files, **options)
+    listing = loaded.predicted(files, output, **options)
     _deliver(listing, output, as_json, loaded.language(options.get("lang")))
 
 
@@ -63,7 +63,7 @@ def rank(
     """List whom to approach first, and why."""
     check_destinations([model, *files, options.get("exclude")], table=output)
     loaded: Any = mato.load(model)
-    listing = loaded.ranked(files, **options)
+    listing = loaded.ranked(files, output, **options)
     _deliver(listing, output, as_json, loaded.language(options.get("lang")))
 
 

@@ -1,7 +1,9 @@
 """Match rows to another table's by an identifier. Every row that does not match is counted."""
 
-from collections.abc import Sequence
+import pickle
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from tempfile import TemporaryFile
 from typing import Any
 
 import numpy as np
@@ -11,9 +13,13 @@ from mato.core.arrays import Array, Flags, Ints
 from mato.core.errors import MatoError
 from mato.core.notices import Notice
 from mato.table.cells import as_strings
+from mato.table.display import displayed
 from mato.table.reading import read
 from mato.table.spelling import counted, quote
 from mato.table.table import Table
+
+_ROUNDED = r"^[1-9]\.[0-9]{1,5}E\+[12][0-9]$"  # Excel's way with 12 digits or more
+_LONG_NUMBER = "^[0-9]{7,}$"  # a postcode or a phone number; 1-23 and 12-3 may be two rooms
 
 
 @dataclass
@@ -39,13 +45,24 @@ class Strays:
 
 
 def identifiers(table: Table, on: str) -> pl.Series:
-    ids = as_strings(table.cells[table.find(on)]).str.normalize("NFKC").str.strip_chars()
-    return ids.replace("", None)
+    """As the user saw them, without the marks that guard text in a spreadsheet."""
+    ids = as_strings(displayed(table, table.find(on))).str.normalize("NFKC")
+    ids = ids.str.replace_all(r"[\x00\p{Cf}]", "").str.replace_all(r"\s+", " ").str.strip_chars()
+    ids = ids.str.replace(r"""^(?:="(.*)"$|' ?([-=+@0-9]))""", "${1}${2}").replace("", None)
+    if len(rounded := ids.str.contains(_ROUNDED).arg_true()):
+        raise MatoError(
+            f"{table.place(rounded[0])}: the {on!r} {ids[rounded[0]]} has lost digits, as happens "
+            "when a spreadsheet saves a long number. Export it again with that column as text."
+        )
+    return ids
 
 
 def _loosely(ids: pl.Series) -> pl.Series:
-    """A spreadsheet turns 0012 into 12, and pandas 12 into 12.0."""
-    return ids.str.to_lowercase().str.replace(r"^'?0*([0-9]+)(\.0+)?$", "$1")
+    """A spreadsheet turns 0012 into 12, pandas 12 into 12.0, and people hyphenate as they like."""
+    cell = pl.first().str.to_lowercase().str.replace(r"^([0-9]+)\.0+$", "$1")
+    digits = cell.str.replace_all(r"[+(), \p{Pd}−ー]", "")
+    cell = pl.when(digits.str.contains(_LONG_NUMBER)).then(digits).otherwise(cell)
+    return ids.to_frame().select(cell.str.replace(r"^0+([0-9]+)$", "$1")).to_series()
 
 
 class Index:
@@ -57,23 +74,49 @@ class Index:
         self.table, self.on = read(data, expect=[on, *expect], may_be_empty=True), on
         self.ids = identifiers(self.table, on)
         self.distinct = self.ids.drop_nulls().unique(maintain_order=True)
+        self.loose = _loosely(self.distinct)
         self.own = _positions(self.ids, self.distinct)  # each row's, among the distinct ones
         self.met = np.zeros(len(self.distinct) + 1, bool)  # the last stands for no match
+        self.seen = self.distinct.clear()  # the rows' identifiers that match one, at least loosely
 
-    def find(self, ids: pl.Series) -> Ints:
-        """Each identifier's position, or −1. One with no exact match may match loosely, unless
-        another of these identifiers is loosely the same."""
+    def read_ahead(self, tables: Iterator[Table]) -> Iterator[Table]:
+        """The same batches. Whether 012 is the 12 listed depends on whether any row at all has 12,
+        so from the first loose match on, batches wait on disk until all have been seen."""
+        for table in tables:
+            if not self._see(identifiers(table, self.on)):
+                yield table
+                continue
+            with TemporaryFile() as waiting:
+                count = 0
+                for later in tables:
+                    self._see(identifiers(later, self.on))
+                    pickle.dump(later, waiting)
+                    count += 1
+                yield table
+                waiting.seek(0)
+                yield from (pickle.load(waiting) for _ in range(count))
+
+    def _see(self, ids: pl.Series) -> bool:
+        """Note the identifiers that match, and say whether any does so only loosely."""
+        matching = ids.filter(_loosely(ids).is_in(self.loose.implode()))
+        self.seen = pl.concat([self.seen, matching]).unique()
+        return not matching.is_in(self.distinct.implode()).all()
+
+    def find(self, ids: pl.Series, even_if_ambiguous: bool = False) -> Ints:
+        """Each identifier's position, or −1. One with no exact match may loosely match one that no
+        row matches exactly. That is ambiguous if either table has it in several spellings."""
         found = _positions(ids, self.distinct)
-        if (found >= 0).all() or not len(self.distinct):
+        if not self._see(ids):
             return found
-        ours, theirs = _loosely(ids), _loosely(self.distinct)
-        shared = _loosely(ids.unique())
-        is_alone = ~ours.is_in(shared.filter(shared.is_duplicated()).implode()).fill_null(True)
-        firsts = theirs.is_first_distinct().arg_true()
-        loose = np.append(firsts.to_numpy().astype(np.int64), -1)[
-            _positions(ours, theirs.gather(firsts))
-        ]
-        return np.where((found < 0) & is_alone.to_numpy(), loose, found)
+        is_spare = ~self.distinct.is_in(self.seen.implode())
+        spare, positions = self.loose.filter(is_spare), is_spare.arg_true()
+        usable = spare.is_first_distinct()
+        if not even_if_ambiguous:
+            spellings = _loosely(self.seen)
+            shared = spellings.filter(spellings.is_duplicated())
+            usable = spare.is_unique() & ~spare.is_in(shared.implode())
+        targets = np.append(positions.filter(usable).cast(pl.Int64).to_numpy(), -1)
+        return np.where(found < 0, targets[_positions(_loosely(ids), spare.filter(usable))], found)
 
     def meet(self, found: Ints) -> Flags:
         """Note the identifiers met, and say which rows repeat one that was met before."""

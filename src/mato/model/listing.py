@@ -1,5 +1,6 @@
-"""Rows on their way out: the user's cells as typed, with mato's columns beside them."""
+"""Rows on their way out: the user's cells as they saw them, with mato's columns beside them."""
 
+import dataclasses
 import json
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -14,6 +15,7 @@ from msgspec.structs import replace
 from mato.core.arrays import Array, Floats, Ints
 from mato.core.notices import Language, Notice
 from mato.model.head import Head
+from mato.table.display import displayed
 from mato.table.schema import Column
 from mato.table.spelling import quote
 from mato.table.table import Table
@@ -54,14 +56,17 @@ class Listing:
 
     def write(self, path: str | Path) -> None:
         inputs = [*self.table.paths, *self.inputs]
-        write(self.frames(), path, inputs=inputs, columns=self._kinds(), source=self.table)
-
-    def _kinds(self) -> list[Column]:
-        """The known columns under their names in the frame, where `beside` may have moved some."""
-        theirs, here = self.table.cells.columns, set(self.frame.columns)
-        moved = {old: new for old, new in renaming(theirs, set(theirs)).items() if new in here}
-        found = ((self.table.lookup(column.name), column) for column in self.columns)
-        return [replace(column, name=moved.get(name, name)) for name, column in found if name]
+        # The writer goes by the frame's names, and `beside` may have renamed some columns.
+        table, theirs = self.table, self.table.cells.columns
+        added = set(self.frame.columns) - set(theirs)
+        moved = {old: new for old, new in renaming(theirs, set(theirs)).items() if new in added}
+        found = ((table.lookup(column.name), column) for column in self.columns)
+        columns = [replace(column, name=moved.get(name, name)) for name, column in found if name]
+        if table.formats.width:
+            table = table.take(self.rows[self.rows < len(table)])
+            cells, formats = table.cells.rename(moved), table.formats.rename(moved, strict=False)
+            table = dataclasses.replace(table, cells=cells, formats=formats)
+        write(self.frames(), path, inputs=inputs, columns=columns, source=table)
 
     def as_dict(self, lang: Language, with_rows: bool) -> dict[str, Any]:
         rows = {"table": json.loads(self.whole().write_json())} if with_rows else {}
@@ -123,7 +128,8 @@ def beside(
     """The table's cells between new columns. One of its own that has a new one's name is kept,
     under another."""
     renamed = renaming(table.cells.columns, {*before.columns, *after.columns})
-    frame = pl.DataFrame([*before, *table.cells.rename(renamed), *after])
+    cells = table.cells.with_columns(displayed(table, name) for name in table.formats.columns)
+    frame = pl.DataFrame([*before, *cells.rename(renamed), *after])
     if not renamed:
         return frame, []
     old, new = quote(renamed), quote(renamed.values())

@@ -25,6 +25,7 @@ from mato.table.options import ReadOptions
 from mato.table.pieces import batches
 from mato.table.reading import read
 from mato.table.table import Table
+from mato.table.writing import checked_for_length
 
 
 class Model(Applicable):
@@ -74,7 +75,9 @@ class Model(Applicable):
         self, data: Any, top: int | None = None, *, output: str | Path | None = None, **options: Any
     ) -> Any:
         """`rank`, `score`, the row and its reasons, from the highest score down."""
-        return self._deliver(self.ranked(data, top=top, **options), output, options.get("lang"))
+        return self._deliver(
+            self.ranked(data, output, top=top, **options), output, options.get("lang")
+        )
 
     def held_out(self, *, output: str | Path | None = None) -> Any:
         """Each training row with the prediction of a model that had not seen it."""
@@ -84,17 +87,16 @@ class Model(Applicable):
             )
         return self._deliver(self._held_out(), output, None)
 
-    def predicted(self, data: Any, **options: Any) -> Listing:
+    def predicted(self, data: Any, output: str | Path | None = None, **options: Any) -> Listing:
         reading, settings = split_options(options, PredictOptions)
-        return predict(
-            self.fitted, self._read(data, reading), settings, self.language(settings.lang)
-        )
+        tables = checked_for_length(output, self._read(data, reading))
+        return predict(self.fitted, tables, settings, self.language(settings.lang))
 
-    def ranked(self, data: Any, **options: Any) -> Listing:
+    def ranked(self, data: Any, output: str | Path | None = None, **options: Any) -> Listing:
         """As `rank`, but with the notices in the result instead of the log."""
         reading, settings = split_options(options, RankOptions)
         return ranking.rank(
-            self.fitted, self._read(data, reading), settings, self.language(settings.lang)
+            self.fitted, self._read(data, reading), settings, self.language(settings.lang), output
         )
 
     def evaluate(self, data: Any, **options: Any) -> Evaluation:

@@ -1,6 +1,7 @@
 """Whom to approach first, among those who are eligible."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,8 +16,11 @@ from mato.model.joining import Index, Strays, identifiers
 from mato.model.listing import Listing, beside
 from mato.model.options import RankOptions
 from mato.model.scoring import Scoring
-from mato.table.filtering import rows_where
+from mato.table.filtering import RowFilter
+from mato.table.limits import SHEET_ROWS
+from mato.table.spelling import counted
 from mato.table.table import Table
+from mato.table.writing import checked_for_length
 
 
 def ranked_class(head: Head, label: Any) -> int:
@@ -31,14 +35,24 @@ def ranked_class(head: Head, label: Any) -> int:
     return head.positive or 0
 
 
-def rank(fitted: Fitted, tables: Iterator[Table], options: RankOptions, lang: Language) -> Listing:
+def rank(
+    fitted: Fitted,
+    tables: Iterator[Table],
+    options: RankOptions,
+    lang: Language,
+    output: str | Path | None = None,
+) -> Listing:
     """Only the best rows so far are held, and only those that get among them need reasons."""
     head, chosen = fitted.head, ranked_class(fitted.head, options.label)
-    scoring, sieve = Scoring(fitted), _Sieve(fitted, options)
+    scoring, filters = Scoring(fitted), _Eligibility(fitted, options)
     held: list[pl.DataFrame] = []
     bar, eligible_rows, eligible_score = -np.inf, 0, 0.0
-    for table in tables:
-        batch, eligible = scoring.batch(table), sieve.eligible(table)
+    tables = filters.excluded.read_ahead(tables) if filters.excluded else tables
+    screened: Iterator[tuple[Table, Flags]] = ((t, filters.eligible(t)) for t in tables)
+    if options.top is None or options.top >= SHEET_ROWS:
+        screened = checked_for_length(output, screened, lambda pair: int(pair[1].sum()))
+    for table, eligible in screened:
+        batch = scoring.batch(table)
         scores = (
             head.chances(batch.margins)[:, chosen] if head.labels else head.numbers(batch.margins)
         )
@@ -54,13 +68,13 @@ def rank(fitted: Fitted, tables: Iterator[Table], options: RankOptions, lang: La
             bar = held[0]["score"][-1] if held[0].height == options.top else bar
     frame = _ordered(held)
     rows, scores = frame["rank"].to_numpy(), frame["score"].to_numpy()
-    notices = scoring.notices() + renamed + sieve.notices(scoring.rows)
+    notices = scoring.notices() + renamed + filters.notices()
     facts: dict[str, Any] = {"task": head.task, "top": options.top, "eligible": eligible_rows}
     if head.labels and len(rows):
         facts |= {"positive": head.labels[chosen], "expected_hits": float(scores.sum())}
         notices.append(_expectation(head, chosen, scores, eligible_score / eligible_rows))
     frame = frame.with_columns(rank=np.arange(1, len(rows) + 1))
-    inputs = sieve.excluded.table.paths if sieve.excluded else ()
+    inputs = filters.excluded.table.paths if filters.excluded else ()
     return Listing(frame, table, rows, fitted.known_columns, notices, None, inputs, facts)
 
 
@@ -77,41 +91,29 @@ def _best(scores: Floats, rows: Ints, top: int | None) -> Ints:
     return rows[np.argsort(-scores[rows], kind="stable")[:top]]
 
 
-class _Sieve:
+class _Eligibility:
     """Applies --where and --exclude, and counts what they leave out."""
 
     def __init__(self, fitted: Fitted, options: RankOptions) -> None:
-        self.where, self.columns = options.where, fitted.known_columns
-        self.excluded = (
-            None if options.exclude is None else Index(options.exclude, options.on, "--exclude")
-        )
-        self.filtered = self.undecided = 0
-        self.removed, self.repeats = Strays(), Strays()
+        where, exclude = options.where, options.exclude
+        self.where = None if where is None else RowFilter(where, fitted.known_columns)
+        self.excluded = None if exclude is None else Index(exclude, options.on, "--exclude")
+        self.removed, self.repeats, self.nameless = Strays(), Strays(), 0
 
     def eligible(self, table: Table) -> Flags:
-        eligible = np.ones(len(table), bool)
-        if self.where is not None:
-            eligible, undecided = rows_where(table, self.where, self.columns)
-            self.filtered += len(table) - int(eligible.sum())
-            self.undecided += undecided
+        eligible = np.ones(len(table), bool) if self.where is None else self.where(table)
         if self.excluded is None:
             return eligible
         ids = identifiers(table, self.excluded.on)
-        found = self.excluded.find(ids)
+        found = self.excluded.find(ids, even_if_ambiguous=True)
         self.excluded.meet(found)
         self.removed.add(ids, eligible & (found >= 0))
         self.repeats.add(ids, (~ids.is_first_distinct() & ids.is_not_null()).to_numpy())
+        self.nameless += ids.filter(eligible).null_count()
         return eligible & (found < 0)
 
-    def notices(self, rows: int) -> list[Notice]:
-        notices = []
-        if self.where is not None:
-            blank = bool(self.undecided)
-            en = f" ({self.undecided:,} for a blank)" * blank
-            ja = f"（うち {self.undecided:,} 行は空欄のため）" * blank
-            en = f"--where leaves out {self.filtered:,} of {rows:,} rows{en}."
-            ja = f"--where により {rows:,} 行中 {self.filtered:,} 行を除きました{ja}。"
-            notices.append(Notice(en, ja, "filtered"))
+    def notices(self) -> list[Notice]:
+        notices = self.where.finish() if self.where else []
         if self.excluded is not None:
             on = self.excluded.on
             notices += self.removed.notice(
@@ -123,6 +125,10 @@ class _Sieve:
                 "repeated_id",
                 on,
             )
+            if self.nameless:
+                en = f"--exclude cannot check {counted(self.nameless, 'row')} with no {on!r}."
+                ja = f"「{on}」が空欄の {self.nameless:,} 行は、--exclude で照合できません。"
+                notices.append(Notice(en, ja, "blank_id", on))
         return notices
 
 

@@ -45,11 +45,12 @@ class Applicable(Result):
         `data` is a path or a table, and a table comes back as the kind that went in. With
         `output`, it goes to that file instead, in batches.
         """
-        return self._deliver(self.predicted(data, **options), output, options.get("lang"))
+        return self._deliver(self.predicted(data, output, **options), output, options.get("lang"))
 
     @abstractmethod
-    def predicted(self, data: Any, **options: Any) -> Listing:
-        """As `predict`, but with the notices in the result instead of the log."""
+    def predicted(self, data: Any, output: str | Path | None = None, **options: Any) -> Listing:
+        """As `predict`, but with the notices in the result instead of the log. Nothing is
+        written yet, but a result too long for `output` is refused."""
 
     def _deliver(self, listing: Listing, output: str | Path | None, lang: str | None) -> Any:
         said = self.language(lang)

@@ -30,7 +30,9 @@ def from_frame(data: Any) -> Table:
         ]
         columns = [_from_pandas(column) for _, column in data.items()]
         mixed = any(has_floats(column) for _, column in data.items() if column.dtype == object)
-        convert = partial(_to_pandas, data.index)
+        convert = partial(
+            _to_pandas, data, dict(zip(unique_names(labels, name)[0], columns, strict=True))
+        )
         return from_columns(columns, labels, name, convert=convert, own_numbers=mixed)
     if narwhals.dependencies.is_pyarrow_table(data):
         columns = [pl.Series(column) for column in data.columns]
@@ -86,7 +88,10 @@ def has_floats(cells: Iterable[Any]) -> bool:
     return any(isinstance(cell, float) and cell == cell for cell in cells)
 
 
-def _to_pandas(index: Any, frame: pl.DataFrame, rows: Array | None) -> Any:
+def _to_pandas(
+    data: Any, read: dict[str, pl.Series], frame: pl.DataFrame, rows: Array | None
+) -> Any:
+    """A column that was only carried is the user's own again, with its zone or categories."""
     import narwhals
 
     pandas = narwhals.Implementation.PANDAS.to_native_namespace()
@@ -96,8 +101,15 @@ def _to_pandas(index: Any, frame: pl.DataFrame, rows: Array | None) -> Any:
             return pandas.array(column.to_list())  # floats would round a long identifier
         return column.to_numpy()
 
-    columns = {column.name: convert(column) for column in frame}
-    return pandas.DataFrame(columns, index=None if rows is None else index[rows])
+    columns, positions = {}, {name: position for position, name in enumerate(read)}
+    for column in frame:
+        name = column.name
+        if rows is not None and name in read and read[name].gather(rows).equals(column):
+            columns[name] = data.iloc[rows, positions[name]].reset_index(drop=True)
+        else:
+            columns[name] = convert(column)
+    result = pandas.DataFrame(columns)
+    return result if rows is None else result.set_axis(data.index[rows])
 
 
 @contextmanager

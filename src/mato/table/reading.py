@@ -16,6 +16,7 @@ from mato.core.errors import MatoError, near_match
 from mato.table import frames, source
 from mato.table.cells import as_strings
 from mato.table.delimited import from_delimited
+from mato.table.display import stacked_formats
 from mato.table.json_records import from_json
 from mato.table.options import DEFAULTS, ReadOptions
 from mato.table.spelling import quote
@@ -158,6 +159,7 @@ def stack(tables: list[Table]) -> Table:
         notices=[notice for table in tables for notice in table.notices],
         separator=next((table.separator for table in tables if table.separator), None),
         own_numbers=bool(mixed) or any(table.own_numbers for table in tables),
+        formats=stacked_formats(tables),
         row_numbers=np.concatenate(numbers),
         part_names=tuple(table.name for table in tables),
         row_parts=np.repeat(np.arange(len(tables), dtype=np.int32), list(map(len, tables))),

@@ -32,6 +32,8 @@ class Table:
     row_numbers: Array | None = None  # as a spreadsheet shows them; None for 1, 2, 3, ...
     part_names: tuple[str, ...] = ()  # of several files read as one
     row_parts: Array | None = None  # for each row, an index into `part_names`
+    # A workbook's number format for each cell, in the columns that have any.
+    formats: pl.DataFrame = field(default_factory=pl.DataFrame)
     convert: Callable[[pl.DataFrame, Array | None], Any] | None = None
 
     def __len__(self) -> int:
@@ -105,6 +107,7 @@ class Table:
         return replace(
             self,
             cells=self.cells[indices],
+            formats=self.formats[indices] if self.formats.width else self.formats,
             row_numbers=indices + 1 if self.row_numbers is None else self.row_numbers[indices],
             row_parts=None if self.row_parts is None else self.row_parts[indices],
         )

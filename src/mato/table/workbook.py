@@ -3,7 +3,8 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cache
 from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO
 
@@ -14,17 +15,20 @@ from xlsxwriter.exceptions import FileCreateError
 
 from mato.core.arrays import Floats
 from mato.core.errors import MatoError
-from mato.table.cells import as_strings, spread, tally
+from mato.table.cells import spread, tally
 from mato.table.conventions import settle
 from mato.table.dates import EXCEL_EPOCH, to_dates
+from mato.table.display import ZONED, as_text, formatted_cells
 from mato.table.guessing import main_unit
 from mato.table.limits import SHEET_CELL_CHARACTERS, SHEET_COLUMNS, SHEET_ROWS
+from mato.table.number_formats import serial
 from mato.table.numbers import CURRENCIES, read_number
 from mato.table.schema import Column
 from mato.table.table import Table
 from mato.table.values import to_floats
 
 _WIDEST = 60
+_CODE_FORMAT = r"^[^#.:]*0[^#.,:]*0[^#.,:%]*$"  # 00000, 000-0000 or "C"000
 _FIRST_SERIAL = 61  # Excel's calendar is wrong before March 1900
 
 
@@ -34,17 +38,23 @@ class _SheetColumn:
     numbers: Floats  # NaN where the cell is to stay text
     number_format: str
     width: int
+    own_formats: dict[str, str] = field(default_factory=dict)  # by text, from a workbook read
 
 
 def write_workbook(
     frame: pl.DataFrame, file: BinaryIO, columns: Sequence[Column], source: Table | None
 ) -> None:
-    _check_size(frame)
+    check_size(*frame.shape)
     table = Table(frame, "the result")
     if source is not None:
         table = replace(table, options=source.options, own_numbers=source.own_numbers)
     known = _known_columns(table, columns)
     prepared = [_prepare(cells, known.get(cells.name), table.own_numbers) for cells in frame]
+    for column in prepared:
+        name = column.text.name
+        is_id = name in known and known[name].kind == "id"
+        if source is not None and name in source.formats.columns and not is_id:
+            _restore(column, formatted_cells(source, name))
     with TemporaryDirectory() as scratch:
         book = xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": scratch})
         book.use_zip64()
@@ -55,12 +65,30 @@ def write_workbook(
             raise error.args[0] from None  # the OSError within
 
 
-def _check_size(frame: pl.DataFrame) -> None:
-    if frame.height >= SHEET_ROWS or frame.width > SHEET_COLUMNS:
-        raise MatoError(
-            f"The result has {frame.height:,} rows and {frame.width:,} columns, but a sheet holds "
-            f"{SHEET_ROWS - 1:,} and {SHEET_COLUMNS:,}. Write .csv or .parquet instead."
-        )
+def check_size(rows: int, columns: int = 0) -> None:
+    for count, most, noun in ((rows, SHEET_ROWS - 1, "rows"), (columns, SHEET_COLUMNS, "columns")):
+        if count > most:
+            raise MatoError(
+                f"The result has more than the {most:,} {noun} that a sheet holds. "
+                "Write .csv or .parquet instead."
+            )
+
+
+def _restore(column: _SheetColumn, originals: pl.DataFrame) -> None:
+    """Cells that came from a workbook get its numbers and formats again. Codes stay text."""
+    originals = originals.unique("text", keep="first", maintain_order=True)
+    is_code = originals["code"].str.contains(_CODE_FORMAT)
+    values = pl.Series(
+        [serial(cell, code) for cell, code, _ in originals.iter_rows()], dtype=pl.Float64
+    )
+    values = values.scatter(is_code.arg_true(), np.nan)
+    numbers = column.text.replace_strict(
+        originals["text"], values, default=None, return_dtype=pl.Float64
+    )
+    column.numbers = np.where(numbers.is_null().to_numpy(), column.numbers, numbers.to_numpy())
+    column.own_formats = dict(originals.filter(~is_code).select("text", "code").iter_rows())
+    widest = max((_display_width(text) for text in column.own_formats), default=0)
+    column.width = min(max(column.width, widest + 3), _WIDEST)
 
 
 def _known_columns(table: Table, columns: Sequence[Column]) -> dict[str, Column]:
@@ -76,7 +104,7 @@ def _known_columns(table: Table, columns: Sequence[Column]) -> dict[str, Column]
 
 
 def _prepare(cells: pl.Series, column: Column | None, own_numbers: bool) -> _SheetColumn:
-    text = as_strings(cells)
+    text = as_text(cells)
     too_long = (text.str.len_chars() > SHEET_CELL_CHARACTERS).arg_true()
     if len(too_long) or len(cells.name) > SHEET_CELL_CHARACTERS:
         raise MatoError(
@@ -87,7 +115,9 @@ def _prepare(cells: pl.Series, column: Column | None, own_numbers: bool) -> _She
     kind = column.kind if column else None
     shown = spread(text).to_list()
     numbers, number_format = np.full(len(cells), np.nan), "@"
-    if cells.dtype in (pl.Date, pl.Datetime) or kind == "date":
+    if cells.dtype in (pl.Time, pl.Duration) or text.str.contains(ZONED).any():
+        pass  # a sheet has no zones, and must not show another hour than the user's
+    elif cells.dtype in (pl.Date, pl.Datetime) or kind == "date":
         numbers = to_dates(cells, column.date_order if column else None) - EXCEL_EPOCH
         numbers[numbers < _FIRST_SERIAL] = np.nan
         number_format = "yyyy-mm-dd hh:mm:ss" if (numbers % 1 > 0).any() else "yyyy-mm-dd"
@@ -108,13 +138,14 @@ def _as_numbers(
 ) -> tuple[Floats, str]:
     """The values and their format. The format shows the usual unit; a cell in another is text."""
     numbers = to_floats(cells, column, own_numbers)
-    # Excel keeps 15 digits, so a longer whole number stays text.
-    keep_text = text.str.contains(r"^\s*-?[0-9]{16,}\s*$")
+    # Excel keeps 15 digits, and would drop a leading zero or a phone number's plus sign.
+    keep_text = text.str.contains(r"^\s*(-?[0-9]{16,}|0[0-9]+|\+[0-9]{7,})\s*$")
     unit = ""
     if not cells.dtype.is_numeric():
         unit = main_unit(tally(text))
         dressed = text.filter(text.str.contains(r"[^-0-9.,\s]")).unique()
-        others = [cell for cell in dressed if (n := read_number(cell)) and n.unit not in ("", unit)]
+        # What is no plain number, such as a time of day or 1h 29m, stays as typed.
+        others = [c for c in dressed if not (n := read_number(c)) or n.unit not in ("", unit)]
         keep_text |= text.is_in(others)
     numbers = np.where(keep_text.fill_null(False).to_numpy() | np.isinf(numbers), np.nan, numbers)
     digits = _digits_format(numbers, column.grouped or unit in CURRENCIES)
@@ -141,6 +172,11 @@ def _display_width(text: str) -> int:
 def _fill(book: Any, columns: Sequence[_SheetColumn], height: int) -> None:
     sheet = book.add_worksheet()
     styles = []
+
+    @cache
+    def style(number_format: str) -> Any:
+        return book.add_format({"align": "right", "indent": 1, "num_format": number_format})
+
     for position, column in enumerate(columns):
         # The indent keeps a number from running into the text on its right.
         side = {"align": "left" if column.number_format == "@" else "right", "indent": 1}
@@ -159,7 +195,10 @@ def _fill(book: Any, columns: Sequence[_SheetColumn], height: int) -> None:
     for row, cells in enumerate(zip(*pairs, strict=True), 1):
         for position, (number, text) in enumerate(cells):
             if number == number:
-                sheet.write_number(row, position, float(number), styles[position])
+                own = columns[position].own_formats.get(text)
+                sheet.write_number(
+                    row, position, float(number), style(own) if own else styles[position]
+                )
             elif text:
                 _write_text(sheet, row, position, text, styles[position])
 

@@ -1,26 +1,31 @@
 """Write a result, in the format that its file's ending names."""
 
 import codecs
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import BinaryIO
+from typing import Any, BinaryIO, TypeVar
 
 import polars as pl
 
 from mato.core.errors import MatoError
 from mato.table.atomic import atomic, check_destination
 from mato.table.cells import as_strings
-from mato.table.limits import SHEET_ROWS
+from mato.table.display import as_text
 from mato.table.numbers import read_number
 from mato.table.schema import Column
 from mato.table.table import Table
+
+Batch = TypeVar("Batch")
 
 ENDINGS = (".csv", ".tsv", ".xlsx", ".parquet", ".jsonl")
 _BATCH_ROWS = 100_000
 _FORMULA = r"^[\s\u3000]*[-=+@＝＋－＠]|^[\t\r]"
 _HARMLESS = r"^\s*([-+]?[0-9][0-9,]*(\.[0-9]*)?([eE][-+]?[0-9]+)?%?|-+|\+)\s*$"
+# A spreadsheet would show +81-3-1234-5678 as a sum, so a file guards it. It can run nothing, so a
+# pipe, which a program reads, does not.
+_PHONE = r"^\s*[+＋]\s*[\d(（][\d\s().（）－-]{6,}$"
 
 
 def check_output(path: str | Path, inputs: Sequence[str | Path] = ()) -> None:
@@ -31,6 +36,27 @@ def check_output(path: str | Path, inputs: Sequence[str | Path] = ()) -> None:
             f"or {ENDINGS[-1]}."
         )
     check_destination(path, inputs)
+
+
+def is_workbook(path: str | Path | None) -> bool:
+    return path is not None and Path(path).suffix.lower() == ".xlsx"
+
+
+def checked_for_length(
+    path: str | Path | None, batches: Iterator[Batch], rows: Callable[[Any], int] = len
+) -> Iterator[Batch]:
+    """The same batches. For a workbook they are all read first, so that more rows than it holds
+    are refused before any work is done on them."""
+    if not is_workbook(path):
+        return batches
+    from mato.table.workbook import check_size
+
+    held, total = [], 0
+    for batch in batches:
+        held.append(batch)
+        total += rows(batch)
+        check_size(total)
+    return iter(held)
 
 
 def write(
@@ -50,10 +76,11 @@ def write(
     ending = Path(path).suffix.lower()
     with atomic(path, inputs) as temporary, temporary.open("wb") as file:
         try:
-            if ending == ".xlsx":
+            if is_workbook(path):
                 from mato.table.workbook import write_workbook
 
-                write_workbook(_one_sheet(frame), file, columns, source)
+                whole = pl.concat(checked_for_length(path, _batches(frame)), how="vertical_relaxed")
+                write_workbook(whole, file, columns, source)
             elif ending == ".parquet":
                 _write_parquet(frame, file, temporary.parent)
             elif ending == ".jsonl":
@@ -62,7 +89,7 @@ def write(
                     file.write(batch.with_columns(opaque).write_ndjson().encode())
             else:
                 file.write(codecs.BOM_UTF8)  # without which Excel garbles Japanese
-                for text in _csv(frame, "\t" if ending == ".tsv" else ","):
+                for text in _csv(frame, "\t" if ending == ".tsv" else ",", _HARMLESS):
                     file.write(text)
         except pl.exceptions.ComputeError as error:
             raise MatoError(f"Cannot write {path}: {error}") from error
@@ -70,7 +97,7 @@ def write(
 
 def write_csv_stream(frame: pl.DataFrame | Iterable[pl.DataFrame], stream: BinaryIO) -> None:
     """CSV for a pipe, with no BOM. If the reader leaves early, BrokenPipeError is the caller's."""
-    for text in _csv(frame, ","):
+    for text in _csv(frame, ",", f"{_HARMLESS}|{_PHONE}"):
         stream.write(text)
     stream.flush()
 
@@ -78,16 +105,6 @@ def write_csv_stream(frame: pl.DataFrame | Iterable[pl.DataFrame], stream: Binar
 def _batches(frame: pl.DataFrame | Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
     for each in [frame] if isinstance(frame, pl.DataFrame) else frame:
         yield from chain([each[:_BATCH_ROWS]], each[_BATCH_ROWS:].iter_slices(_BATCH_ROWS))
-
-
-def _one_sheet(frame: pl.DataFrame | Iterable[pl.DataFrame]) -> pl.DataFrame:
-    """All the batches, or just enough of them to be refused as too many rows."""
-    held: list[pl.DataFrame] = []
-    for batch in _batches(frame):
-        held.append(batch)
-        if sum(map(len, held)) > SHEET_ROWS:
-            break
-    return pl.concat(held, how="vertical_relaxed")
 
 
 def _write_parquet(
@@ -102,22 +119,24 @@ def _write_parquet(
         pl.concat(parts, how="vertical_relaxed").sink_parquet(file)
 
 
-def _csv(frame: pl.DataFrame | Iterable[pl.DataFrame], separator: str) -> Iterator[bytes]:
+def _csv(
+    frame: pl.DataFrame | Iterable[pl.DataFrame], separator: str, harmless: str
+) -> Iterator[bytes]:
     for index, batch in enumerate(_batches(frame)):
         if index == 0:
-            names = _guarded(pl.Series(batch.columns, dtype=pl.String))
+            names = _guarded(pl.Series(batch.columns, dtype=pl.String), harmless)
             header = names.to_frame().transpose()
             yield header.write_csv(separator=separator, include_header=False).encode()
-        cells = [c if c.dtype.is_numeric() else _guarded(as_strings(c)) for c in batch]
+        cells = [c if c.dtype.is_numeric() else _guarded(as_text(c), harmless) for c in batch]
         yield pl.DataFrame(cells).write_csv(separator=separator, include_header=False).encode()
 
 
-def _guarded(text: pl.Series) -> pl.Series:
+def _guarded(text: pl.Series, harmless: str) -> pl.Series:
     """An apostrophe before whatever a spreadsheet would run as a formula. -5 is no formula."""
     risky = text.str.contains(_FORMULA)
     if not risky.any():
         return text
-    risky = (risky & ~text.str.contains(_HARMLESS)).fill_null(False)
+    risky = (risky & ~text.str.contains(harmless)).fill_null(False)
     amounts = [
         cell for cell in text.filter(risky).unique() if "=" not in cell and read_number(cell)
     ]

@@ -44,7 +44,7 @@ def check_up(
     late = None if options.outcomes is None else LateTruth(head, options.outcomes, options.on)
     answers, board = late or OwnTruth(head), Noticeboard()
     evidence, shortlist, labelled = Evidence(head, options.top), Shortlist(options.top), 0
-    for table in tables:
+    for table in late.index.read_ahead(tables) if late else tables:
         if not late:
             _require_target(head, table)
         y, known = answers.of(table)

@@ -20,6 +20,7 @@ from mato.model.unsupervised.stored import Partition, Projection
 from mato.model.unsupervised.transform import place
 from mato.report.page import Page
 from mato.table.pieces import batches
+from mato.table.writing import checked_for_length
 
 Form = TypeVar("Form", Projection, Partition)
 
@@ -63,12 +64,12 @@ class Explorer(Applicable, Generic[Form]):
     def notices(self) -> tuple[Notice, ...]:
         return self.fitted.summary.preparation.notices
 
-    def predicted(self, data: Any, **options: Any) -> Listing:
+    def predicted(self, data: Any, output: str | Path | None = None, **options: Any) -> Listing:
         reading, settings = split_options(options, PredictOptions)
         if settings.reasons or settings.min_probability is not None:
             self._refuse("--reasons" if settings.reasons else "--min-probability")
         names = [column.name for column in self.fitted.space.columns]
-        return place(self.fitted, batches(data, reading, names))
+        return place(self.fitted, checked_for_length(output, batches(data, reading, names)))
 
     def rank(self, *_: Any, **__: Any) -> NoReturn:
         self._refuse("rank")
