@@ -136,7 +136,7 @@ def test_dates(column_of):
         "01.04.2021",
         "2021年4月1日(木)",
         "2021-04",
-        "2021-04-01T09:00+09:00",
+        "2021-04-01T00:00+09:00",
     ]
     assert trained(column_of([*cells, ""])).values["x"][:-1].tolist() == [APRIL_1] * len(cells)
     later = parse(column_of(["44287", "令和元年5月1日", "2021/4/1 6:00 PM", "2021/2/30"]), DATE)

@@ -84,6 +84,7 @@ def level_hashes(values: Values) -> Ints:
     """Of the levels that these rows hold, in ascending order."""
     if not isinstance(values, Levels):
         return np.empty(0, np.int64)
+    values = values.members()
     return np.unique(hash_texts(values.keys)[_level_rows(values) > 0]).astype(np.int64)
 
 
@@ -122,6 +123,7 @@ class DriftMonitor:
         if isinstance(values, pl.Series) and self.profile.words:
             self.word_counts += self.profile.words.count(values)
         if isinstance(values, Levels) and not self.is_time:
+            values = values.members()  # a new mix of known choices is no new level
             counts = _level_rows(values)
             known = np.isin(hash_texts(values.keys).astype(np.int64), self.profile.seen)
             new = np.flatnonzero(~known & (counts > 0))

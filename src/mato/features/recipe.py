@@ -12,13 +12,16 @@ from scipy import sparse
 from mato.core.arrays import Array, Floats
 from mato.core.frozen import Frozen, require
 from mato.core.matrix import Matrix
+from mato.features.choices import MultiHot
 from mato.features.numeric import rescale
 from mato.features.steps import Bands, Calendar, Length, Lookup, Number, OneHot, Ramps, WasMissing
 from mato.features.text import Grams, Tokens, Words, tokenise
 from mato.predictors.linear import Linear
 from mato.table.schema import Column, Values
 
-Step: TypeAlias = Number | WasMissing | Ramps | Calendar | OneHot | Bands | Lookup | Length | Words
+Step: TypeAlias = (
+    Number | WasMissing | Ramps | Calendar | OneHot | Bands | MultiHot | Lookup | Length | Words
+)
 
 _KINDS_FOR = {
     Number: ("number",),
@@ -28,6 +31,7 @@ _KINDS_FOR = {
     Calendar: ("date",),
     OneHot: ("number", "category"),
     Lookup: ("number", "category"),
+    MultiHot: ("category",),
     Length: ("text",),
     Words: ("text",),
 }

@@ -21,6 +21,7 @@ import numpy as np
 from mato.core.arrays import Array, Floats, Ints
 from mato.core.matrix import Matrix
 from mato.core.rows import LocalRows
+from mato.features.choices import MultiHot
 from mato.features.levels import CROSS_FOLDS, Tally
 from mato.features.numeric import median
 from mato.features.recipe import Data, Recipe, Step, assemble, run
@@ -114,6 +115,8 @@ class Survey:
         name = column.name
         if column.kind == "text":
             yield from self._text(name, style)
+        elif column.separator:
+            yield self.applied(MultiHot.fit(name, self.data[name]))
         elif column.kind == "category":
             yield from self._levels(name, style)
         elif style == "counts":

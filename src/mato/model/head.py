@@ -10,8 +10,8 @@ from mato.core.frozen import Frozen, require
 from mato.evaluation.scores import Outcomes
 from mato.evaluation.summary import Task
 from mato.stats import links
+from mato.table.levels import key_in
 from mato.table.schema import Column
-from mato.table.spelling import level_key
 
 _LARGEST_EXPONENT = 700.0  # exp overflows a little beyond it
 
@@ -81,7 +81,7 @@ class Head(Frozen, frozen=True, tag="Head"):
     def class_of(self, label: object, option: str) -> int:
         if self.task == "regression":
             raise MatoError(f"{option} names a class, but {self.target.name!r} is a number.")
-        if (key := level_key(str(label))) not in self.keys:
+        if (key := key_in(self.target, str(label))) not in self.keys:
             raise MatoError(
                 f"{option} {label}: {self.target.name!r} has no such label."
                 + (near_match(str(label), self.labels) or f" It has {self.listed}.")

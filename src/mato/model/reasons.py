@@ -11,6 +11,7 @@ from scipy import sparse
 from mato.core.arrays import Floats, Ints32
 from mato.core.matrix import Matrix
 from mato.core.notices import Language, Phrase
+from mato.features.choices import MultiHot
 from mato.features.recipe import Data, Recipe
 from mato.features.text import Words
 from mato.model.fitted import Blend
@@ -29,7 +30,7 @@ class Explanation:
 
     base: Floats
     parts: Floats  # (rows, columns)
-    terms: list[tuple[Words, Any]]  # a text step, and its terms' parts as a CSR array
+    terms: list[tuple[Words | MultiHot, Any]]  # a step, and its terms' parts as a CSR array
 
     def times(self, signs: Floats) -> "Explanation":
         terms = [(step, sparse.diags_array(signs) @ parts) for step, parts in self.terms]
@@ -87,9 +88,9 @@ def _through_projection(projection: Linear, X: Matrix, parts: Any) -> Any:
     return sparse.csr_array(squares * ((parts.toarray() / (squares @ loadings)) @ loadings.T))
 
 
-def _terms(recipe: Recipe, parts: Any) -> list[tuple[Words, Any]]:
+def _terms(recipe: Recipe, parts: Any) -> list[tuple[Words | MultiHot, Any]]:
     places = zip(recipe.ordered, recipe.starts, strict=False)
-    return [(s, parts[:, at : at + s.width]) for s, at in places if isinstance(s, Words)]
+    return [(s, parts[:, at : at + s.width]) for s, at in places if isinstance(s, Words | MultiHot)]
 
 
 def in_words(found: Explanation, cells: pl.DataFrame, lang: Language) -> list[list[str | None]]:

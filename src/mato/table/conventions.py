@@ -9,10 +9,13 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import cast
 
+import polars as pl
 from msgspec.structs import replace
 
 from mato.core.errors import MatoError
-from mato.table.cells import as_strings, spread
+from mato.core.notices import Notice
+from mato.table.cells import as_strings, spread, tally
+from mato.table.choices import find_separator
 from mato.table.dates import Orders, common_order, survey_orders
 from mato.table.numbers import OTHER, Marks, survey_marks
 from mato.table.options import DateOrder, DecimalMark
@@ -23,31 +26,69 @@ from mato.table.table import Table
 _MARK_NAMES = {".": "point", ",": "comma"}
 
 
-def settle(table: Table, columns: Sequence[Column], frozen: bool) -> list[Column]:
-    """The columns with the conventions that hold in this table."""
-    samples, orders = {}, {}
+def settle(
+    table: Table, columns: Sequence[Column], frozen: bool, notices: list[Notice] | None = None
+) -> list[Column]:
+    """The columns with the conventions that hold in this table. Guesses are added to `notices`."""
+    samples, orders, said = {}, {}, []
+    settled = {column.name: column for column in columns}
     for column in columns:
         cells = table.cells[table.find(column.name)]
-        if column.kind == "number" and not cells.dtype.is_numeric():
+        if column.kind == "number" and not (cells.dtype.is_numeric() or column.time_unit):
             samples[column.name] = spread(cells)
         elif column.kind == "date":
-            orders[column.name] = survey_orders(cells)
+            settled[column.name], orders[column.name] = _with_dots(table, column, cells, frozen)
+            said += _dots_notices(settled[column.name], orders[column.name])
     marks = dict(zip(samples, survey_marks(list(samples.values())), strict=True))
-    file_mark = Marks(Counter(filter(None, (m.shown for m in marks.values()))), []).shown
-    commas = sum(own.plain[","] for own in marks.values())
+    evidence = list(marks.values())
+    if not frozen and any(_is_in_doubt(table, own) for own in evidence):
+        evidence += _other_marks(table, columns)
+    file_mark = Marks(Counter(filter(None, (own.shown for own in evidence))), []).shown
+    commas = sum(own.plain[","] for own in evidence)
+    for name, own in marks.items():
+        settled[name] = _with_mark(table, settled[name], own, file_mark, frozen)
+        if not frozen:
+            _require_evidence(table, settled[name], own, commas, file_mark)
     file_order = common_order(orders.values())
+    for name, survey in orders.items():
+        order = _order(table, settled[name], survey, file_order)
+        settled[name] = replace(settled[name], date_order=order)
+    if notices is not None:
+        notices += said + _mark_notices(table, [settled[name] for name in marks], file_mark)
+    return list(settled.values())
 
-    settled = []
-    for column in columns:
-        if column.name in marks:
-            column = _with_mark(table, column, marks[column.name], file_mark, frozen)
-            if not frozen:
-                _require_commas(table, column, marks[column.name], commas)
-        elif column.name in orders:
-            order = _order(table, column, orders[column.name], file_order)
-            column = replace(column, date_order=order)
-        settled.append(column)
-    return settled
+
+def _is_in_doubt(table: Table, marks: Marks) -> bool:
+    if marks.shown or not marks.doubtful or table.options.decimal:
+        return False
+    return table.separator != "," or "," in marks.doubtful[0]
+
+
+def _other_marks(table: Table, columns: Sequence[Column]) -> list[Marks]:
+    """What the table's other columns of numbers show, so that a target read alone is read alike."""
+    own = {table.find(column.name) for column in columns}
+    samples = [spread(c) for c in table.cells if c.dtype == pl.String and c.name not in own]
+    return [
+        marks
+        for sample, marks in zip(samples, survey_marks(samples), strict=True)
+        if marks.plain.total() > len(sample) / 4 and not find_separator(tally(sample))
+    ]
+
+
+def _mark_notices(table: Table, columns: list[Column], shown: DecimalMark | None) -> list[Notice]:
+    if table.options.decimal:
+        return []
+    if any(column.decimal == "," for column in columns):
+        en = (
+            "Commas are read as decimal marks, so 1,234 is about one. If not, give --decimal point."
+        )
+        ja = "コンマを小数点として読みました（1,234 は約 1）。違う場合は --decimal point を"
+    elif not shown and any(column.grouped for column in columns):
+        en = "Commas are read as thousands marks. If 1,234 is about one, give --decimal comma."
+        ja = "コンマを桁区切りとして読みました。1,234 が約 1 であれば --decimal comma を"
+    else:
+        return []
+    return [Notice(en, ja + "指定してください。", "decimal_mark")]
 
 
 def _with_mark(
@@ -84,13 +125,24 @@ def _with_mark(
     return replace(column, decimal=mark, grouped=thousands is not None)
 
 
-def _require_commas(table: Table, column: Column, marks: Marks, commas: int) -> None:
-    """One mistyped 12,34 must not divide a whole column by a thousand."""
-    if column.decimal == "." or table.options.decimal or table.separator == ";":
-        return
+def _require_evidence(
+    table: Table, column: Column, marks: Marks, commas: int, file_mark: DecimalMark | None
+) -> None:
+    """Training asks rather than settle a mark on too little."""
     doubtful = [cell for cell in marks.doubtful if not table.own_numbers or "," in tidy(cell)]
-    if commas < min(len(doubtful), 2 + len(doubtful) // 30):
-        raise _doubt_about_mark(table, column, doubtful[0], "too few cells show which")
+    if table.options.decimal or not doubtful:
+        return
+    if column.decimal == ",":
+        # One mistyped 12,34 must not divide a whole column by a thousand.
+        if table.separator != ";" and commas < min(len(doubtful), 2 + len(doubtful) // 30):
+            raise _doubt_about_mark(table, column, doubtful[0], "too few cells show which")
+    elif not (marks.shown or file_mark or column.grouped):
+        # Decimals to three places would be 987.000, so 987 beside 13.225 suggests thousands.
+        sample = as_strings(spread(table.cells[table.find(column.name)]))
+        if table.separator == ";" or (
+            len(doubtful) >= 10 and sample.str.contains("^[1-9][0-9]{2}$").sum() >= 3
+        ):
+            raise _doubt_about_mark(table, column, doubtful[0], "no other cell shows which")
 
 
 def _doubt_about_mark(table: Table, column: Column, cell: str, why: str) -> MatoError:
@@ -98,6 +150,37 @@ def _doubt_about_mark(table: Table, column: Column, cell: str, why: str) -> Mato
         f"{_place(table, column, cell)}: the mark in {cell!r} may set thousands apart or begin "
         f"the decimals, and {why}. Give --decimal point or --decimal comma."
     )
+
+
+def _with_dots(
+    table: Table, column: Column, cells: pl.Series, frozen: bool
+) -> tuple[Column, Orders]:
+    """Dots put the day first, unless the user or a cell such as 04.13.2021 says otherwise."""
+    orders = survey_orders(cells, column.dots_follow_order)
+    suits = list(orders.dotted.values())
+    month_first = suits.count(["mdy"]) > suits.count(["dmy"])
+    overruled = table.options.date_order == "mdy" or month_first
+    if column.dots_follow_order or not (suits and overruled):
+        return column, orders
+    # A model that was trained on day-first dots keeps to that, so doubtful cells are refused.
+    order = "dmy" if frozen else None
+    column = replace(column, dots_follow_order=True, date_order=column.date_order or order)
+    return column, survey_orders(cells, dots_follow_order=True)
+
+
+def _dots_notices(column: Column, orders: Orders) -> list[Notice]:
+    if column.dots_follow_order or not orders.dotted or ["dmy"] in orders.dotted.values():
+        return []
+    name, cell = column.name, max(orders.dotted)
+    notice = Notice(
+        f"In {name!r}, {cell!r} is read with the day first. If the month is first, give "
+        "--date-order mdy.",
+        f"列「{name}」の {cell!r} は日・月・年の順として読みました。"
+        "月が先であれば --date-order mdy を指定してください。",
+        "date_order",
+        name,
+    )
+    return [notice]
 
 
 def _order(

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from mato.core.arrays import Floats
-from mato.table.cells import as_strings, factorize
+from mato.table.cells import as_strings, factorize, spread
 from mato.table.options import DateOrder
 from mato.table.spelling import fold
 
@@ -34,7 +34,8 @@ _MONTHS = {
 _TIME = re.compile(
     r"(?:[ t]|, |(?<=[日)]))(?P<early>午前|午後)? ?(?P<h>[0-9]{1,2})"
     r"(?:時|[:時](?P<m>[0-9]{1,2})分?(?::?(?P<s>[0-9]{1,2}(?:\.[0-9]+)?)秒?)?)"
-    r" ?(?P<late>am|pm)? ?(?P<zone>z|utc|gmt|jst|[-+][0-9]{2}(?::?[0-9]{2})?)?$"
+    r" ?(?P<late>[ap]\.?m\.?|午前|午後)? ?"
+    r"(?P<zone>z|ut[c]?|[a-z]{2,3}t|(?:utc|gmt)? ?[-+−][0-9]{1,2}(?::?[0-9]{2})?)?$"
 )
 _WEEKDAY = re.compile(
     r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? "
@@ -54,17 +55,27 @@ _FORMS = [
         rf"{_DAY}[-/ ]?{_NAME},?[-/ ]?(?P<y>[0-9]{{4}}|[0-9]{{2}})",
         rf"{_NAME}[-/ ]{_DAY},?[-/ ](?P<y>[0-9]{{4}}|[0-9]{{2}})",
         rf"{_NAME},?[- ](?P<y>[0-9]{{4}})",
+        rf"{_NAME}-(?P<y>[0-9]{{2}})",  # Excel's Jan-24; its day of a month is 24-Jan
         rf"(?P<y>[0-9]{{4}})[-/ ]{_NAME}[-/ ]{_DAY}",
     )
 ]
 _ANY_ORDER = re.compile(
     r"([0-9]{1,2})[-/]([0-9]{1,2})[-/]([0-9]{4}|[0-9]{1,2})|([0-9]{2})\.([0-9]{2})\.([0-9]{2})"
 )
+_DOTTED = r"^\s*([0-9]{1,2})[.．] ?([0-9]{1,2})[.．] ?([0-9]{4})"
+_OFFSETS = {"z": 0, "ut": 0, "utc": 0, "gmt": 0, "jst": 540}  # minutes
+_OFFSET = re.compile(r"(:[0-9.]+) ?[-+][0-9]{2}:?[0-9]{2}$")
 _SERIAL = re.compile(r"[1-7][0-9]{4}(\.[0-9]+)?")
 
 
-def read_date(text: str) -> dict[DateOrder, float]:
+def with_slashes(text: str) -> str:
+    """04.13.2021 as 04/13/2021, which may be in either order."""
+    return re.sub(_DOTTED, r"\1/\2/\3", text)
+
+
+def read_date(text: str, local: bool = True) -> dict[DateOrder, float]:
     """Days since 1970 under each order that makes a date of the cell; empty if none does.
+    A time with a zone is read as its own clock shows it if `local`, and otherwise in UTC.
 
     >>> read_date("13/04/2021"), read_date("R3.4.13")["mdy"]
     ({'dmy': 18730.0}, 18730.0)
@@ -74,7 +85,7 @@ def read_date(text: str) -> dict[DateOrder, float]:
         return {}
     seconds: float | None = 0.0
     if time := _TIME.search(text):
-        text, seconds = text[: time.start()], _seconds(time)
+        text, seconds = text[: time.start()], _seconds(time, local)
     if seconds is None:
         return {}
     days = _days(_WEEKDAY.sub("", text.strip()))
@@ -110,22 +121,27 @@ def _day(year: str, month: str | int, day: str) -> int | None:
         return None
 
 
-def _seconds(time: re.Match[str]) -> float | None:
-    """Seconds into the day; in UTC if a zone is given."""
+def _seconds(time: re.Match[str], local: bool) -> float | None:
+    """Seconds into the day."""
     hour, minute, second = int(time["h"]), int(time["m"] or 0), float(time["s"] or 0)
     if hour > 24 or minute > 59 or second >= 61:
         return None
     if half := time["early"] or time["late"]:
-        hour = hour % 12 + 12 * (half in ("pm", "午後"))
-    zone = (time["zone"] or "").replace("jst", "+09").replace(":", "")
-    if zone.startswith(("+", "-")):
-        minute -= int(zone[0] + "1") * (int(zone[1:3]) * 60 + int(zone[3:] or 0))
-    return hour * 3600 + minute * 60 + second
+        hour = hour % 12 + 12 * (half[0] == "p" or half == "午後")
+    offset = 0 if local or not time["zone"] else _offset(time["zone"])
+    return None if offset is None else hour * 3600 + (minute - offset) * 60 + second
 
 
-def date_value(text: str, order: DateOrder | None) -> float:
+def _offset(zone: str) -> int | None:
+    """Minutes ahead of UTC. Most abbreviations mean several zones, and so give None."""
+    if found := re.search("([-+−])([0-9]{1,2}):?([0-9]{2})?$", zone):
+        return (1 if found[1] == "+" else -1) * (int(found[2]) * 60 + int(found[3] or 0))
+    return _OFFSETS.get(zone)
+
+
+def date_value(text: str, order: DateOrder | None, local: bool = False) -> float:
     """The cell's reading under `order`, else its only one, else NaN."""
-    readings = read_date(text)
+    readings = read_date(text, local)
     if order in readings:
         return readings[order]
     if len(distinct := set(readings.values())) == 1:
@@ -140,16 +156,21 @@ class Orders:
 
     possible: list[DateOrder]  # the orders under which nearly all of them are dates
     doubtful: list[str]  # the spellings whose meaning depends on the order
+    dotted: dict[str, list[DateOrder]]  # the orders that suit each of those like 03.04.2021
 
 
-def survey_orders(cells: pl.Series) -> Orders:
+def survey_orders(cells: pl.Series, dots_follow_order: bool = False) -> Orders:
     """Looks at every row, since a single 13 may be all that settles it."""
     fits, doubtful, telling = dict.fromkeys(ORDERS, 0), [], 0
+    dotted = {}
     if not cells.dtype.is_temporal() and not cells.dtype.is_numeric():
         day = r"""^[\s="]*(?:[A-Za-z]{3,9}\.?,? )?"""
         day += r"(\d{1,2}[-/.／－．]\d{1,2}[-/.／－．]\d{1,4})"
         for text in as_strings(cells).str.extract(day).drop_nulls().unique().sort():
-            readings = read_date(text)
+            slashed = with_slashes(text)
+            if slashed != text:
+                dotted[text] = list(read_date(slashed))
+            readings = read_date(slashed if dots_follow_order else text)
             telling += bool(readings)
             for order in readings:
                 fits[order] += 1
@@ -157,7 +178,7 @@ def survey_orders(cells: pl.Series) -> Orders:
                 doubtful.append(text)
     best = max(fits.values())
     possible = [order for order in ORDERS if fits[order] == best >= 0.98 * telling]
-    return Orders(possible, doubtful)
+    return Orders(possible, doubtful, dotted)
 
 
 def common_order(surveys: Iterable[Orders]) -> DateOrder | None:
@@ -166,19 +187,25 @@ def common_order(surveys: Iterable[Orders]) -> DateOrder | None:
     return possible.pop() if len(possible) == 1 else None
 
 
-def to_dates(cells: pl.Series, order: DateOrder | None) -> Floats:
+def to_dates(
+    cells: pl.Series, order: DateOrder | None, local: bool = False, dots_follow_order: bool = False
+) -> Floats:
     """Days since 1970, NaN for what is no date."""
     if cells.dtype == pl.Date:
         return cells.to_physical().cast(pl.Float64).to_numpy()
     if cells.dtype == pl.Datetime:
-        return _from_moments(cells)
+        return _from_moments(cells.dt.replace_time_zone(None) if local else cells)
     text = as_strings(cells)
+    if dots_follow_order:
+        text = text.str.replace(_DOTTED, "${1}/${2}/${3}")
     values = np.full(len(text), np.nan)
     if len(text) > 5000:
-        values = _from_moments(_year_first(text))
+        values = _from_moments(_year_first(text, local))
     rows = np.flatnonzero(np.isnan(values))
     spellings, codes = factorize(text.gather(rows))
-    values[rows] = np.array([*(date_value(cell, order) for cell in spellings), np.nan])[codes]
+    values[rows] = np.array([*(date_value(cell, order, local) for cell in spellings), np.nan])[
+        codes
+    ]
     return values
 
 
@@ -186,8 +213,10 @@ def _from_moments(moments: pl.Series) -> Floats:
     return moments.dt.epoch("us").cast(pl.Float64).to_numpy() / (_DAY_SECONDS * 1e6)
 
 
-def _year_first(text: pl.Series) -> pl.Series:
+def _year_first(text: pl.Series, local: bool) -> pl.Series:
     """Timestamps are mostly distinct, so their usual forms are parsed in bulk."""
+    if local and any(map(_OFFSET.search, spread(text).to_list())):
+        text = text.str.replace(_OFFSET.pattern, "${1}")
     form = r"^[12][0-9]{3}[-/][0-9]{1,2}[-/][0-9]{1,2}[ T][0-9]{1,2}:[0-5][0-9]"
     usual = pl.first().str.contains(form + r"(:[0-5][0-9](\.[0-9]{1,6})?)?Z?$")
     plain = pl.when(usual).then(pl.first()).str.replace_many(["/", "T", "Z"], ["-", " ", ""])

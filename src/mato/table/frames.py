@@ -59,7 +59,10 @@ def _from_pandas(column: Any) -> pl.Series:
     """One pandas column, with None, NaN, NaT and NA all null. Needs no pyarrow."""
     if getattr(column.dtype, "tz", None) is not None:
         moments = pl.Series(column.dt.tz_convert(None).dt.as_unit("us").to_numpy())
-        return moments.dt.replace_time_zone("UTC")
+        try:
+            return moments.dt.replace_time_zone("UTC").dt.convert_time_zone(str(column.dt.tz))
+        except pl.exceptions.PolarsError:
+            pass  # Polars knows zones by name, so a bare offset is kept as text
     if type(column.dtype).__module__.startswith("numpy") and column.dtype.kind in "biufmM":
         values = column.dt.as_unit("us") if column.dtype.kind in "mM" else column
         return pl.Series(values.to_numpy(), nan_to_null=True)

@@ -1,30 +1,67 @@
-"""Guess one column's kind from a sample, looking at every row only to confirm an identifier."""
+"""Guess from a sample what one column holds, and how its cells are written."""
 
 import re
 from collections import Counter
+from statistics import median
 
 import numpy as np
 import polars as pl
+from msgspec.structs import replace
 
+from mato.table import choices, identifiers
 from mato.table.cells import SAMPLE_ROWS, as_strings, spread, tally
-from mato.table.dates import read_date
-from mato.table.numbers import is_measure, read_number
-from mato.table.schema import Kind
-from mato.table.spelling import BLANKS, NO_VALUE, level_key, tidy
+from mato.table.dates import read_date, with_slashes
+from mato.table.levels import is_frequent, keys_kept_apart
+from mato.table.numbers import CURRENCIES, SUFFIXED, is_measure, read_number
+from mato.table.schema import Column, Kind, TimeUnit
+from mato.table.spelling import BLANKS, LABELS_OR_BLANKS, NO_VALUE, level_key, tidy
+from mato.table.times import IN_WORKBOOK, read_time, unit_for
 
-_ID_NAME = re.compile(
-    r"(^|[^a-z])(id|no|nr|code|key|uid|uuid|idx|serial|#|unnamed: 0)\.?$|^id([^a-z]|$)|^index$"
-    r"|(user|customer|cust|member|order|account|item|product|row|record)[ _]?(id|no|num|number)$"
-    r"|(番号|コード|連番|項番|識別子)$"
-)
 _PLAIN = re.compile(r"-?[0-9]+(\.[0-9]+)?")
-_LEADING_ZERO = re.compile(r"0[0-9]+")
+_VERSION = re.compile(r"[0-9]{1,2}(\.([12]?[0-9]|30))?")
 _UNSPACED_SCRIPT = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]")
-_NEARLY_ALL = 0.95  # a few repeated rows do not stop an identifier from being one
 _ENOUGH_TO_JUDGE = 200  # spellings that go through the slower parsers
+_SCALE_POINTS = 12  # a column with no more values than this may be a scale, such as 0, 1, 2, 3+
+_USUAL_SUFFIXES = "kKMB"  # a small m may be metres or minutes, so it needs evidence
 
 
-def plainly_numbers(cells: pl.Series) -> bool:
+def guess(
+    cells: pl.Series, given: Kind | None, missing: tuple[str, ...], as_sets: bool = False
+) -> tuple[Column, str]:
+    """The column, and the reason for its kind. Constants are found later, from parsed values."""
+    column = Column(cells.name, "number", missing, local_time=True)
+    if given in (None, "number") and not missing and _plainly_numbers(cells):
+        return replace(column, suffixes=_USUAL_SUFFIXES), "as given" if given else "numbers"
+    sample = filled_sample(cells, missing)
+    if as_sets:
+        separator = choices.commonest_separator(sample)
+        return replace(column, kind="category", separator=separator), "as given"
+    valued = Counter({text: n for text, n in sample.items() if text.lower() not in NO_VALUE})
+    if given is None and _are_dates(cells, valued):
+        return replace(column, kind="date"), "dates"
+    if given is None and (separator := choices.find_separator(valued)):
+        reason = f"sets of choices, separated by {separator!r}"
+        return replace(column, kind="category", separator=separator), reason
+    if given in (None, "number") and (unit := _time_unit(cells, valued)):
+        return replace(column, time_unit=unit), f"times or durations, in {unit}"
+    suffixes = _suffixes(valued)
+    bare = _without_suffixes(valued, suffixes)
+    kind, reason = (given, "as given") if given else _kind(cells, sample, bare)
+    if kind == "number":
+        # A mix of currencies holds later files to none.
+        written = "" if len(currencies(bare)) > 1 else main_unit(bare)
+        return replace(column, unit=written, suffixes=suffixes * (not is_measure(written))), reason
+    if kind in ("category", "id"):
+        column = replace(
+            column,
+            na_is_level=_na_is_level(cells, sample),
+            exact=_zeros_matter(sample),
+            kept_apart=keys_kept_apart(sample) if kind == "category" else (),
+        )
+    return replace(column, kind=kind), reason
+
+
+def _plainly_numbers(cells: pl.Series) -> bool:
     """A quick yes for the usual column: bare numbers that can be no code, date or identifier."""
     sample = spread(cells)
     if not len(sample) or not (sample.dtype == pl.String or sample.dtype.is_numeric()):
@@ -32,14 +69,15 @@ def plainly_numbers(cells: pl.Series) -> bool:
     numbers = sample.cast(pl.Float64, strict=False).to_numpy()
     if not np.isfinite(numbers).all():
         return False
+    is_text = sample.dtype == pl.String
     if (numbers != np.floor(numbers)).any():
-        return True
-    if numbers.max() >= 1e7 or len(np.unique(numbers)) >= _NEARLY_ALL * len(numbers):
+        return not (is_text and (numbers % 1 < 0.95).all() and _are_versions(tally(sample)))
+    if numbers.max() >= 1e7 or len(np.unique(numbers)) >= identifiers.NEARLY_ALL * len(numbers):
         return False
-    return sample.dtype != pl.String or not any(map(_LEADING_ZERO.match, set(sample.to_list())))
+    return not (is_text and any(map(identifiers.LEADING_ZERO.match, set(sample.to_list()))))
 
 
-def filled_sample(cells: pl.Series, missing: tuple[str, ...]) -> Counter[str]:
+def filled_sample(cells: pl.Series, missing: tuple[str, ...] = ()) -> Counter[str]:
     """A sample's tidied spellings and their counts, blanks aside."""
     own = {level_key(spelling) for spelling in missing}
     sample = _filled(tally(cells), own)
@@ -58,132 +96,142 @@ def _filled(counts: Counter[str], own: set[str]) -> Counter[str]:
     return sample
 
 
-def guess(cells: pl.Series, sample: Counter[str]) -> tuple[Kind, str]:
-    """The kind, and the reason for it. Constants are found later, from the parsed values."""
+def _kind(cells: pl.Series, sample: Counter[str], valued: Counter[str]) -> tuple[Kind, str]:
     if not sample:
         return "category", "no values"
-    if cells.dtype in (pl.Date, pl.Datetime):
-        return "date", "dates"
-    valued = Counter({text: n for text, n in sample.items() if text.lower() not in NO_VALUE})
-    odd = Counter({text: n for text, n in valued.items() if not _PLAIN.fullmatch(text)})
-    if _are_dates(valued, odd):
-        return "date", "dates"
-    if _are_numbers(valued, odd):
-        return _among_numbers(cells, valued)
-    return _among_words(cells, sample)
+    if valued and identifiers.are_phone_numbers(valued):
+        return "id" if identifiers.all_distinct(cells, valued) else "category", "phone numbers"
+    if not _are_numbers(valued):
+        return _among_words(cells, sample)
+    if _are_versions(valued):
+        return "category", "versions, such as 1.1 and 1.10"
+    labels = sum(n for text, n in sample.items() if text.lower() in LABELS_OR_BLANKS)
+    if len(valued) <= _SCALE_POINTS and is_frequent(labels, sample.total()):
+        return "category", "a few numbers and a frequent word"
+    return identifiers.among_numbers(cells, valued)
 
 
 def _few(sample: Counter[str]) -> list[tuple[str, int]]:
     return list(sample.items())[:: len(sample) // _ENOUGH_TO_JUDGE + 1]
 
 
-def _are_dates(valued: Counter[str], odd: Counter[str]) -> bool:
-    if odd.total() * 2 <= valued.total():
-        # Only if every one is a date, since 20210401 could be a price or a code.
-        plain = [text.removesuffix(".0") for text in valued if text not in odd]
-        return bool(plain) and all(len(text) == 8 and read_date(text) for text in plain)
-    judged = _few(valued)
-    dates = sum(n for text, n in judged if _has_digit(text) and read_date(text))
-    total = sum(n for _, n in judged)
-    return dates >= 0.8 * total or dates == total - 1 >= 2
+def _dressed(sample: Counter[str]) -> Counter[str]:
+    """The cells that are anything but bare numbers."""
+    return Counter({text: n for text, n in sample.items() if not _PLAIN.fullmatch(text)})
 
 
 def _has_digit(text: str) -> bool:
     return re.search("[0-9]", text) is not None
 
 
-def _are_numbers(valued: Counter[str], odd: Counter[str]) -> bool:
-    if not odd:
-        return bool(valued)
+def _are_dates(cells: pl.Series, valued: Counter[str]) -> bool:
+    if all(IN_WORKBOOK.fullmatch(text) for text in valued):
+        return False
+    if cells.dtype in (pl.Date, pl.Datetime):
+        return True
+    odd = _dressed(valued)
+    if odd.total() * 2 <= valued.total():
+        # Only if every one is a date, since 20210401 could be a price or a code.
+        plain = [text.removesuffix(".0") for text in valued if text not in odd]
+        return bool(plain) and all(len(text) == 8 and read_date(text) for text in plain)
+    judged = _few(valued)
+    dates = sum(n for text, n in judged if _has_digit(text) and read_date(with_slashes(text)))
+    total = sum(n for _, n in judged)
+    return dates >= 0.8 * total or dates == total - 1 >= 2
+
+
+def _are_numbers(valued: Counter[str]) -> bool:
+    odd, unit = _dressed(valued), main_unit(valued)
     judged = _few(odd)
     numbers = {text: read_number(text) for text, _ in judged if _has_digit(text)}
-    unit = main_unit(valued)
-    failed = {
-        text: n
+    failed = [
+        n
         for text, n in judged
         if text.lower().lstrip("+-") not in ("inf", "infinity", "∞")
         and (not (number := numbers.get(text)) or (is_measure(number.unit) and number.unit != unit))
-    }
+    ]
     if not failed:
-        return True
-    bad = sum(failed.values()) * odd.total() / sum(n for _, n in judged)
+        return bool(valued)
+    return _are_strays(failed, sum(failed) * odd.total() / sum(n for _, n in judged), valued)
+
+
+def _are_strays(failed: list[int], rows: float, valued: Counter[str]) -> bool:
+    """Whether unreadable spellings, with these counts and in this many rows, may be blanks."""
     total = valued.total()
-    if len(valued) <= 12 and max(failed.values()) >= max(3, 0.02 * total):
-        return False  # a scale such as 0, 1, 2, 3+
+    if len(valued) <= _SCALE_POINTS and is_frequent(max(failed), total):
+        return False
     if len(failed) <= 3 and len(valued) > 20:
-        return bad <= 0.6 * total  # measurements, and a word or two for "no answer"
-    return bad <= 0.1 * total or (bad <= 3 and bad * 3 <= total)
+        return rows <= 0.6 * total  # measurements, and a word or two for "no answer"
+    return rows <= 0.1 * total or (rows <= 3 and rows * 3 <= total)
 
 
-def units(sample: Counter[str]) -> Counter[str]:
+def _are_versions(valued: Counter[str]) -> bool:
+    """Whether 1.10 comes after 1.9 here, and so differs from 1.1."""
+    return all(map(_VERSION.fullmatch, valued)) and bool(keys_kept_apart(valued))
+
+
+def _time_unit(cells: pl.Series, valued: Counter[str]) -> TimeUnit | None:
+    if cells.dtype == pl.Duration:
+        return "seconds"
+    judged = [(text, n) for text, n in _few(valued) if text != "0"]
+    times = {text: time for text, _ in judged if _has_digit(text) and (time := read_time(text))}
+    if not times:
+        return None
+    if failed := [n for text, n in judged if text not in times]:
+        rows = sum(failed) * valued.total() / sum(n for _, n in judged)
+        if not _are_strays(failed, rows, valued):
+            return None
+    forms = {time.form for time in times.values()}
+    # In a single unit, 5 m may be metres and 20s an age, and 90 min is a number as it stands.
+    one_unit = len(forms) == 1 and forms.pop().replace(".", "").isdigit()
+    if one_unit and (len(times) <= _SCALE_POINTS or any(map(read_number, times))):
+        return None
+    return unit_for(times.values())
+
+
+def _suffixes(valued: Counter[str]) -> str:
+    """The letters that stand for thousands, millions and billions in this column."""
+    suffixed = [found for text in valued if (found := SUFFIXED.fullmatch(text))]
+    letters = {found[2] for found in suffixed}
+    if not letters:
+        return _USUAL_SUFFIXES
+    if len({letter.lower() for letter in letters}) > 1 or letters <= {"k", "K"}:
+        return "kKmMbB"
+    bare = [
+        abs(n.value(".")) for text, _ in _few(valued) if (n := read_number(text)) and not n.unit
+    ]
+    sizes = [abs(n.value(".")) for found in suffixed[:50] if (n := read_number(found[1]))]
+    if not (any(bare) and sizes):
+        return "" if letters == {"B"} and len(valued) <= _SCALE_POINTS else _USUAL_SUFFIXES
+    # Beside 950000, 1.2m is millions. Beside 1.75, even 1.8M is metres, and 2.0b a version.
+    return "kKmMbB" if max(bare) > 100 * median(sizes) else ""
+
+
+def _without_suffixes(valued: Counter[str], suffixes: str) -> Counter[str]:
+    bare: Counter[str] = Counter()
+    for text, count in valued.items():
+        found = SUFFIXED.fullmatch(text)
+        # As 12e0 it is still a number, but no longer one that could be a code.
+        bare[f"{found[1]}e0" if found and found[2] in suffixes else text] += count
+    return bare
+
+
+def _units(sample: Counter[str]) -> Counter[str]:
     """How often each unit or currency is written."""
     found: Counter[str] = Counter()
-    dressed = Counter({text: n for text, n in sample.items() if not _PLAIN.fullmatch(text)})
-    for text, count in _few(dressed):
+    for text, count in _few(_dressed(sample)):
         if _has_digit(text) and (number := read_number(text)) and number.unit:
             found[number.unit] += count
     return found
 
 
 def main_unit(sample: Counter[str]) -> str:
-    found = units(sample)
+    found = _units(sample)
     return max(sorted(found), key=found.__getitem__, default="")
 
 
-def _among_numbers(cells: pl.Series, valued: Counter[str]) -> tuple[Kind, str]:
-    digits = [text.removesuffix(".0") for text in valued]
-    if not all(text.replace(" ", "").isdigit() for text in digits if _has_digit(text[-1:])):
-        return "number", "numbers"
-    digits = [text for text in digits if text.isdigit()]
-    if len(digits) < 0.9 * len(valued):
-        return "number", "numbers"
-    lengths = set(map(len, digits))
-    if any(map(_LEADING_ZERO.fullmatch, digits)):
-        if _all_distinct(cells, valued) and (len(valued) > 31 or max(lengths) > 2):
-            return "id", "distinct codes with leading zeros"
-        return "category", "codes with leading zeros"
-    long = (min(lengths) >= 12 and len(lengths) == 1) or min(lengths) > 15
-    if (long or has_id_name(cells)) and _all_distinct(cells, valued):
-        return "id", "distinct long digit strings" if long else "distinct, and named like one"
-    if min(lengths) > 15:
-        return "category", "codes too long to be numbers"
-    if len(valued) == valued.total() and _is_running(cells):
-        return "id", "a running number"
-    return "number", "numbers"
-
-
-def has_id_name(cells: pl.Series) -> bool:
-    words = re.sub("(?<=[a-z])(?=[A-Z])", " ", tidy(cells.name))
-    return _ID_NAME.search(words.lower()) is not None
-
-
-def _all_distinct(cells: pl.Series, sample: Counter[str]) -> bool:
-    if len(sample) < max(2, _NEARLY_ALL * sample.total()):
-        return False
-    if len(cells) <= SAMPLE_ROWS or sample.total() < SAMPLE_ROWS // 4:
-        return True
-    # A sample of a long column looks distinct even if every value comes ten times.
-    cells = cells if cells.dtype.is_numeric() else as_strings(cells)
-    filled = (len(cells) - cells.null_count()) * sample.total() / tally(cells).total()
-    distinct = cells.n_unique() if len(cells) < 200_000 else cells.approx_n_unique()
-    return isinstance(distinct, int) and distinct >= _NEARLY_ALL * filled
-
-
-def _is_running(cells: pl.Series) -> bool:
-    """Whether the cells count the rows. A short run may be years or ages, so it must do so
-    from the top, starting at 0 or 1.
-    """
-    if len(cells) < 10:
-        return False
-    if not cells.dtype.is_numeric():
-        cells = as_strings(cells).str.strip_chars()
-    numbers = cells.cast(pl.Float64, strict=False).to_numpy()
-    rising = bool((np.diff(numbers) > 0).all())
-    if cells.name == "column_1" and rising and len(cells) >= 30:
-        return True  # the unnamed index that pandas and R write, perhaps of a filtered table
-    if np.ptp(numbers) != len(cells) - 1:
-        return False
-    return (rising and numbers[0] <= 1) or (len(cells) >= 200 and cells.n_unique() == len(cells))
+def currencies(sample: Counter[str]) -> list[str]:
+    return sorted(CURRENCIES.intersection(_units(sample)))
 
 
 def _among_words(cells: pl.Series, sample: Counter[str]) -> tuple[Kind, str]:
@@ -195,7 +243,8 @@ def _among_words(cells: pl.Series, sample: Counter[str]) -> tuple[Kind, str]:
     if phrases and (varied or (distinct > 100 and words >= 4)):
         return "text", "varied phrases"
     coded = all(map(_has_digit, judged)) and total >= 5
-    if (total >= 20 or coded or has_id_name(cells)) and _all_distinct(cells, sample):
+    may_be_id = total >= 20 or coded or identifiers.has_id_name(cells)
+    if may_be_id and identifiers.all_distinct(cells, sample):
         return "id", "a different code in each row"
     return "category", "repeated values"
 
@@ -206,10 +255,17 @@ def _words(text: str) -> float:
     return text.count(" ") + max(1, unspaced / 3)
 
 
-def na_is_level(name: str, sample: Counter[str]) -> bool:
-    """Whether NA would be one more code here, as among APAC and EUR."""
-    if re.search("region|continent|country|地域", name.lower()):
+def _zeros_matter(sample: Counter[str]) -> bool:
+    """Whether some codes differ only in their leading zeros."""
+    codes = [text for text in sample if text.isdigit()]
+    return len({code.lstrip("0") for code in codes}) < len(codes)
+
+
+def _na_is_level(cells: pl.Series, sample: Counter[str]) -> bool:
+    """Whether NA would be one more code here, as among APAC and EUR, or Na among K and Ca."""
+    if re.search("region|continent|country|地域", cells.name.lower()):
         return True
-    codes = [text for text in sample if re.fullmatch("[A-Z]{2,5}", text)]
+    form = "[A-Z][a-z]?" if "Na" in tally(cells) else "[A-Z]{2,5}"
+    codes = [text.upper() for text in sample if re.fullmatch(form, text)]
     answers = {"YES", "NO", "TRUE", "FALSE", "MALE", "OK", "NG", "HIGH", "LOW"}
     return len(codes) >= max(1, 0.6 * len(sample)) and answers.isdisjoint(codes)

@@ -1,7 +1,5 @@
 """Decide what each column is, and parse it."""
 
-import re
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, cast, get_args
@@ -13,18 +11,19 @@ from msgspec.structs import replace
 from mato.core.arrays import Floats
 from mato.core.errors import MatoError, near_match
 from mato.core.notices import Notice
-from mato.table import guessing
 from mato.table.cells import SAMPLE_ROWS
+from mato.table.column_notices import guess_notices
 from mato.table.conventions import settle
+from mato.table.guessing import guess
 from mato.table.levels import as_levels
-from mato.table.numbers import CURRENCIES
 from mato.table.schema import Column, Kind, Levels, Typed, Values
-from mato.table.spelling import quote
+from mato.table.stand_ins import stand_in_notices
 from mato.table.table import Table
 from mato.table.units import on_one_scale
 from mato.table.values import each, parse_settled
 
 _NOTHING: Mapping[str, Any] = MappingProxyType({})
+_CHOICES = "choices"  # for --kind: a category whose cells are sets
 
 
 def infer(
@@ -37,7 +36,7 @@ def infer(
 
     `kinds` and `missing` are the user's own word; their keys may be wildcards.
     """
-    given = {name: _kind(kind) for key, kind in kinds.items() for name in table.select([key])}
+    given = {name: _checked(kind) for key, kind in kinds.items() for name in table.select([key])}
     blanks: dict[str, tuple[str, ...]] = {}
     for key, spellings in missing.items():
         listed = [spellings] if isinstance(spellings, str | int | float) else spellings
@@ -45,62 +44,42 @@ def infer(
             blanks[name] = (*blanks.get(name, ()), *map(str, listed))
     names = table.cells.columns if only is None else list(dict.fromkeys(map(table.find, only)))
 
-    def decide(name: str) -> tuple[Column, str, list[Notice]]:
-        return _decide(table.cells.get_column(name), given.get(name), blanks.get(name, ()))
+    def decide(name: str) -> tuple[Column, str]:
+        as_sets = given.get(name) == _CHOICES
+        kind = cast(Kind | None, "category" if as_sets else given.get(name))
+        return guess(table.cells.get_column(name), kind, blanks.get(name, ()), as_sets)
 
-    decided = each(table, decide, names)
-    columns = settle(table, [column for column, _, _ in decided], frozen=False)
-    reasons = {column.name: reason for column, reason, _ in decided}
+    decided, said = each(table, decide, names), list[Notice]()
+    columns = settle(table, [column for column, _ in decided], frozen=False, notices=said)
+    reasons = {column.name: reason for column, reason in decided}
     values, notices = parse_settled(table, columns)
-    notices += [notice for _, _, found in decided for notice in found]
+    notices += said
     for position, column in enumerate(columns):
         if column.kind == "id":
             continue
-        parsed = values[column.name]
+        cells, parsed = table.cells.get_column(column.name), values[column.name]
         if column.name not in given and (reason := _constancy(parsed)):
             columns[position], reasons[column.name] = replace(column, kind="constant"), reason
             values[column.name] = _as_constant(table, column, parsed)
-        elif column.kind == "number":
-            numbers = np.asarray(parsed)
-            notices += _stand_ins(column, numbers)
-            columns[position] = _with_scale(column, numbers)
+            continue
+        notices += guess_notices(cells, column, parsed, column.name in given)
+        if isinstance(parsed, np.ndarray):
+            notices += stand_in_notices(cells, column, parsed)
+            if column.kind == "number":
+                columns[position] = _with_scale(column, parsed)
             if column.unit == "%":  # training's own cells may be on two scales
-                on_one_scale(table, columns[position], numbers)
+                on_one_scale(table, columns[position], parsed)
     return Typed(tuple(columns), values, notices, reasons)
 
 
-def _kind(kind: str) -> Kind:
-    known = get_args(Kind)
+def _checked(kind: str) -> str:
+    known = (*get_args(Kind), _CHOICES)
     if kind not in known:
         raise MatoError(
             f"{kind!r} is not a kind of column.{near_match(str(kind), known)} "
             f"--kind takes {', '.join(known)}."
         )
-    return cast(Kind, kind)
-
-
-def _decide(
-    cells: pl.Series, given: Kind | None, missing: tuple[str, ...]
-) -> tuple[Column, str, list[Notice]]:
-    if given in (None, "number") and not missing and guessing.plainly_numbers(cells):
-        return Column(cells.name, "number"), "as given" if given else "numbers", []
-    sample = guessing.filled_sample(cells, missing)
-    kind, reason = (given, "as given") if given else guessing.guess(cells, sample)
-    column = Column(cells.name, kind, missing)
-    if kind == "number":
-        notices = _mixed_currencies(column, guessing.units(sample))
-        unit = "" if notices else guessing.main_unit(sample)  # a mix holds later files to none
-        return replace(column, unit=unit), reason, notices
-    if kind in ("category", "id"):
-        na_is_level = guessing.na_is_level(cells.name, sample)
-        column = replace(column, na_is_level=na_is_level, exact=_zeros_matter(sample))
-    return column, reason, []
-
-
-def _zeros_matter(sample: Counter[str]) -> bool:
-    """Whether some codes differ only in their leading zeros."""
-    codes = [text for text in sample if text.isdigit()]
-    return len({code.lstrip("0") for code in codes}) < len(codes)
+    return kind
 
 
 def _with_scale(column: Column, values: Floats) -> Column:
@@ -126,52 +105,3 @@ def _constancy(values: Values) -> str | None:
 
 def _as_constant(table: Table, column: Column, values: Values) -> Levels:
     return values if isinstance(values, Levels) else as_levels(table, column)
-
-
-def _stand_ins(column: Column, values: Floats) -> list[Notice]:
-    """Notices of a 999 or a -1 that is both frequent and apart from the other values."""
-    sample = values[:: len(values) // 20_000 + 1]
-    sample = sample[~np.isnan(sample)]
-    if not len(sample):
-        return []
-    ends = [
-        end for end in (sample.min(), sample.max()) if re.fullmatch(r"-1|-9|-?99+", f"{end:.15g}")
-    ]
-    notices = []
-    for end in ends:
-        others = np.unique(sample[sample != end])
-        count = np.count_nonzero(sample == end)
-        if len(others) < 4 or count < max(3, 0.002 * len(sample)):
-            continue
-        gap, span = np.abs(others - end).min(), np.ptp(others)
-        spike = count >= 3 * (len(sample) - count) / len(others)
-        apart = end < 0 <= others[0] or gap > max(0.1 * span, 3 * span / len(others))
-        if gap > span or (spike and apart):
-            notices.append(_stand_in(column, f"{end:.0f}", np.count_nonzero(values == end)))
-    return notices
-
-
-def _stand_in(column: Column, value: str, count: int | np.integer[Any]) -> Notice:
-    setting = f"{column.name}={value}"
-    option = "--missing " + (setting if re.fullmatch(r"[-\w.=]+", setting) else f'"{setting}"')
-    return Notice(
-        en=f"{column.name!r} is {value} in {count:,} rows, apart from its other values. "
-        f'If that stands for "unknown", give {option}.',
-        ja=f"列「{column.name}」は {count:,} 行で {value} となっており、他の値から離れています。"
-        f"「不明」の意味であれば {option} を指定してください。",
-        code="stand_in",
-        column=column.name,
-    )
-
-
-def _mixed_currencies(column: Column, units: Counter[str]) -> list[Notice]:
-    currencies = sorted(CURRENCIES.intersection(units))
-    if len(currencies) < 2:
-        return []
-    notice = Notice(
-        en=f"{column.name!r} mixes currencies ({quote(currencies)}), which are not converted.",
-        ja=f"列「{column.name}」には複数の通貨（{quote(currencies)}）があります。換算はしません。",
-        code="mixed_currencies",
-        column=column.name,
-    )
-    return [notice]

@@ -1,12 +1,58 @@
 """Any column as levels: spellings that mean the same share one."""
 
+import re
+from collections import Counter
+
 import numpy as np
 import polars as pl
 
 from mato.table.cells import as_strings, factorize
+from mato.table.choices import set_key
 from mato.table.schema import Column, Levels
-from mato.table.spelling import BLANKS, NO_VALUE, fold, level_key
+from mato.table.spelling import BLANKS, LABELS_OR_BLANKS, NO_VALUE, fold, level_key
 from mato.table.table import Table
+
+_ANSWERS = frozenset({"y", "n", "t", "f", "m", "w", "o", "x", "no", "ok", "ng", "on", "ja", "si"})
+_SHORT_CODE = re.compile(r"[^a-z]*[a-z][^a-z]*[a-z]?[^a-z]*")
+_ALLELES = re.compile(r"(?:([a-z])[/|]?\1+ ?)+")
+
+
+def is_frequent(count: int, total: int) -> bool:
+    """Whether a spelling comes too often to be a slip."""
+    return count >= max(3, 0.02 * total)
+
+
+def keys_kept_apart(sample: Counter[str]) -> tuple[str, ...]:
+    """The keys that would merge frequent spellings which differ on purpose.
+
+    >>> keys_kept_apart(Counter(AA=9, Aa=9, aa=9)), keys_kept_apart(Counter(YES=9, Yes=9, yes=9))
+    (('aa',), ())
+    """
+    spellings: dict[str, Counter[str]] = {}
+    for text, count in sample.items():
+        spellings.setdefault(level_key(text), Counter())[level_key(text, exact=True)] += count
+    decimals, cased = [], []
+    for key, counts in spellings.items():
+        usual = [text for text, n in counts.items() if is_frequent(n, 3 * counts.total())]
+        if sum(bool(re.fullmatch(r"[0-9]+\.[0-9]+", text)) for text in usual) > 1:
+            decimals.append(key)
+        elif len({text.rstrip(".") for text in usual if text.lower().rstrip(".") == key}) > 1:
+            cased.append(key)
+    codes = [key for key in cased if _SHORT_CODE.fullmatch(key) or _ALLELES.fullmatch(key)]
+    abbreviations = [key for key in codes if len(key) == len(set(key)) == 2 and key.isalpha()]
+    # Where words, answers or several abbreviations (NY, ny; CA, ca) vary in case, it is typing.
+    is_typing = len(codes) < len(cased) or len(abbreviations) > 1 or _ANSWERS.issuperset(codes)
+    return tuple(sorted(decimals + codes * (not is_typing)))
+
+
+def key_in(column: Column, spelling: str, exact: bool = False) -> str:
+    """The key of the level that a spelling belongs to in this column."""
+    if exact or column.exact or column.kind == "id":
+        return level_key(spelling, exact=True)
+    key = level_key(spelling)
+    if column.separator and key not in blank_keys(column):
+        return set_key(spelling, column.separator)
+    return level_key(spelling, exact=True) if key in column.kept_apart else key
 
 
 def blank_keys(column: Column) -> frozenset[str]:
@@ -29,7 +75,9 @@ def to_levels(cells: pl.Series, column: Column, exact: bool = False) -> Levels:
     exact = exact or column.exact or column.kind == "id"
     spellings, codes = factorize(as_strings(cells))
     blanks = blank_keys(column)
-    key_of = [level_key(spelling, exact) for spelling in spellings]
+    if column.kind == "number":  # numbered classes: a later X is a label, though an unknown one
+        blanks -= LABELS_OR_BLANKS - {level_key(spelling) for spelling in column.missing}
+    key_of = [key_in(column, spelling, exact) for spelling in spellings]
     if exact:
         blanks = frozenset(
             key for key in key_of if (level_key(key) if column.missing else fold(key)) in blanks
@@ -46,4 +94,4 @@ def to_levels(cells: pl.Series, column: Column, exact: bool = False) -> Levels:
         candidates.sort(key=lambda index: (-counts[index], spellings[index]), reverse=True)
     for index in candidates:
         shown[position[key_of[index]]] = spellings[index].strip()
-    return Levels(level_of.take(codes), keys, shown)
+    return Levels(level_of.take(codes), keys, shown, "" if exact else column.separator)

@@ -14,7 +14,7 @@ from mato.core import threads
 from mato.core.arrays import Floats
 from mato.table.cells import as_strings, factorize
 from mato.table.options import DecimalMark
-from mato.table.spelling import fold
+from mato.table.spelling import fold, tidy
 
 # The backslash is what cp932 makes of the yen sign.
 _CURRENCIES = {"$": "$", "us$": "$", "usd": "$", "ドル": "$", "€": "€", "eur": "€", "ユーロ": "€"}
@@ -31,6 +31,7 @@ _MEASURE = "|".join(sorted(_MEASURES.split("|"), key=len, reverse=True))  # ms i
 _POWERS = {"千": 3, "万": 4, "百万": 6, "千万": 7, "億": 8, "兆": 12}
 _MONEY_POWERS = {"k": 3, "m": 6, "mm": 6, "b": 9, "bn": 9}  # only after a currency: $5m, not 5m
 _MONEY = "|".join(map(re.escape, _CURRENCIES))
+SUFFIXED = re.compile(r"([-+]?[0-9][0-9.,]*) ?([kKmMbB])(?:(?<![kK])[nN])?")  # 300k, 1.2M, 2bn
 _SIGN = "[-+−–‐▲△]"
 _NUMBER = re.compile(
     rf"(?P<sign>{_SIGN})? ?(?P<money>{_MONEY})? ?(?P<late_sign>{_SIGN})?"
@@ -102,8 +103,10 @@ def is_measure(unit: str) -> bool:
     return unit not in CURRENCIES and unit not in ("", "%")
 
 
-def number_value(text: str, mark: str, unit: str) -> float:
+def number_value(text: str, mark: str, unit: str, suffixes: str = "") -> float:
     """NaN unless the cell is a number. Grams are no number in a column of kilograms."""
+    if suffixes and (found := SUFFIXED.fullmatch(tidy(text))) and found[2] in suffixes:
+        text = f"{found[1]}e{_MONEY_POWERS[found[2].lower()]}"
     number = read_number(text)
     if number is None:
         return _WORDS.get(fold(text), math.nan)
@@ -161,7 +164,9 @@ def _marks(points: int, doubtful: list[str], dressed: list[str]) -> Marks:
     return marks
 
 
-def to_numbers(cells: pl.Series, mark: str, unit: str, trust_points: bool) -> Floats:
+def to_numbers(
+    cells: pl.Series, mark: str, unit: str, trust_points: bool, suffixes: str = ""
+) -> Floats:
     """A column's numbers, NaN for the rest: each step takes only what the quicker one left.
 
     `trust_points` is for text that stands for real numbers, whose 1.234 is never a thousand.
@@ -179,7 +184,7 @@ def to_numbers(cells: pl.Series, mark: str, unit: str, trust_points: bool) -> Fl
         values[rows] = _cast_marked(text.gather(rows), mark).to_numpy()
         rows = rows[np.isnan(values[rows])]
     spellings, codes = factorize(text.gather(rows))
-    values[rows] = np.array([number_value(cell, mark, unit) for cell in spellings])[codes]
+    values[rows] = np.array([number_value(cell, mark, unit, suffixes) for cell in spellings])[codes]
     return values
 
 

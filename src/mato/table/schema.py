@@ -12,6 +12,7 @@ from mato.core.notices import Notice
 from mato.table.options import DateOrder, DecimalMark
 
 Kind: TypeAlias = Literal["number", "category", "text", "date", "id", "constant"]
+TimeUnit: TypeAlias = Literal["seconds", "minutes", "hours", "days"]
 
 
 class Column(Frozen, frozen=True, tag="Column"):
@@ -30,6 +31,12 @@ class Column(Frozen, frozen=True, tag="Column"):
     na_is_level: bool = False  # NA as in North America
     exact: bool = False  # 012 and 12 are different levels
     largest: float | None = None  # training's largest size, roughly: is 0.5 then 0.5% or 50%?
+    suffixes: str = ""  # the letters that multiply a number, as in 1.2M
+    time_unit: TimeUnit | None = None  # of a number that is written as a time or a duration
+    local_time: bool = False  # 09:00+09:00 is nine o'clock, not midnight in UTC
+    dots_follow_order: bool = False  # `date_order` decides 03.04.2021, which is otherwise day first
+    kept_apart: tuple[str, ...] = ()  # the keys whose spellings are different levels: AA, Aa, aa
+    separator: str = ""  # between the choices in a category's cell
 
 
 @dataclass(frozen=True)
@@ -39,12 +46,22 @@ class Levels:
     codes: Ints32  # for each row, an index into `keys`; -1 for a blank
     keys: list[str]  # each level's normal form, sorted: what models store and match on
     spellings: list[str]  # each level as most often typed, without stray spaces
+    separator: str = ""  # if each level is a set of choices, the mark between them in its key
 
     def __len__(self) -> int:
         return len(self.codes)
 
     def __getitem__(self, rows: slice | Array) -> Self:
-        return type(self)(self.codes[rows], self.keys, self.spellings)
+        return type(self)(self.codes[rows], self.keys, self.spellings, self.separator)
+
+    def members(self) -> "Levels":
+        """Sets of choices as one entry for each choice that a row made. Others as they are."""
+        if not self.separator:
+            return self
+        sets = pl.Series(self.keys, dtype=pl.String).str.split(self.separator)
+        made = sets.gather(self.codes[self.codes >= 0]).explode().drop_nulls()
+        keys = made.unique().sort().to_list()
+        return Levels(made.cast(pl.Enum(keys)).to_physical().cast(pl.Int32).to_numpy(), keys, keys)
 
 
 # number: float64, NaN for a blank. date: float64 days since 1970-01-01, NaN for a blank.

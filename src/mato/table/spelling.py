@@ -10,29 +10,19 @@ BLANKS = frozenset(
     {"", "?", "na", "n/a", "n.a.", "n.a", "nan", "nat", "null", "<na>", "(null)", "\\n", "(blank)"}
     | {"#n/a", "#na", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "(空白)"}
 )
+# Blank among measurements, but labels where they are frequent beside a few numbers: 1, X, 2.
+LABELS_OR_BLANKS = frozenset({"none", "nil", "x", "×", "*", "なし", "無し", "該当なし"})
 # Blank among numbers or dates.
-NO_VALUE = BLANKS | frozenset(
-    {
-        "none",
-        "nil",
-        "missing",
-        "unknown",
-        "undefined",
-        "n.d.",
-        "n.d",
-        "nd",
-        "x",
-        "×",
-        "*",
-        "***",
-        "///",
-    }
+NO_VALUE = (
+    BLANKS
+    | LABELS_OR_BLANKS
+    | {"missing", "unknown", "undefined", "n.d.", "n.d", "nd", "***", "///"}
     | {"-", "--", "---", "‐", "–", "—", "―", "−", "ー", ".", "..", "...", "0000-00-00"}
-    | {"不明", "不詳", "なし", "無し", "欠損", "欠測", "未回答", "無回答", "未入力", "該当なし"}
+    | {"不明", "不詳", "欠損", "欠測", "未回答", "無回答", "未入力"}
 )
 
 _INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\u200e\u200f\u2060\ufeff"))
-_SPREADSHEET_GUARD = re.compile(r"""="(.*)"|'([-=+@].*|[0-9]+)""")
+_SPREADSHEET_GUARD = re.compile(r"""="(.*)"|' ?([-=+@].*|[0-9]+)""")
 _DECIMAL = re.compile(r"([-+]?)0*([0-9]+?)(?:\.([0-9]*?)0*)?")
 _EXPONENT = re.compile(r"[-+]?[0-9](\.[0-9]+)?e[-+][0-9]{1,2}")
 _WHOLE = re.compile(r"(-?[0-9]+)\.0+")
@@ -56,6 +46,15 @@ def tidy(text: str) -> str:
 def fold(text: str) -> str:
     """`tidy`, and without letter case: the form in which names are compared."""
     return tidy(text).casefold()
+
+
+def name_words(name: str) -> str:
+    """A column's name as small letters with spaces between its words.
+
+    >>> name_words("EmployeeNumber"), name_words("signed_up")
+    ('employee number', 'signed up')
+    """
+    return re.sub("(?<=[a-z])(?=[A-Z])|_", " ", tidy(name)).lower().strip()
 
 
 def level_key(text: str, exact: bool = False) -> str:
@@ -97,6 +96,11 @@ def quote(cells: Iterable[str], most: int = 3) -> str:
         cell = cell.replace("\u3000", " ")
         shown.append(repr(cell if len(cell) <= 40 else cell[:39] + "…"))
     return ", ".join(shown)
+
+
+def option_text(option: str, setting: str) -> str:
+    """An option as it would be typed, in quotes if a shell needs them."""
+    return f"{option} {setting}" if re.fullmatch(r"[-\w.=]+", setting) else f'{option} "{setting}"'
 
 
 def counted(count: int, noun: str) -> str:

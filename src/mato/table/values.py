@@ -13,13 +13,14 @@ from mato.core.errors import MatoError, near_match
 from mato.core.notices import Notice
 from mato.table.cells import as_strings, factorize
 from mato.table.conventions import settle
-from mato.table.dates import date_value, to_dates
+from mato.table.dates import to_dates
 from mato.table.levels import blank_keys, to_levels
 from mato.table.limits import MAX_CELL_BYTES
-from mato.table.numbers import number_value, to_numbers
+from mato.table.numbers import to_numbers
 from mato.table.schema import Column, Typed, Values, ValuesByName
 from mato.table.spelling import counted, level_key, quote
 from mato.table.table import Table
+from mato.table.times import to_times
 from mato.table.units import on_one_scale
 
 Item = TypeVar("Item")
@@ -31,7 +32,7 @@ def parse(table: Table, columns: Sequence[Column]) -> Typed:
     _require(table, [column.name for column in columns])
     values, notices = parse_settled(table, settle(table, columns, frozen=True))
     for column in columns:
-        if column.kind == "number":
+        if column.kind == "number" and not column.time_unit:
             values[column.name] = on_one_scale(table, column, np.asarray(values[column.name]))
     return Typed(tuple(columns), values, notices, {})
 
@@ -86,12 +87,9 @@ def _parse_column(table: Table, column: Column) -> tuple[Values, list[Notice]]:
             _check_length(table, column, cells)
         return levels, []
     values = to_floats(cells, column, trust_points=table.own_numbers)
-    for spelling in column.missing:
-        if column.kind == "date":
-            stand_in = date_value(spelling, column.date_order)
-        else:
-            stand_in = number_value(spelling, column.decimal, column.unit)
-        values = np.where(values == stand_in, np.nan, values)
+    if column.missing:
+        stand_ins = to_floats(pl.Series(column.missing), column)
+        values = np.where(np.isin(values, stand_ins), np.nan, values)
     finite = np.isfinite(values)
     if np.count_nonzero(finite) + cells.null_count() == len(cells):
         return values, []
@@ -107,8 +105,10 @@ def _parse_column(table: Table, column: Column) -> tuple[Values, list[Notice]]:
 def to_floats(cells: pl.Series, column: Column, trust_points: bool = False) -> Floats:
     """A number or date column's values; NaN for a blank and for a cell that does not parse."""
     if column.kind == "date":
-        return to_dates(cells, column.date_order)
-    return to_numbers(cells, column.decimal, column.unit, trust_points)
+        return to_dates(cells, column.date_order, column.local_time, column.dots_follow_order)
+    if column.time_unit:
+        return to_times(cells, column.time_unit)
+    return to_numbers(cells, column.decimal, column.unit, trust_points, column.suffixes)
 
 
 def _to_text(cells: pl.Series, column: Column) -> pl.Series:

@@ -76,6 +76,12 @@ def _use(column: Column, extent: Extent, is_code: bool, fill: Fill) -> Phrase:
             "Cut into words and character n-grams.", "単語と文字 n-gram に分けて使います。"
         )
     if column.kind == "category":
+        if column.separator:
+            en, ja = (
+                "Sets of choices: a 0/1 column for each.",
+                "複数回答。選択肢ごとに 0/1 の列にします。",
+            )
+            return Phrase(en, ja)
         if count <= 2:
             en, ja = "Two levels: one 0/1 column.", "2 値なので 0/1 の 1 列にします。"
         else:
@@ -90,6 +96,11 @@ def _use(column: Column, extent: Extent, is_code: bool, fill: Fill) -> Phrase:
         if column.kind == "date":
             en = "A date: turned into a day count, season, day of the month, weekday and hour."
             ja = "日付。経過日数・季節・日・曜日・時刻に変換します。"
+        elif column.time_unit:
+            en, ja = (
+                f"A time or a duration, as a number of {column.time_unit}.",
+                "時刻・時間。数値に変換します。",
+            )
         elif is_code:
             en += " Its values also act as codes, so they are used as levels too."
             ja += "コードとしての性質もあるため、カテゴリとしても使います。"

@@ -16,13 +16,14 @@ from mato.features.recipe import Texts
 from mato.features.text import LEAN, RICH, Grams
 from mato.model.evaluate.labels import left_out, row_weights
 from mato.model.head import Head
-from mato.table.guessing import has_id_name
+from mato.table.identifiers import has_id_name
 from mato.table.levels import as_levels
 from mato.table.schema import Column, Levels, Typed, Values
 from mato.table.table import Table
 from mato.workflow.options import TrainOptions, select
 from mato.workflow.train import preprocessing, splitting
 from mato.workflow.train.problem import Problem
+from mato.workflow.train.set_aside import set_aside_notices
 from mato.workflow.train.target import (
     check_enough_rows,
     label_notices,
@@ -80,6 +81,7 @@ class Setup:
             groups = self._groups()
         self.values = self._without_leaks(y)
         self.notices += self._sorted_identifiers(y)
+        self.notices += set_aside_notices(table, self.typed, rows, y, self.notices)
         self.hashes = row_hashes(self.values)
         return Examined(
             head,
@@ -144,7 +146,8 @@ class Setup:
         typed = options.typed(
             table, {}, [n for n in table.cells.columns if n != target and n not in self.unused]
         )
-        self.notices += typed.notices
+        said = {notice.en for notice in self.notices}
+        self.notices += [notice for notice in typed.notices if notice.en not in said]
         idle = {"id": preprocessing.IDENTIFIER, "constant": preprocessing.CONSTANT}
         self.unused |= {
             column.name: idle[column.kind] for column in typed.columns if column.kind in idle

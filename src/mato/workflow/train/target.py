@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from difflib import SequenceMatcher
 
 import numpy as np
 import polars as pl
@@ -11,24 +12,19 @@ from mato.core.arrays import Array, Floats
 from mato.core.errors import MatoError
 from mato.core.notices import Notice
 from mato.model.head import Head
-from mato.table.levels import as_levels
+from mato.table.cells import spread, tally
+from mato.table.levels import as_levels, blank_keys, is_frequent
 from mato.table.schema import Column, Levels
-from mato.table.spelling import quote
+from mato.table.spelling import level_key, quote
 from mato.table.table import Table
 from mato.workflow.options import TrainOptions
+from mato.workflow.train.positive import positive_class
 
 MOST_CLASSES = 1000
 FEWEST_ROWS = 5
 _MOST_NUMBERED_CLASSES = 10
-_CLEARLY_RARER = 0.4
-_YES = re.compile(
-    r"\+?1|t|true|y|yes|on|pos|positive|ja|oui|si|sí|はい|あり|有|有り|ある|する|した|済|済み|真|該当|陽性|[○〇◯✓✔]"
-)
-_NO = re.compile(
-    r"-1|0|f|false|n|no|off|neg|negative|いいえ|なし|無|無し|ない|しない|未|偽|非該当|陰性|[×✕]"
-)
-_ENDING = re.compile(r"(.+?)(あり|有り|有|する|した)")
-_NEGATION = re.compile(r"(?:(?:not|non|no|un)[ _-]?|[非未不無])(.+)")
+_TYPO_SHARE = 0.05  # of the rows of the label that was meant, at most
+_TYPO_LIKENESS = 0.75  # one slip in four letters
 
 
 def read_target(
@@ -49,18 +45,23 @@ def read_target(
             "Name the column to predict, or pass --task regression if it is a quantity."
         )
     numbers = typed.values[name]
+    notices = [notice for notice in typed.notices if notice.code != "choices"]
+    notices += _words_taken_as_blank(table.cells[name], column)
     if not isinstance(numbers, np.ndarray):
         if options.task == "regression":
             raise MatoError(
                 f"--task regression needs numbers, but --kind makes {name!r} a {column.kind}."
             )
-        return column, as_levels(table, column), typed.notices
+        column = replace(column, separator="")  # a class is a whole cell
+        levels = as_levels(table, column)
+        return column, levels, [*notices, *_likely_typos(name, levels)]
     distinct = np.unique(numbers[~np.isnan(numbers)])
-    few = len(distinct) <= min(_MOST_NUMBERED_CLASSES, len(table) / 3) and not (distinct % 1).any()
+    few = len(distinct) <= min(_MOST_NUMBERED_CLASSES, len(table) / 3)
+    few = few and bool(column.time_unit or not (distinct % 1).any())
     if options.task == "regression" or not (few or len(distinct) <= 2):
-        return column, numbers, typed.notices
+        return column, numbers, notices + _time_unit(column)
     guessed = [_numbered(name, len(distinct))] if len(distinct) > 2 else []
-    return column, as_classes(table, column, numbers), typed.notices + guessed
+    return column, as_classes(table, column, numbers), notices + guessed
 
 
 def as_classes(table: Table, column: Column, numbers: Floats) -> Levels:
@@ -78,6 +79,67 @@ def _numbered(name: str, count: int) -> Notice:
         "numbered_classes",
         name,
     )
+
+
+def _time_unit(column: Column) -> list[Notice]:
+    name, unit = column.name, column.time_unit
+    if unit is None:
+        return []
+    ja = {"seconds": "秒", "minutes": "分", "hours": "時間", "days": "日"}[unit]
+    en = f"{name!r} is predicted as a number of {unit}."
+    return [Notice(en, f"「{name}」は{ja}単位の数値として予測します。", "time_unit", name)]
+
+
+def _words_taken_as_blank(cells: pl.Series, column: Column) -> Iterator[Notice]:
+    """A frequent "unknown" or "NA" in the target may have been meant as a class."""
+    blanks = blank_keys(column) - {"", *map(level_key, column.missing)}
+    rows, name = len(spread(cells)), column.name
+    words = [t for t, n in tally(cells).items() if is_frequent(n, rows) and level_key(t) in blanks]
+    if words:
+        yield Notice(
+            f"{name!r} often says {quote(words)}, which is taken as blank. If it is an answer, "
+            "write another word or a number in its place.",
+            f"「{name}」に多い {quote(words)} は空欄として扱います。"
+            "回答の 1 つであれば、別の語か数値に書き換えてください。",
+            "blank_label",
+            name,
+        )
+
+
+def _likely_typos(name: str, levels: Levels) -> Iterator[Notice]:
+    if len(levels.keys) > MOST_CLASSES:
+        return
+    counts = np.bincount(levels.codes + 1, minlength=len(levels.keys) + 1)[1:]
+    commonest, pairs = np.argsort(-counts)[:50], []
+    for code, key in enumerate(levels.keys):
+        others = [
+            other
+            for other in commonest
+            if counts[code] <= max(1, _TYPO_SHARE * counts[other]) < counts[other] / 4
+        ]
+        likeness = {other: _likeness(key, levels.keys[other]) for other in others}
+        if others and likeness[meant := max(others, key=likeness.__getitem__)] >= _TYPO_LIKENESS:
+            pairs.append(f"{quote([levels.spellings[code]])} → {quote([levels.spellings[meant]])}")
+    if pairs:
+        listed = ", ".join(pairs[:8]) + ", …" * (len(pairs) > 8)
+        yield Notice(
+            f"{name!r} has rare labels that look like slips for common ones: {listed}. "
+            "Each is a class of its own until you correct it.",
+            f"「{name}」に入力ミスと思われるラベルがあります: {listed}。"
+            "直さない限り、別のクラスとして扱います。",
+            "likely_typo",
+            name,
+        )
+
+
+def _likeness(rare: str, common: str) -> float:
+    if re.findall("[0-9]+", rare) != re.findall("[0-9]+", common):
+        return 0.0  # "type 1" is no slip for "type 2"
+    if sorted(rare) == sorted(common):
+        return 1.0
+    rare, common = rare[:100], common[:100]
+    one_wrong = len(rare) == len(common) > 2 and sum(map(str.__ne__, rare, common)) == 1
+    return max(SequenceMatcher(None, rare, common).ratio(), _TYPO_LIKENESS * one_wrong)
 
 
 def check_enough_rows(name: str, rows: int) -> None:
@@ -166,39 +228,11 @@ def _with_positive(head: Head, options: TrainOptions) -> Head:
         return replace(head, positive=positive)
     if head.task != "binary":
         return head
-    rarer = int(head.baseline[1] <= head.baseline[0])
-    clearly_rarer = rarer if head.baseline[rarer] <= _CLEARLY_RARER else None
-    # Rarity comes before negation, since it is the few "unpaid" and 不良 that people look for.
-    for choice in (_evident_yes(head.keys), clearly_rarer, _not_negated(head.keys)):
-        if choice is not None:
-            return replace(head, positive=choice)
-    return replace(head, positive=rarer, positive_is_settled=False)
-
-
-def _evident_yes(keys: tuple[str, ...]) -> int | None:
-    """The label that says yes, or that stands beside one that says no.
-
-    >>> tuple(map(_evident_yes, [("no", "yes"), ("購入あり", "購入なし"), ("1", "2")]))
-    (1, 0, None)
-    """
-    for index, (key, other) in enumerate([keys, keys[::-1]]):
-        says_yes, says_no = _YES.fullmatch(key), _NO.fullmatch(other)
-        # One letter or digit proves nothing alone: 1 may stand beside 2, and F beside M.
-        plainly_yes = says_yes and not (len(key) == 1 and key.isascii())
-        plainly_no = says_no and (other == "0" or not (len(other) == 1 and other.isascii()))
-        ending = _ENDING.fullmatch(key)
-        paired = ending and re.fullmatch(re.escape(ending[1]) + "(なし|無し|無|しない|せず)", other)
-        if (says_yes and says_no) or plainly_yes or plainly_no or paired:
-            return index
-    return None
-
-
-def _not_negated(keys: tuple[str, ...]) -> int | None:
-    """The label that the other merely negates, as "not churn" does "churn"."""
-    negated = [_NEGATION.fullmatch(key) for key in keys[::-1]]
-    return next(
-        (index for index, found in enumerate(negated) if found and found[1] == keys[index]), None
-    )
+    choice = positive_class(tuple(key.casefold() for key in head.keys), head.baseline)
+    if choice is None:
+        rarer = int(head.baseline[1] <= head.baseline[0])
+        return replace(head, positive=rarer, positive_is_settled=False)
+    return replace(head, positive=choice)
 
 
 def label_notices(head: Head, y: Array) -> Iterator[Notice]:
