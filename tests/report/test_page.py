@@ -3,7 +3,7 @@ import pytest
 from mato.core.errors import MatoError
 from mato.core.notices import Phrase
 from mato.report import charts
-from mato.report.blocks import Chart, Fold, Section, Table
+from mato.report.blocks import Chart, Fold, HtmlTable, Section
 from mato.report.page import Page
 
 NAMES = ["<b>x</b>", "</script><!--", "&amp; &#60;", "%{x} $a$", '<a href="x">y</a>', "01", "1"]
@@ -20,7 +20,7 @@ def page_of(*blocks):
 
 def test_names_stay_text_in_labels_legends_and_hovers(open_page):
     lines = charts.figure([charts.line([0, 1], [i, i], name) for i, name in enumerate(NAMES)])
-    table = Table(["name"], [[name] for name in NAMES])
+    table = HtmlTable(["name"], [[name] for name in NAMES])
     tab = open_page(page_of(bars("bars"), Chart("lines", "lines", lines), table))
     assert tab.title() == NAMES[1]
     for texts in (".opening p", ".alerts p", "td", "[data-chart=bars] .ytick", ".legendtext"):
@@ -33,7 +33,7 @@ def test_names_stay_text_in_labels_legends_and_hovers(open_page):
 
 
 def test_what_is_folded_away_appears_when_asked_for(open_page):
-    table = Table(["n"], [[str(n)] for n in range(40)], shown=5)
+    table = HtmlTable(["n"], [[str(n)] for n in range(40)], shown=5)
     tab = open_page(page_of(bars("first"), Fold("More", [bars("folded")]), table))
     assert tab.locator(".plot:has(svg)").count() == 1
     assert tab.locator("td:visible").count() == 5

@@ -16,15 +16,15 @@ from mato.report.training import training_page
 HOSTILE = ("<b>x</b>", "</script><img src=x>", "%{x} $a$ {0}", "&lt; =1+1", "01", "1")
 
 
-def assessed(y, predicted, chances, labels=(), top=None):
+def assessed(y, predicted, probabilities, labels=(), top=None):
     positive = 1 if len(labels) == 2 else None
     ones = np.ones(len(y))
     nothing = Outcomes(y, ones * y.mean(), None, ones)
     if labels:
-        even = np.full(chances.shape, 1 / len(labels))
+        even = np.full(probabilities.shape, 1 / len(labels))
         nothing = Outcomes(y, np.zeros_like(y), even, ones, positive)
     return assess(
-        Outcomes(y, predicted, chances, ones, positive),
+        Outcomes(y, predicted, probabilities, ones, positive),
         nothing,
         np.arange(len(y)),
         target=HOSTILE[0],
@@ -131,8 +131,8 @@ def test_the_slider_counts_by_contacts_and_by_threshold(open_page):
 
 
 def test_the_threshold_shown_admits_the_rows_that_are_counted(open_page):
-    chances = [0.99998, 0.99996, 2 / 3, 2 / 3, 0.57, 0.1]
-    tab = open_page(training_page(training(binary([1, 1, 1, 0, 1, 0], chances)), "en"))
+    probabilities = [0.99998, 0.99996, 2 / 3, 2 / 3, 0.57, 0.1]
+    tab = open_page(training_page(training(binary([1, 1, 1, 0, 1, 0], probabilities)), "en"))
     for contacts, threshold in [("1", "0.99998"), ("2", "0.9999"), ("4", "0.6666"), ("5", "0.57")]:
         tab.fill("#contacts", contacts)
         assert tab.input_value("#threshold") == threshold

@@ -38,7 +38,11 @@ def assess(
 ) -> Assessment:
     """`top` is the length of the list that the measures at k are for: a tenth, by default.
     `rows` is how many rows these stand for, if they are a weighted sample."""
-    rows, chances, positive = rows or len(outcomes.y), outcomes.chances, outcomes.positive
+    rows, probabilities, positive = (
+        rows or len(outcomes.y),
+        outcomes.probabilities,
+        outcomes.positive,
+    )
     k = min(top or max(1, rows // 10), rows)
     by_class = class_weights(outcomes) if rate_was_given else None
     own = outcomes.weights if by_class is None else outcomes.weights / by_class
@@ -46,12 +50,12 @@ def assess(
     ours, nothing = scores.resample([outcomes, baseline], groups, k / rows, by_class)
     gain = scores.differences(ours, nothing)[outcomes.loss_name]
     weights = outcomes.weights * (rows / outcomes.weights.sum())
-    if chances is None:
+    if probabilities is None:
         charts = _of_numbers(outcomes.y, outcomes.predicted, weights)
     else:
-        charts = _of_classes(outcomes, chances, weights)
-    if chances is not None and positive is not None:
-        charts |= _of_ranking(outcomes.y == positive, chances[:, positive], weights, k)
+        charts = _of_classes(outcomes, probabilities, weights)
+    if probabilities is not None and positive is not None:
+        charts |= _of_ranking(outcomes.y == positive, probabilities[:, positive], weights, k)
     rates = np.bincount(outcomes.y, weights, len(labels)) / rows if labels else np.empty(0)
     uninformed = {name: value for name, (value, _) in nothing.items()}
     if positive is not None and "roc_auc" in uninformed:
@@ -59,7 +63,11 @@ def assess(
         uninformed |= dict.fromkeys(("average_precision", "precision_at_k"), float(rates[positive]))
         uninformed |= {"roc_auc": 0.5, "lift_at_k": 1.0, "recall_at_k": k / rows}
     return Assessment(
-        task="regression" if chances is None else "multiclass" if positive is None else "binary",
+        task="regression"
+        if probabilities is None
+        else "multiclass"
+        if positive is None
+        else "binary",
         target=target,
         labels=labels,
         positive=None if positive is None else labels[positive],
@@ -105,7 +113,7 @@ def _constant_loss(outcomes: Outcomes) -> float:
     y, weights = outcomes.y, outcomes.weights
     if not np.ptp(y):
         return np.inf
-    if outcomes.chances is None:
+    if outcomes.probabilities is None:
         spread = np.average((y - np.average(y, weights=weights)) ** 2, weights=weights)
         return float(np.sqrt(spread))
     shares = np.bincount(y, weights) / weights.sum()
@@ -138,27 +146,31 @@ def _of_numbers(y: Floats, predicted: Floats, weights: Floats) -> dict[str, Any]
     }
 
 
-def _of_classes(outcomes: Outcomes, chances: Floats, weights: Floats) -> dict[str, Any]:
+def _of_classes(outcomes: Outcomes, probabilities: Floats, weights: Floats) -> dict[str, Any]:
     right = outcomes.predicted == outcomes.y
-    sureness = chances[np.arange(len(right)), outcomes.predicted]
-    curve = _cuts(Ranking.of(right, sureness, weights).curve)
+    confidence = probabilities[np.arange(len(right)), outcomes.predicted]
+    curve = _cuts(Ranking.of(right, confidence, weights).curve)
     handled = curve.hits + curve.false_alarms
     return {
-        "calibration": _bins(sureness, right, weights),
-        "confusion": measures.confusion(outcomes.y, outcomes.predicted, chances.shape[1], weights),
+        "calibration": _bins(confidence, right, weights),
+        "confusion": measures.confusion(
+            outcomes.y, outcomes.predicted, probabilities.shape[1], weights
+        ),
         "routing": Routing(curve.thresholds, handled / handled[-1], curve.hits / handled),
     }
 
 
-def _of_ranking(is_positive: Array, chances: Floats, weights: Floats, k: int) -> dict[str, Any]:
-    curve = Ranking.of(is_positive, chances, weights).curve
-    order = np.argsort(-chances)
-    taken, promised = weights[order].cumsum(), (weights * chances)[order].cumsum()
+def _of_ranking(
+    is_positive: Array, probabilities: Floats, weights: Floats, k: int
+) -> dict[str, Any]:
+    curve = Ranking.of(is_positive, probabilities, weights).curve
+    order = np.argsort(-probabilities)
+    taken, promised = weights[order].cumsum(), (weights * probabilities)[order].cumsum()
     expected = np.interp(k, np.append(0, taken), np.append(0, promised))
     top = Top(
         k, float(curve.hits_in_top(k)), float(k * curve.hits[-1] / taken[-1]), float(expected)
     )
-    calibration = _bins(chances, is_positive, weights)
+    calibration = _bins(probabilities, is_positive, weights)
     return {"cuts": _cuts(curve), "top": top, "calibration": calibration}
 
 

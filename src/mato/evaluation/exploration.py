@@ -22,7 +22,7 @@ class Preparation(Frozen, frozen=True, tag="Preparation"):
     notices: tuple[Notice, ...]
 
 
-class Axes(Frozen, frozen=True, tag="Axes"):
+class PcaSummary(Frozen, frozen=True, tag="Axes"):
     """The leading principal components, of which the first `kept` are scored."""
 
     preparation: Preparation
@@ -100,7 +100,7 @@ class Trait(Frozen, frozen=True, tag="Trait"):
         ).say(lang)
 
 
-class Attempt(Frozen, frozen=True, tag="Attempt"):
+class KScore(Frozen, frozen=True, tag="Attempt"):
     """One number of clusters that was tried."""
 
     k: int
@@ -110,7 +110,7 @@ class Attempt(Frozen, frozen=True, tag="Attempt"):
     lopsided: bool
 
 
-class Grouping(Frozen, frozen=True, tag="Grouping"):
+class ClusterSummary(Frozen, frozen=True, tag="Grouping"):
     """Clusters, the largest first."""
 
     preparation: Preparation
@@ -118,7 +118,7 @@ class Grouping(Frozen, frozen=True, tag="Grouping"):
     inertia: float
     explained: float
     silhouette: float
-    attempts: tuple[Attempt, ...]  # none if the user gave k
+    attempts: tuple[KScore, ...]  # none if the user gave k
     traits: tuple[Trait, ...]  # those that part the clusters most come first
     marks: tuple[tuple[int, ...], ...]  # for each cluster, the traits that set it apart
     centres: Floats  # (clusters, 2), on the first two principal components
@@ -128,7 +128,7 @@ class Grouping(Frozen, frozen=True, tag="Grouping"):
     def k(self) -> int:
         return len(self.sizes)
 
-    def portrait(self, cluster: int, lang: Language) -> list[str]:
+    def profile(self, cluster: int, lang: Language) -> list[str]:
         marks = [self.traits[index].say(cluster, lang) for index in self.marks[cluster]]
         return marks or [Phrase("close to the overall average", "全体の平均に近い").say(lang)]
 
@@ -175,7 +175,7 @@ class Grouping(Frozen, frozen=True, tag="Grouping"):
 
 
 @dataclass(frozen=True)
-class Points:
+class PlottedRows:
     """Some rows on the first two principal components. They are drawn, and never saved."""
 
     places: Floats  # (rows, 2)

@@ -31,30 +31,30 @@ class Outcomes:
 
     y: Array  # class codes, or numbers
     predicted: Array  # the same
-    chances: Floats | None  # (rows, classes)
+    probabilities: Floats | None  # (rows, classes)
     weights: Floats
     positive: int | None = None  # of two classes
 
     def __getitem__(self, rows: Array) -> Self:
-        chances = None if self.chances is None else self.chances[rows]
+        probabilities = None if self.probabilities is None else self.probabilities[rows]
         y, predicted, weights = self.y[rows], self.predicted[rows], self.weights[rows]
-        return replace(self, y=y, predicted=predicted, chances=chances, weights=weights)
+        return replace(self, y=y, predicted=predicted, probabilities=probabilities, weights=weights)
 
     @property
     def loss_name(self) -> str:
-        return "rmse" if self.chances is None else "log_loss"
+        return "rmse" if self.probabilities is None else "log_loss"
 
 
 def measure(outcomes: Outcomes, top_share: float) -> Measure:
     """All measures of these outcomes, as a function of the rows' weights."""
-    if outcomes.chances is None:
+    if outcomes.probabilities is None:
         return _of_numbers(outcomes.y, outcomes.predicted)
-    y, classes, positive = outcomes.y, outcomes.chances.shape[1], outcomes.positive
-    surprise = measures.log_losses(y, outcomes.chances)
+    y, classes, positive = outcomes.y, outcomes.probabilities.shape[1], outcomes.positive
+    losses = measures.log_losses(y, outcomes.probabilities)
     right = outcomes.predicted == y
     ranked = None
     if positive is not None and 0 < np.count_nonzero(y == positive) < len(y):
-        ranked = _of_ranking(y == positive, outcomes.chances[:, positive], top_share)
+        ranked = _of_ranking(y == positive, outcomes.probabilities[:, positive], top_share)
 
     def of(weights: Floats) -> dict[str, float]:
         hits = np.bincount(y, weights * right, classes)
@@ -63,7 +63,7 @@ def measure(outcomes: Outcomes, top_share: float) -> Measure:
             hits, np.bincount(outcomes.predicted, weights, classes), actual
         )
         found = {
-            "log_loss": weights @ surprise / actual.sum(),
+            "log_loss": weights @ losses / actual.sum(),
             "accuracy": hits.sum() / actual.sum(),
         }
         for name, each in by_class._asdict().items():
@@ -109,7 +109,7 @@ def _of_numbers(y: Floats, predicted: Floats) -> Measure:
     return of
 
 
-def effective_rows(weights: Floats) -> float:
+def effective_rows(weights: Array) -> float:
     """Kish's effective sample size: so many equal rows give as precise a mean.
 
     >>> effective_rows(np.array([2.0, 2.0, 2.0, 0.0]))

@@ -48,11 +48,13 @@ class Rule:
         if self != Rule() and not positive_is_settled:
             raise MatoError("A threshold is for the positive class: name it with --positive.")
 
-    def choose(self, is_positive: Flags, chances: Floats, weights: Floats) -> tuple[float, bool]:
+    def choose(
+        self, is_positive: Flags, probabilities: Floats, weights: Floats
+    ) -> tuple[float, bool]:
         """The threshold, and whether it meets the aim. If none does, it is the nearest."""
         if self.aim == "fixed":
             return self.level, True
-        curve = Ranking.of(is_positive, chances, weights).curve
+        curve = Ranking.of(is_positive, probabilities, weights).curve
         scores = scores_of(curve.hits, curve.hits + curve.false_alarms, curve.hits[-1:])
         met = True
         if self.aim == "f1":

@@ -76,7 +76,7 @@ def _is_only_shifted(now: Assessment, before: Assessment, outcomes: Outcomes) ->
 
 def miscalibration(found: Assessment, outcomes: Outcomes, groups: Ints) -> list[Notice]:
     """A notice if the predictions are clearly, and far, too high or too low on average."""
-    weights, probabilities = outcomes.weights, outcomes.chances
+    weights, probabilities = outcomes.weights, outcomes.probabilities
     if probabilities is None:
         gap, error = _mean(outcomes.predicted - outcomes.y, weights, groups)
         if abs(gap) <= max(_SURE * error, _WRONG_LEVEL * found.scores["rmse"].value):

@@ -12,7 +12,7 @@ from mato.core.errors import MatoError
 from mato.core.notices import Language, Notice, tell
 from mato.evaluation.summary import Entry, Score
 from mato.model import archive, ranking
-from mato.model.evaluate.command import check_up
+from mato.model.evaluate.command import evaluate
 from mato.model.evaluate.result import Evaluation, facts
 from mato.model.fitted import Fitted
 from mato.model.listing import Listing, renaming
@@ -109,9 +109,9 @@ class Model(Applicable):
         named = (
             (rival.path.name if rival.path else "the other model", rival.fitted) if rival else None
         )
-        checkup, inputs = check_up(self.fitted, self._read(data, reading), settings, named)
-        tell(checkup.notices, lang)
-        return Evaluation(checkup, lang, (*inputs, *self.inputs, *(rival.inputs if rival else ())))
+        summary, inputs = evaluate(self.fitted, self._read(data, reading), settings, named)
+        tell(summary.notices, lang)
+        return Evaluation(summary, lang, (*inputs, *self.inputs, *(rival.inputs if rival else ())))
 
     def explain(self, data: Any, *, label: Any = None, **reading: Any) -> Any:
         """Each column's contribution to each row, then `base` and their sum, the `margin`.

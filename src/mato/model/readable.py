@@ -3,7 +3,7 @@
 import numpy as np
 
 from mato.core.notices import Language, Phrase
-from mato.evaluation.exploration import Axes, Grouping
+from mato.evaluation.exploration import ClusterSummary, PcaSummary
 from mato.features.recipe import Recipe
 from mato.features.steps import Lookup, OneHot
 from mato.learners.trees.rules import rules
@@ -55,7 +55,7 @@ def _weights(fitted: Fitted, member: Member, record: Linear, recipe: Recipe) -> 
     return lines
 
 
-def describe_axes(axes: Axes, lang: Language) -> list[str]:
+def describe_components(axes: PcaSummary, lang: Language) -> list[str]:
     rows, width, kept = axes.preparation.rows, len(axes.preparation.columns), axes.kept
     running = np.cumsum(axes.ratios[:kept])
     heading = Phrase(
@@ -71,15 +71,15 @@ def describe_axes(axes: Axes, lang: Language) -> list[str]:
     return lines + ["…"] * (kept > len(axes.loadings))
 
 
-def describe_grouping(grouping: Grouping, lang: Language) -> list[str]:
-    rows, width, k = grouping.preparation.rows, len(grouping.preparation.columns), grouping.k
+def describe_clusters(summary: ClusterSummary, lang: Language) -> list[str]:
+    rows, width, k = summary.preparation.rows, len(summary.preparation.columns), summary.k
     heading = Phrase(
         f"{k} clusters of {rows:,} rows, by {counted(width, 'column')}.",
         f"{rows:,} 行を {width:,} 列にもとづいて {k} 個のクラスターに分けました。",
     )
-    lines = [each.say(lang) for each in (heading, grouping.choice, grouping.verdict)]
-    for cluster, size in enumerate(grouping.sizes[:_MOST_CLUSTERS]):
+    lines = [each.say(lang) for each in (heading, summary.choice, summary.verdict)]
+    for cluster, size in enumerate(summary.sizes[:_MOST_CLUSTERS]):
         count = Phrase(counted(size, "row"), f"{size:,} 行").say(lang)
         lines.append(f"{cluster + 1}: {count} ({size / rows:.0%})")
-        lines += [f"   {mark}" for mark in grouping.portrait(cluster, lang)]
+        lines += [f"   {mark}" for mark in summary.profile(cluster, lang)]
     return lines + ["…"] * (k > _MOST_CLUSTERS)

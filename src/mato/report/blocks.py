@@ -70,7 +70,7 @@ Cell: TypeAlias = Words | Bar | Chips | Noted
 
 
 @dataclass(frozen=True)
-class Table:
+class HtmlTable:
     head: Sequence[Cell]
     rows: Sequence[Sequence[Cell]]
     align: str = ""  # "l" or "r" for each column; by default the first is left, the rest right
@@ -110,7 +110,7 @@ class Fold:
     blocks: Sequence["Block"]
 
 
-Block: TypeAlias = Text | Notes | Tiles | Table | Chart | Slider | Fold
+Block: TypeAlias = Text | Notes | Tiles | HtmlTable | Chart | Slider | Fold
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,20 @@
 """The page of `mato cluster`."""
 
 from mato.core.notices import Language, Phrase
-from mato.evaluation.exploration import Grouping, Points, Trait
+from mato.evaluation.exploration import ClusterSummary, PlottedRows, Trait
 from mato.report import charts, maps
-from mato.report.blocks import Bar, Block, Cell, Chart, Chips, Noted, Section, Table, Text, Words
+from mato.report.blocks import (
+    Bar,
+    Block,
+    Cell,
+    Chart,
+    Chips,
+    HtmlTable,
+    Noted,
+    Section,
+    Text,
+    Words,
+)
 from mato.report.page import Page
 from mato.report.wording import fill, joined, percent, quoted, shorten
 
@@ -23,33 +34,33 @@ _FAIRNESS = Phrase(
 )
 
 
-def clusters_page(grouping: Grouping, points: Points | None, lang: Language) -> Page:
-    preparation = grouping.preparation
+def clusters_page(summary: ClusterSummary, points: PlottedRows | None, lang: Language) -> Page:
+    preparation = summary.preparation
     sections = [
-        Section(Phrase("Who is in each", "各クラスターの特徴"), [_portraits(grouping)]),
-        Section(Phrase("Where they lie", "クラスターの配置"), [_map(grouping, points)]),
-        Section(Phrase("Side by side", "列ごとの比較"), _comparison(grouping)),
-        Section(Phrase("Why this many", "クラスター数の根拠"), _choice(grouping)),
+        Section(Phrase("Who is in each", "各クラスターの特徴"), [_profiles(summary)]),
+        Section(Phrase("Where they lie", "クラスターの配置"), [_map(summary, points)]),
+        Section(Phrase("Side by side", "列ごとの比較"), _comparison(summary)),
+        Section(Phrase("Why this many", "クラスター数の根拠"), _choice(summary)),
         maps.preparation_section(preparation, _FAIRNESS),
     ]
     title, subtitle = Phrase("Clusters", "クラスター分析"), maps.subtitle(preparation)
-    return Page(title, lang, subtitle, _opening(grouping), sections, maps.alerts(preparation))
+    return Page(title, lang, subtitle, _opening(summary), sections, maps.alerts(preparation))
 
 
-def _opening(grouping: Grouping) -> list[Words]:
-    rows, k, sizes = grouping.preparation.rows, grouping.k, grouping.sizes
+def _opening(summary: ClusterSummary) -> list[Words]:
+    rows, k, sizes = summary.preparation.rows, summary.k, summary.sizes
     found = Phrase(
         f"The {rows:,} rows fall into {k} clusters, the largest of {sizes[0]:,} and the smallest "
         f"of {sizes[-1]:,}.",
         f"{rows:,} 行を {k} 個のクラスターに分けました。最大は {sizes[0]:,} 行、"
         f"最小は {sizes[-1]:,} 行です。",
     )
-    names = quoted(*list(dict.fromkeys(trait.column for trait in grouping.traits))[:3])
+    names = quoted(*list(dict.fromkeys(trait.column for trait in summary.traits))[:3])
     parted = fill("They differ most in {names}.", "違いが大きいのは{names}です。", names=names)
     explained = fill(
         "They account for {share} of the variance.",
         "分散の {share} がクラスターの違いで説明できます。",
-        share=percent(grouping.explained, 0),
+        share=percent(summary.explained, 0),
     )
     advice = Phrase(
         "Write each row's cluster with -o OUT. If the groups do not suit your purpose, choose the "
@@ -57,22 +68,24 @@ def _opening(grouping: Grouping) -> list[Words]:
         "各行のクラスターは -o OUT で書き出せます。目的に合わなければ、--columns で列を、"
         "-k で数を指定してください。",
     )
-    return [joined([found, parted]), joined([grouping.verdict, explained]), advice]
+    return [joined([found, parted]), joined([summary.verdict, explained]), advice]
 
 
-def _portraits(grouping: Grouping) -> Table:
+def _profiles(summary: ClusterSummary) -> HtmlTable:
     rows: list[list[Cell]] = []
-    for cluster, size in enumerate(grouping.sizes):
-        share = size / grouping.preparation.rows
-        marks = map(Phrase, grouping.portrait(cluster, "en"), grouping.portrait(cluster, "ja"))
+    for cluster, size in enumerate(summary.sizes):
+        share = size / summary.preparation.rows
+        marks = map(Phrase, summary.profile(cluster, "en"), summary.profile(cluster, "ja"))
         count = Bar(f"{size:,} ({percent(share, 0)})", share)
         rows.append([str(cluster + 1), count, Chips(list(marks))])
-    return Table(["#", Phrase("Rows", "行数"), Phrase("What sets it apart", "特徴")], rows, "rrl")
+    return HtmlTable(
+        ["#", Phrase("Rows", "行数"), Phrase("What sets it apart", "特徴")], rows, "rrl"
+    )
 
 
-def _map(grouping: Grouping, points: Points | None) -> Chart:
-    names = [str(cluster + 1) for cluster in range(grouping.k)]
-    colours = [maps.COLOURS[cluster % len(maps.COLOURS)] for cluster in range(grouping.k)]
+def _map(summary: ClusterSummary, points: PlottedRows | None) -> Chart:
+    names = [str(cluster + 1) for cluster in range(summary.k)]
+    colours = [maps.COLOURS[cluster % len(maps.COLOURS)] for cluster in range(summary.k)]
     traces = []
     if points is not None:
         for cluster, name in enumerate(names):
@@ -81,22 +94,22 @@ def _map(grouping: Grouping, points: Points | None) -> Chart:
             traces.append(maps.dots(points, rows, name, color=colours[cluster], symbol=symbol))
     ring = {"size": 24, "line": {"color": colours, "width": 2.5}}
     labelled: charts.Part = {"mode": "markers+text", "text": names, "hoverinfo": "skip"}
-    x, y = grouping.centres.T
+    x, y = summary.centres.T
     traces.append(charts.points(x, y, color="#fff", marker=ring, **labelled))
-    figure = maps.plane(traces, grouping.map_ratios, showlegend=grouping.k <= _MOST_IN_LEGEND)
+    figure = maps.plane(traces, summary.map_ratios, showlegend=summary.k <= _MOST_IN_LEGEND)
     caption = fill(
         "{dots} The rings are the centres. The first two principal components show {share} of the "
         "variance; clusters that overlap here may lie apart in other directions.",
         "{dots}丸数字は中心です。第 1・第 2 主成分に表れるのは分散の {share} で、"
         "ここで重なるクラスターも別の方向では離れていることがあります。",
-        dots=maps.drawn(points, grouping.preparation.rows),
-        share=percent(sum(grouping.map_ratios), 0),
+        dots=maps.drawn(points, summary.preparation.rows),
+        share=percent(sum(summary.map_ratios), 0),
     )
     return Chart("map", Phrase("PCA map", "主成分マップ"), figure, caption, wide=True)
 
 
-def _comparison(grouping: Grouping) -> list[Block]:
-    clusters = range(min(grouping.k, _MOST_COMPARED))
+def _comparison(summary: ClusterSummary) -> list[Block]:
+    clusters = range(min(summary.k, _MOST_COMPARED))
     head: list[Words] = [Phrase("Column", "列"), Phrase("All rows", "全体")]
     rows: list[list[Cell]] = [
         [
@@ -104,7 +117,7 @@ def _comparison(grouping: Grouping) -> list[Block]:
             trait.show(trait.overall),
             *(_cell(trait, cluster) for cluster in clusters),
         ]
-        for trait in grouping.traits[:_MOST_TRAITS]
+        for trait in summary.traits[:_MOST_TRAITS]
     ]
     guide = Phrase(
         "The columns that part the clusters most come first. ▲ and ▼ mark a cluster that lies half "
@@ -117,8 +130,8 @@ def _comparison(grouping: Grouping) -> list[Block]:
         f"大きい順に {len(clusters)} 個のクラスターを示します。",
     )
     return [
-        Text(joined([guide, some if len(clusters) < grouping.k else ""]), quiet=True),
-        Table([*head, *(f"#{cluster + 1}" for cluster in clusters)], rows),
+        Text(joined([guide, some if len(clusters) < summary.k else ""]), quiet=True),
+        HtmlTable([*head, *(f"#{cluster + 1}" for cluster in clusters)], rows),
     ]
 
 
@@ -136,8 +149,8 @@ def _cell(trait: Trait, cluster: int) -> str:
     return sign + trait.show(trait.values[cluster])
 
 
-def _choice(grouping: Grouping) -> list[Block]:
-    if not (tried := grouping.attempts):
+def _choice(summary: ClusterSummary) -> list[Block]:
+    if not (tried := summary.attempts):
         return []
     counts, across = [each.k for each in tried], charts.axis(_K, dtick=1)
 
@@ -150,7 +163,7 @@ def _choice(grouping: Grouping) -> list[Block]:
         aside = Phrase("A few rows against the rest", "少数の行とそれ以外")
         traces = [
             charts.line(counts, values, mode="lines+markers"),
-            marked([k == grouping.k for k in counts], Phrase("Chosen", "採用"), charts.ORANGE),
+            marked([k == summary.k for k in counts], Phrase("Chosen", "採用"), charts.ORANGE),
             marked([each.lopsided for each in tried], aside, charts.GREY, symbol="x"),
         ]
         up = charts.axis(title, rangemode="tozero", tickformat=style)
@@ -169,7 +182,7 @@ def _choice(grouping: Grouping) -> list[Block]:
     silhouette = Phrase("Silhouette", "シルエット係数")
     explained = Phrase("Variance explained", "説明できる分散")
     return [
-        Text(grouping.choice),
+        Text(summary.choice),
         chart("silhouette", silhouette, [each.silhouette for each in tried], apart, ".2f"),
         chart("elbow", explained, [each.explained for each in tried], bend, ".0%"),
     ]

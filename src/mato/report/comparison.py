@@ -3,7 +3,7 @@
 from mato.core.notices import Phrase
 from mato.evaluation.summary import EvaluationSummary
 from mato.evaluation.verdict import direction
-from mato.report.blocks import Cell, Noted, Section, Table, Text
+from mato.report.blocks import Cell, HtmlTable, Noted, Section, Text
 from mato.report.findings import is_memorised
 from mato.report.measures import INTERVAL, MEASURE, Measure, measures_of
 from mato.report.wording import fill, interval, number, quoted
@@ -78,7 +78,7 @@ def comparison_section(summary: EvaluationSummary) -> Section:
         "（割合はポイント差）。区間が 0 をまたぐ差は、偶然の可能性があります。",
         other=quoted(other.other),
     )
-    return Section(title, [Text(guide), Table(head, rows)])
+    return Section(title, [Text(guide), HtmlTable(head, rows)])
 
 
 def _signed(measure: Measure, value: float) -> str:

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from mato.core.notices import Language, Phrase
-from mato.evaluation.exploration import Axes, Points
+from mato.evaluation.exploration import PcaSummary, PlottedRows
 from mato.report import charts, maps
-from mato.report.blocks import Bar, Chart, Section, Table, Words
+from mato.report.blocks import Bar, Chart, HtmlTable, Section, Words
 from mato.report.charts import Part
 from mato.report.page import Page
 from mato.report.wording import fill, joined, number, percent, quoted, shorten, shorten_apart
@@ -20,7 +20,7 @@ _RATIO, _RUNNING = Phrase("Contribution ratio", "寄与率"), Phrase("Running to
 _COMPONENT = Phrase("Component", "主成分")
 
 
-def components_page(axes: Axes, points: Points | None, lang: Language) -> Page:
+def components_page(axes: PcaSummary, points: PlottedRows | None, lang: Language) -> Page:
     sections = [
         Section(
             Phrase("How much each holds", "各主成分の寄与"), [_scree(axes), _eigenvalues(axes)]
@@ -34,7 +34,7 @@ def components_page(axes: Axes, points: Points | None, lang: Language) -> Page:
     return Page(title, lang, subtitle, _opening(axes), sections, alerts)
 
 
-def _opening(axes: Axes) -> list[Words]:
+def _opening(axes: PcaSummary) -> list[Words]:
     running, width = np.cumsum(axes.ratios), len(axes.preparation.columns)
     reach = min(int(np.searchsorted(running, _USUAL_SHARE - 1e-12)) + 1, len(running))
     count = axes.kept if axes.kept < len(running) else reach
@@ -64,7 +64,7 @@ def _opening(axes: Axes) -> list[Words]:
     return [joined([found, *meanings]), joined([trust, advice])]
 
 
-def _meaning(axes: Axes, axis: int) -> Words:
+def _meaning(axes: PcaSummary, axis: int) -> Words:
     strongest = axes.strongest(axis, 3)
     floor = max(0.6 * abs(strongest[0][1]), 1e-6)
     up = [name for name, value in strongest if value >= floor]
@@ -83,7 +83,7 @@ def _meaning(axes: Axes, axis: int) -> Words:
     return fill("PC{n} {how}.", "第 {n} 主成分は、{how}なります。", n=place, how=how)
 
 
-def _scree(axes: Axes) -> Chart:
+def _scree(axes: PcaSummary) -> Chart:
     ratios = axes.ratios[:_SCREE_BARS]
     places, hover = np.arange(1, len(ratios) + 1), "PC%{x}: %{y:.1%}<extra></extra>"
     colours = [charts.BLUE if place <= axes.kept else charts.PALE for place in places]
@@ -101,9 +101,9 @@ def _scree(axes: Axes) -> Chart:
     return Chart("scree", Phrase("Scree plot", "スクリープロット"), figure, caption, wide=True)
 
 
-def _eigenvalues(axes: Axes) -> Table:
+def _eigenvalues(axes: PcaSummary) -> HtmlTable:
     figures = zip(axes.variances[:_LISTED], axes.ratios, np.cumsum(axes.ratios), strict=False)
-    return Table(
+    return HtmlTable(
         [_COMPONENT, Phrase("Eigenvalue", "固有値"), _RATIO, _RUNNING],
         [
             [f"PC{axis + 1}", number(variance, 4), Bar(f"{ratio:.2%}", ratio), f"{running:.2%}"]
@@ -113,7 +113,7 @@ def _eigenvalues(axes: Axes) -> Table:
     )
 
 
-def _biplot(axes: Axes, points: Points | None) -> Chart:
+def _biplot(axes: PcaSummary, points: PlottedRows | None) -> Chart:
     tips = np.vstack([axes.loadings, np.zeros_like(axes.loadings[0])])[:2].T
     if points is not None:
         tips = tips * (0.85 * np.hypot(*points.places.T).max() or 1)
@@ -171,7 +171,7 @@ def _label(tip: np.ndarray, name: str) -> Part:
     }
 
 
-def _coloured(points: Points) -> list[Part]:
+def _coloured(points: PlottedRows) -> list[Part]:
     everyone, blank = range(len(points.names)), Phrase("(blank)", "（空欄）")
     if points.amounts is not None:
         gaps = np.isnan(points.amounts)
@@ -196,7 +196,7 @@ def _coloured(points: Points) -> list[Part]:
     ]
 
 
-def _matrices(axes: Axes) -> list[Chart]:
+def _matrices(axes: PcaSummary) -> list[Chart]:
     names, width = [axes.preparation.columns[j] for j in axes.shown], len(axes.preparation.columns)
     some: Words = ""
     if len(names) < width:

@@ -4,7 +4,7 @@ from mato.core.notices import Language, Phrase
 from mato.evaluation.bias_variance import Decomposition
 from mato.evaluation.diagnosis import Finding, Study
 from mato.report import charts, verdicts
-from mato.report.blocks import Block, Chart, Fold, Noted, Section, Table, Text, Words
+from mato.report.blocks import Block, Chart, Fold, HtmlTable, Noted, Section, Text, Words
 from mato.report.charts import Part
 from mato.report.dartboard import dartboard, how_to_read
 from mato.report.findings import notices_section
@@ -79,7 +79,7 @@ def _overview(study: Study) -> list[Block]:
         "ノイズはどのモデルにも予測できない部分です。後の2つを分けられるのは、"
         "シミュレーションのように真の値が分かる場合だけです。",
     )
-    table = Table(
+    table = HtmlTable(
         [_MODEL, *(name for name, _, _ in _split(findings[0].parts)), _TOTAL],
         [[Noted(f.name, verdicts.VERDICTS[f.verdict]), *_figures(f.parts)] for f in findings],
     )
@@ -170,7 +170,7 @@ def _complexity(study: Study, finding: Finding, name: str) -> Chart:
 
 def _rivals(finding: Finding) -> list[Block]:
     head: list[Words] = [_MODEL, *(name for name, _, _ in _split(finding.parts)), _TOTAL]
-    table = Table(
+    table = HtmlTable(
         [*head, Phrase("change", "増減")],
         [
             [

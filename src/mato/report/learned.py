@@ -9,7 +9,18 @@ from mato.core.arrays import Floats
 from mato.core.notices import Phrase
 from mato.evaluation.summary import Entry, Training, Treatment
 from mato.report import charts
-from mato.report.blocks import Bar, Block, Cell, Chart, Chips, Noted, Section, Table, Text, Words
+from mato.report.blocks import (
+    Bar,
+    Block,
+    Cell,
+    Chart,
+    Chips,
+    HtmlTable,
+    Noted,
+    Section,
+    Text,
+    Words,
+)
 from mato.report.measures import measures_of
 from mato.report.wording import fill, joined, number, percent
 
@@ -47,7 +58,7 @@ def models_section(summary: Training) -> Section:
         ]
         for entry in entries
     ]
-    table = Table(
+    table = HtmlTable(
         [Phrase("Model", "モデル"), _loss_name(summary), Phrase("Share of the result", "採用比率")],
         rows,
         shown=len(rows),
@@ -92,7 +103,7 @@ def reasons_section(summary: Training) -> Section:
         ]
         head = Phrase("Points to", "予測の向き"), Phrase("Words, strongest first", "語（強い順）")
         title = Phrase("Telling words", "手がかりになった語")
-        blocks.append(Table(head, rows, "ll", shown=8, title=title))
+        blocks.append(HtmlTable(head, rows, "ll", shown=8, title=title))
     return Section(Phrase("What it relies on", "予測の手がかり"), blocks)
 
 
@@ -131,7 +142,7 @@ def columns_section(summary: Training) -> Section:
         for each in ordered[:_MOST_COLUMNS]
     ]
     head = _COLUMN, Phrase("What was done, and why", "処理と理由"), Phrase("Importance", "重要度")
-    return Section(title, [Text(_tally(ordered)), Table(head, rows, "llr")] if rows else [])
+    return Section(title, [Text(_tally(ordered)), HtmlTable(head, rows, "llr")] if rows else [])
 
 
 def _nature(treatment: Treatment) -> Phrase:

@@ -6,9 +6,9 @@ import numpy as np
 
 from mato.core.arrays import Floats
 from mato.core.notices import Phrase
-from mato.evaluation.exploration import Points, Preparation
+from mato.evaluation.exploration import PlottedRows, Preparation
 from mato.report import charts
-from mato.report.blocks import Block, Chips, Figure, Notes, Section, Table, Text, Words
+from mato.report.blocks import Block, Chips, Figure, HtmlTable, Notes, Section, Text, Words
 from mato.report.charts import Part
 from mato.report.wording import fill, joined, percent, quoted, shorten
 
@@ -61,7 +61,9 @@ def preparation_section(preparation: Preparation, *more: Words) -> Section:
     ]
     blocks: list[Block] = [
         Text(joined([ratios, _SCALES[preparation.scale], *more])),
-        Table(["", Phrase("Columns", "列")], [[use, _names(names)] for use, names in uses], "ll"),
+        HtmlTable(
+            ["", Phrase("Columns", "列")], [[use, _names(names)] for use, names in uses], "ll"
+        ),
     ]
     told = (*_ALERTS, "left_out")
     if notices := [notice for notice in preparation.notices if notice.code not in told]:
@@ -75,7 +77,7 @@ def _names(names: Sequence[str]) -> Chips:
     return Chips([*(shorten(name, 40) for name in names[:_MOST_NAMES]), *more])
 
 
-def dots(points: Points, rows: Sequence[int], name: Words = "", **marker: object) -> Part:
+def dots(points: PlottedRows, rows: Sequence[int], name: Words = "", **marker: object) -> Part:
     """These of the points; hovering names each row."""
     crowded = len(points.names) > 500
     style = {"size": 5 if crowded else 8, "opacity": 0.55 if crowded else 0.75, **marker}
@@ -94,7 +96,7 @@ def plane(traces: Sequence[Part], ratios: Sequence[float] | Floats, **layout: ob
     return charts.figure(traces, across, up, height=520, legend=legend, **layout)
 
 
-def drawn(points: Points | None, rows: int) -> Words:
+def drawn(points: PlottedRows | None, rows: int) -> Words:
     if points is None:
         return Phrase(
             "A saved model holds no rows, so none is drawn.",

@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 from mato.core.notices import Phrase
 from mato.evaluation.summary import Assessment, Score
-from mato.report.blocks import Cell, Noted, Table, Tile, Tiles, Words
+from mato.report.blocks import Cell, HtmlTable, Noted, Tile, Tiles, Words
 from mato.report.wording import fill, interval, number, percent, quoted
 
 
@@ -142,7 +142,7 @@ def headlines(found: Assessment) -> Tiles:
     return Tiles([Tile(m.name, m.write(s.value), m.write_interval(s)) for m, s in shown])
 
 
-def score_table(found: Assessment, before: Assessment | None = None) -> Table:
+def score_table(found: Assessment, before: Assessment | None = None) -> HtmlTable:
     """Each score with its interval, the baseline's, and what training had estimated."""
     others = [(Phrase("Baseline", "ベースライン"), found.baseline)]
     if before is not None:
@@ -160,4 +160,4 @@ def score_table(found: Assessment, before: Assessment | None = None) -> Table:
         for key, measure in measures_of(found).items()
     ]
     score = Noted(Phrase("Score", "値"), INTERVAL)
-    return Table([MEASURE, score, *(name for name, _ in others)], rows)
+    return HtmlTable([MEASURE, score, *(name for name, _ in others)], rows)

@@ -8,7 +8,7 @@ from mato.core.arrays import Array, Floats
 from mato.core.notices import Phrase
 from mato.evaluation.summary import Assessment, Routing
 from mato.report import charts
-from mato.report.blocks import Bar, Block, Cell, Chart, Fold, Section, Table, Text
+from mato.report.blocks import Bar, Block, Cell, Chart, Fold, HtmlTable, Section, Text
 from mato.report.wording import fill, percent, quoted, shorten
 
 _FEW_CLASSES = 10  # a matrix of more has no room for its counts
@@ -86,7 +86,7 @@ def _confusion_caption(found: Assessment, size: int) -> Phrase:
     return Phrase(en, ja)
 
 
-def _pairs(labels: Sequence[str], wrong: Floats) -> Table:
+def _pairs(labels: Sequence[str], wrong: Floats) -> HtmlTable:
     true, predicted = np.nonzero(wrong)
     amounts = wrong[true, predicted]
     rows: list[list[Cell]] = [
@@ -96,10 +96,10 @@ def _pairs(labels: Sequence[str], wrong: Floats) -> Table:
     title = Phrase(
         f"The commonest mix-ups (top {len(rows)})", f"多い取り違え（上位 {len(rows)} 組）"
     )
-    return Table([_TRUE, _PREDICTED, _ROWS], rows, "llr", shown=6, title=title)
+    return HtmlTable([_TRUE, _PREDICTED, _ROWS], rows, "llr", shown=6, title=title)
 
 
-def _by_class(labels: Sequence[str], counts: Floats) -> Table:
+def _by_class(labels: Sequence[str], counts: Floats) -> HtmlTable:
     actual, hits = counts.sum(axis=1), counts.diagonal()
     with np.errstate(invalid="ignore"):
         precision, recall = hits / counts.sum(axis=0), hits / actual
@@ -118,7 +118,7 @@ def _by_class(labels: Sequence[str], counts: Floats) -> Table:
         Phrase("Recall", "再現率"),
     )
     title = Phrase("Each class, the hardest first", "クラス別の成績（再現率の低い順）")
-    return Table(head, rows, shown=8, title=title)
+    return HtmlTable(head, rows, shown=8, title=title)
 
 
 def _calibration(found: Assessment) -> Chart:
@@ -175,7 +175,7 @@ def routing_section(found: Assessment) -> Section:
     return Section(title, [Text(guide), chart, _routing_table(routing)])
 
 
-def _routing_table(routing: Routing) -> Table:
+def _routing_table(routing: Routing) -> HtmlTable:
     steps = np.searchsorted(routing.share, [0.25, 0.5, 0.7, 0.8, 0.9, 1.0])
     rows: list[list[Cell]] = [
         [
@@ -186,7 +186,7 @@ def _routing_table(routing: Routing) -> Table:
         for k in np.unique(steps.clip(max=len(routing.share) - 1)).tolist()
     ]
     head = Phrase("Least probability, P", "確率の下限 P"), _AUTOMATIC, _ACCURACY
-    return Table(head, rows, half=True)
+    return HtmlTable(head, rows, half=True)
 
 
 def _floored(probability: float) -> str:

@@ -5,7 +5,7 @@ user's own text). Never escape either: the page does, in the HTML and in the fig
 
 >>> from mato.core.notices import Phrase
 >>> from mato.report import charts
->>> from mato.report.blocks import Chart, Section, Table, Text, Tile, Tiles
+>>> from mato.report.blocks import Chart, Section, HtmlTable, Text, Tile, Tiles
 >>> curve = charts.figure(
 ...     [charts.line([1, 2, 3], [9, 5, 4], Phrase("Error", "誤差"))],
 ...     x=charts.axis(Phrase("Depth", "深さ")),
@@ -16,7 +16,7 @@ user's own text). Never escape either: the page does, in the HTML and in the fig
 ...     [
 ...         Tiles([Tile(Phrase("Best depth", "最良の深さ"), "3")]),
 ...         Chart("depth", Phrase("Error by depth", "深さと誤差"), curve),
-...         Table([Phrase("Column", "列"), Phrase("Share", "割合")], [["<b>x</b>", "40%"]], "lr"),
+...         HtmlTable([Phrase("Name", "列"), Phrase("Share", "割合")], [["<b>x</b>", "40%"]], "lr"),
 ...     ],
 ... )
 >>> opening = [Phrase("Deeper is better here.", "深いほど良い結果です。")]

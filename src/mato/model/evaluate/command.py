@@ -1,4 +1,4 @@
-"""Did it work? Score new labelled rows, beside training's estimate and perhaps a rival model."""
+"""Did it work? Score new labelled rows, beside training's estimate and perhaps another model."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,9 +15,9 @@ from mato.evaluation.identity import copy_keys, row_hashes
 from mato.evaluation.scores import Outcomes
 from mato.evaluation.summary import Assessment, Comparison, EvaluationSummary, Verdict
 from mato.evaluation.verdict import miscalibration, verdict_on
-from mato.model.evaluate.labels import LateTruth, OwnTruth, batch_weights, left_out
-from mato.model.evaluate.scored_rows import Evidence
-from mato.model.evaluate.shortlist import SELECTED, Shortlist
+from mato.model.evaluate.labels import OutcomesFile, TargetColumn, batch_weights, left_out
+from mato.model.evaluate.scored_rows import ScoredRows
+from mato.model.evaluate.top_rows import SELECTED, TopRows
 from mato.model.fitted import Fitted
 from mato.model.head import Head, reweighted
 from mato.model.options import EvaluateOptions
@@ -27,11 +27,11 @@ from mato.table.schema import Column
 from mato.table.table import Table
 
 
-def check_up(
+def evaluate(
     fitted: Fitted,
     tables: Iterator[Table],
     options: EvaluateOptions,
-    rival: tuple[str, Fitted] | None,
+    other_model: tuple[str, Fitted] | None,
 ) -> tuple[EvaluationSummary, tuple[Path, ...]]:
     """The findings, and the files that were read."""
     head = fitted.head
@@ -40,14 +40,17 @@ def check_up(
             "--top counts hits of the positive class, so it needs a model of two classes."
         )
     rates = None if options.base_rate is None else head.rates_for(options.base_rate)
-    scorings = [Scoring(fitted), *([Scoring(_comparable(head, *rival))] if rival else [])]
-    late = None if options.outcomes is None else LateTruth(head, options.outcomes, options.on)
-    answers, board = late or OwnTruth(head), Noticeboard()
-    evidence, shortlist, labelled = Evidence(head, options.top), Shortlist(options.top), 0
+    scorings = [
+        Scoring(fitted),
+        *([Scoring(_comparable(head, *other_model))] if other_model else []),
+    ]
+    late = None if options.outcomes is None else OutcomesFile(head, options.outcomes, options.on)
+    labels, board = late or TargetColumn(head), Noticeboard()
+    scored, top_rows, labelled = ScoredRows(head, options.top), TopRows(options.top), 0
     for table in late.index.read_ahead(tables) if late else tables:
         if not late:
             _require_target(head, table)
-        y, known = answers.of(table)
+        y, known = labels.of(table)
         weights = np.ones(len(table))
         if options.weight is not None:
             weights = batch_weights(table, options.weight)
@@ -56,16 +59,16 @@ def check_up(
         batches = [scoring.batch(table) for scoring in scorings]
         margins = np.stack([batch.margins for batch in batches], axis=1)
         rows, labelled = known & (weights > 0), labelled + int(known.sum())
-        keys = _group_keys(batches[0], rows, evidence.rows)
-        evidence.add(margins[rows], y[rows], weights[rows], keys)
-        shortlist.add(_list_scores(head, margins[:, 0]), rows)
-    notices = scorings[0].notices() + answers.notices() + board.told() + evidence.notices()
+        keys = _group_keys(batches[0], rows, scored.rows)
+        scored.add(margins[rows], y[rows], weights[rows], keys)
+        top_rows.add(_list_scores(head, margins[:, 0]), rows)
+    notices = scorings[0].notices() + labels.notices() + board.told() + scored.notices()
     if not labelled:
         nothing = f"No row of {table.name} has a value for {head.target.name!r} to check against."
         raise MatoError(late.mismatch() if late else nothing)
-    if not evidence.rows:
+    if not scored.rows:
         raise MatoError(f"Every weight in {options.weight!r} is 0, in the rows with an outcome.")
-    margins, y, weights, groups = evidence.kept()
+    margins, y, weights, groups = scored.kept()
     weights = weights if rates is None else reweighted(y, weights, rates)
     ours = _outcomes(head, margins[:, 0], y, weights, rates)
     baseline = np.tile(head.margins_of(head.baseline), (len(y), 1))
@@ -77,19 +80,19 @@ def check_up(
         labels=head.labels,
         threshold=None if head.positive is None else head.threshold,
         rate_was_given=rates is not None,
-        top=shortlist.answered or options.top,
-        rows=evidence.rows,
+        top=top_rows.answered or options.top,
+        rows=scored.rows,
     )
     comparison = None
-    if rival:
+    if other_model:
         theirs = _outcomes(scorings[1].fitted.head, margins[:, 1], y, weights, rates)
-        comparison = _compare(rival[0], ours, theirs, groups, found)
+        comparison = _compare(other_model[0], ours, theirs, groups, found)
         if TRAINING_ROWS in scorings[1].notices():
-            en, ja = (f"{rival[0]}: {text}" for text in (TRAINING_ROWS.en, TRAINING_ROWS.ja))
+            en, ja = (f"{other_model[0]}: {text}" for text in (TRAINING_ROWS.en, TRAINING_ROWS.ja))
             notices.append(Notice(en, ja, TRAINING_ROWS.code))
     before, off = fitted.summary.assessment, miscalibration(found, ours, groups)
     is_ranked = all(table.lookup(name) for name in ("rank", "score"))
-    found, more = shortlist.beside_training(found, before, bool(off), is_ranked)
+    found, more = top_rows.beside_training(found, before, bool(off), is_ranked)
     notices += more + uneven_weights(found)
     verdict: Verdict = "not_comparable"
     if SELECTED not in notices and TRAINING_ROWS not in notices:

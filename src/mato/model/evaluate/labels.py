@@ -1,4 +1,4 @@
-"""The true answers for a table's rows: its own column, or outcomes that arrived apart."""
+"""The true labels for a table's rows: its own column, or outcomes that arrived apart."""
 
 from typing import Any, NamedTuple
 
@@ -15,10 +15,10 @@ from mato.table.spelling import counted, quote
 from mato.table.table import Table
 from mato.table.values import parse
 
-_MOST_STRANGE = 50
+_MOST_UNSEEN = 50
 
 
-class Truth(NamedTuple):
+class Labels(NamedTuple):
     y: Array  # class codes or numbers; meaningless where not known
     known: Flags
 
@@ -53,16 +53,16 @@ def batch_weights(table: Table, name: str) -> Floats:
     return weights
 
 
-class OwnTruth:
-    """The target's column. Strange labels are judged once all batches are in, since a sorted
+class TargetColumn:
+    """The target's column. Unseen labels are judged once all batches are in, since a sorted
     file has them all in one."""
 
     def __init__(self, head: Head) -> None:
         self.head, self.board, self.source = head, Noticeboard(), ""
         self.class_rows = np.zeros(len(head.labels), np.int64)
-        self.strange_rows, self.strange_labels = 0, list[str]()
+        self.unseen_rows, self.unseen_labels = 0, list[str]()
 
-    def of(self, table: Table) -> Truth:
+    def of(self, table: Table) -> Labels:
         target, self.source = self.head.target, table.name
         if self.head.labels:
             y, blank = self._classes(table)
@@ -74,26 +74,26 @@ class OwnTruth:
             blank, known = np.isnan(y), ~np.isnan(y)
         if blank.any():
             self.board.add([left_out(table, target.name, blank, "no_label")])
-        return Truth(y, known)
+        return Labels(y, known)
 
     def _classes(self, table: Table) -> tuple[Array, Flags]:
         """Each row's class or −1, and which rows are blank."""
         levels = as_levels(table, self.head.target)
         code_of = {key: code for code, key in enumerate(self.head.keys)}
         y = np.array([*(code_of.get(key, -1) for key in levels.keys), -1], np.int32)[levels.codes]
-        strange = levels.codes[(y < 0) & (levels.codes >= 0)]
-        labels = [levels.spellings[code] for code in np.unique(strange)[:_MOST_STRANGE]]
-        self.strange_labels = list(dict.fromkeys(self.strange_labels + labels))[:_MOST_STRANGE]
-        self.strange_rows += len(strange)
+        unknown = levels.codes[(y < 0) & (levels.codes >= 0)]
+        labels = [levels.spellings[code] for code in np.unique(unknown)[:_MOST_UNSEEN]]
+        self.unseen_labels = list(dict.fromkeys(self.unseen_labels + labels))[:_MOST_UNSEEN]
+        self.unseen_rows += len(unknown)
         self.class_rows += np.bincount(y[y >= 0], minlength=len(self.class_rows))
         return y, levels.codes < 0
 
     def notices(self) -> list[Notice]:
         """A few rows of a new class are left out. Anything more is a mismatch, and an error."""
-        head, rows, name = self.head, self.strange_rows, self.head.target.name
+        head, rows, name = self.head, self.unseen_rows, self.head.target.name
         if not rows:
             return self.board.told()
-        labels = quote(self.strange_labels)
+        labels = quote(self.unseen_labels)
         lacks_a_class = head.task == "binary" and not self.class_rows.all()
         if rows > 0.05 * self.class_rows.sum() or lacks_a_class:
             raise MatoError(
@@ -109,27 +109,27 @@ class OwnTruth:
         return [unseen, *self.board.told()]
 
 
-class LateTruth:
+class OutcomesFile:
     """Outcomes that arrived apart. An identifier counts once, unless its outcomes disagree."""
 
     def __init__(self, head: Head, outcomes: Any, on: str | None) -> None:
         self.index = index = Index(outcomes, on, "--outcomes", [head.target.name])
-        column = OwnTruth(head)
+        column = TargetColumn(head)
         told, self.of_outcomes = column.of(index.table), column.notices()
         usable = told.known & (index.own >= 0)
-        ids, answers = index.own[usable], told.y[usable]
+        ids, labels = index.own[usable], told.y[usable]
         self.y = np.zeros(len(index.met), told.y.dtype)
-        self.y[ids] = answers
-        self.known = np.isin(np.arange(len(self.y)), np.setdiff1d(ids, ids[self.y[ids] != answers]))
+        self.y[ids] = labels
+        self.known = np.isin(np.arange(len(self.y)), np.setdiff1d(ids, ids[self.y[ids] != labels]))
         self.unanswered, self.repeats = Strays(), Strays()
 
-    def of(self, table: Table) -> Truth:
+    def of(self, table: Table) -> Labels:
         ids = identifiers(table, self.index.on)
         found = self.index.find(ids)
         known, again = self.known[found], self.index.meet(found)
         self.unanswered.add(ids, ~known)
         self.repeats.add(ids, again & known)
-        return Truth(self.y[found], known & ~again)
+        return Labels(self.y[found], known & ~again)
 
     def notices(self) -> list[Notice]:
         on = self.index.on

@@ -10,14 +10,14 @@ import numpy as np
 from mato.core.arrays import Floats
 from mato.core.errors import MatoError
 from mato.core.notices import Language, Notice, Phrase
-from mato.evaluation.exploration import Points
+from mato.evaluation.exploration import PlottedRows
 from mato.model import archive
 from mato.model.listing import Listing
 from mato.model.options import PredictOptions, split_options
-from mato.model.readable import describe_axes, describe_grouping
+from mato.model.readable import describe_clusters, describe_components
 from mato.model.results import Applicable
 from mato.model.unsupervised.stored import Partition, Projection
-from mato.model.unsupervised.transform import place
+from mato.model.unsupervised.transform import transform
 from mato.report.page import Page
 from mato.table.pieces import batches
 from mato.table.writing import checked_for_length
@@ -25,13 +25,13 @@ from mato.table.writing import checked_for_length
 Form = TypeVar("Form", Projection, Partition)
 
 
-class Explorer(Applicable, Generic[Form]):
+class UnsupervisedModel(Applicable, Generic[Form]):
     def __init__(
         self,
         fitted: Form,
         inputs: tuple[Path, ...] = (),
         listing: Listing | None = None,
-        points: Points | None = None,
+        points: PlottedRows | None = None,
     ) -> None:
         super().__init__(fitted.lang, inputs)
         self.fitted: Form = fitted
@@ -69,7 +69,7 @@ class Explorer(Applicable, Generic[Form]):
         if settings.reasons or settings.min_probability is not None:
             self._refuse("--reasons" if settings.reasons else "--min-probability")
         names = [column.name for column in self.fitted.space.columns]
-        return place(self.fitted, checked_for_length(output, batches(data, reading, names)))
+        return transform(self.fitted, checked_for_length(output, batches(data, reading, names)))
 
     def rank(self, *_: Any, **__: Any) -> NoReturn:
         self._refuse("rank")
@@ -121,7 +121,7 @@ class Explorer(Applicable, Generic[Form]):
     def _lines(self, lang: Language) -> list[str]: ...
 
 
-class PrincipalComponents(Explorer[Projection]):
+class PrincipalComponents(UnsupervisedModel[Projection]):
     """Made by `mato.pca` or `mato.load`."""
 
     @property
@@ -156,10 +156,10 @@ class PrincipalComponents(Explorer[Projection]):
         return {"k": self.k, **{name: getattr(self, name).tolist() for name in names}}
 
     def _lines(self, lang: Language) -> list[str]:
-        return describe_axes(self.fitted.summary, lang)
+        return describe_components(self.fitted.summary, lang)
 
 
-class Clusters(Explorer[Partition]):
+class Clusters(UnsupervisedModel[Partition]):
     """Made by `mato.cluster` or `mato.load`. Clusters count from 1, the largest first."""
 
     @property
@@ -189,12 +189,12 @@ class Clusters(Explorer[Partition]):
         return self._clusters(self.lang)
 
     def _clusters(self, lang: Language) -> list[dict[str, Any]]:
-        grouping = self.fitted.summary
+        summary = self.fitted.summary
         return [
             {
                 "cluster": cluster + 1,
                 "size": size,
-                "description": Phrase(", ", "、").say(lang).join(grouping.portrait(cluster, lang)),
+                "description": Phrase(", ", "、").say(lang).join(summary.profile(cluster, lang)),
                 "traits": [
                     {
                         "column": trait.column,
@@ -204,10 +204,10 @@ class Clusters(Explorer[Partition]):
                         "value": trait.values[cluster],
                         "overall": trait.overall,
                     }
-                    for trait in (grouping.traits[index] for index in grouping.marks[cluster])
+                    for trait in (summary.traits[index] for index in summary.marks[cluster])
                 ],
             }
-            for cluster, size in enumerate(grouping.sizes)
+            for cluster, size in enumerate(summary.sizes)
         ]
 
     def _page(self, lang: Language) -> Page:
@@ -220,4 +220,4 @@ class Clusters(Explorer[Partition]):
         return {**{name: getattr(self, name) for name in names}, "clusters": self._clusters(lang)}
 
     def _lines(self, lang: Language) -> list[str]:
-        return describe_grouping(self.fitted.summary, lang)
+        return describe_clusters(self.fitted.summary, lang)

@@ -10,7 +10,7 @@ from mato.core.frozen import Frozen, require
 from mato.core.matrix import Matrix
 from mato.core.notices import Language, Notice
 from mato.evaluation.drift import Profile
-from mato.evaluation.exploration import Axes, Grouping, Preparation
+from mato.evaluation.exploration import ClusterSummary, PcaSummary, Preparation
 from mato.features.recipe import Data
 from mato.features.space import Per, Space, has_values
 from mato.model.listing import Listing, beside
@@ -37,16 +37,16 @@ class Explored(Frozen, frozen=True, tag="Explored"):
         """The columns that go beside these rows."""
         raise NotImplementedError
 
-    def added_to_all(self, X: Matrix, placed: Flags) -> pl.DataFrame:
-        """`X` holds the rows that are `placed`; the others get blanks."""
-        if placed.all():
+    def added_to_all(self, X: Matrix, usable: Flags) -> pl.DataFrame:
+        """`X` holds the rows that are `usable`; the others get blanks."""
+        if usable.all():
             return self.added(X)
-        positions = pl.Series(np.cumsum(placed) - 1).set(pl.Series(~placed), None)
+        positions = pl.Series(np.cumsum(usable) - 1).set(pl.Series(~usable), None)
         return self.added(X).select(pl.all().gather(positions))
 
-    def listing(self, table: Table, X: Matrix, placed: Flags, notices: list[Notice]) -> Listing:
+    def listing(self, table: Table, X: Matrix, usable: Flags, notices: list[Notice]) -> Listing:
         """Every row of the table that was fitted on."""
-        frame, renamed = beside(table, after=self.added_to_all(X, placed))
+        frame, renamed = beside(table, after=self.added_to_all(X, usable))
         rows, facts = np.arange(len(table)), {"task": self.command}
         return Listing(frame, table, rows, self.known_columns, notices + renamed, facts=facts)
 
@@ -65,7 +65,7 @@ class Projection(Explored, frozen=True, tag="Projection"):
     command: ClassVar[str] = "pca"
 
     record: Linear
-    summary: Axes
+    summary: PcaSummary
 
     def added(self, X: Matrix) -> pl.DataFrame:
         names = [f"PC{axis + 1}" for axis in range(self.record.outputs)]
@@ -84,7 +84,7 @@ class Partition(Explored, frozen=True, tag="Partition"):
     command: ClassVar[str] = "cluster"
 
     record: Centroids
-    summary: Grouping
+    summary: ClusterSummary
 
     def added(self, X: Matrix) -> pl.DataFrame:
         labels: Array = self.record.nearest(X) if len(X) else np.empty(0)
@@ -97,22 +97,22 @@ class Partition(Explored, frozen=True, tag="Partition"):
         require(self.record.outputs == self.summary.k, "the centres do not fit their summary")
 
 
-def placeable(
+def usable_rows(
     table: Table, data: Data, names: list[str], per: Per | None
 ) -> tuple[Flags, list[Notice]]:
-    """A row with no size, or nothing but blanks, would be placed by invented values alone."""
+    """A row with no size, or nothing but blanks, would get a result from filled-in values alone."""
     sized = per.has_size(data) if per else np.ones(len(table), bool)
     filled, notices = has_values(data, names), []
     if per and not sized.all():
         en, ja = f"{per.size!r} is zero, negative or blank", f"「{per.size}」が 0 以下か空欄"
-        notices.append(_unplaced(table, ~sized, en, ja, "no_size", per.size))
+        notices.append(_unusable(table, ~sized, en, ja, "no_size", per.size))
     if (empty := sized & ~filled).any():
         en, ja = "Every column used is blank", "使う列がすべて空欄"
-        notices.append(_unplaced(table, empty, en, ja, "blank_rows"))
+        notices.append(_unusable(table, empty, en, ja, "blank_rows"))
     return sized & filled, notices
 
 
-def _unplaced(
+def _unusable(
     table: Table, rows: Flags, en: str, ja: str, code: str, column: str | None = None
 ) -> Notice:
     count, first = int(rows.sum()), table.place(int(rows.argmax()))

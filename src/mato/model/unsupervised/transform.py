@@ -1,4 +1,4 @@
-"""Place new rows by a `pca` or `cluster` model, and notice what has changed since the fit."""
+"""Transform new rows by a `pca` or `cluster` model, and notice what has changed since the fit."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -12,18 +12,20 @@ from mato.evaluation.drift import monitors
 from mato.features.recipe import take
 from mato.features.space import Log
 from mato.model.listing import Listing, streamed
-from mato.model.unsupervised.stored import Explored, placeable
+from mato.model.unsupervised.stored import Explored, usable_rows
 from mato.table.spelling import quote
 from mato.table.table import Table
 from mato.table.values import parse
 
 
-def place(fitted: Explored, tables: Iterator[Table]) -> Listing:
-    placing, facts = _Placing(fitted), {"task": fitted.command}
-    return streamed(tables, placing.batch, placing.notices, fitted.known_columns, None, facts)
+def transform(fitted: Explored, tables: Iterator[Table]) -> Listing:
+    transformer, facts = _Transformer(fitted), {"task": fitted.command}
+    return streamed(
+        tables, transformer.batch, transformer.notices, fitted.known_columns, None, facts
+    )
 
 
-class _Placing:
+class _Transformer:
     def __init__(self, fitted: Explored) -> None:
         self.fitted, self.board = fitted, Noticeboard()
         self.monitors = monitors(fitted.profiles, fitted.space.columns)
@@ -33,16 +35,16 @@ class _Placing:
     def batch(self, table: Table) -> pl.DataFrame:
         space = self.fitted.space
         typed = parse(table, space.columns)
-        placed, unplaced = placeable(table, typed.values, space.names, space.per)
-        self.board.add([*table.notices, *typed.notices, *unplaced])
+        usable, unusable = usable_rows(table, typed.values, space.names, space.per)
+        self.board.add([*table.notices, *typed.notices, *unusable])
         self._monitor(typed.values)
-        data = typed.values if placed.all() else take(typed.values, placed)
+        data = typed.values if usable.all() else take(typed.values, usable)
         with np.errstate(over="ignore", invalid="ignore"):
-            X = space.apply(data, int(placed.sum()))
+            X = space.apply(data, int(usable.sum()))
         if not X.is_finite():
-            row = int(np.flatnonzero(placed)[np.isfinite(X.dense).all(axis=1).argmin()])
+            row = int(np.flatnonzero(usable)[np.isfinite(X.dense).all(axis=1).argmin()])
             raise MatoError(f"{table.place(row)} holds a number too large for this model to scale.")
-        return self.fitted.added_to_all(X, placed)
+        return self.fitted.added_to_all(X, usable)
 
     def _monitor(self, data: Any) -> None:
         for monitor in self.monitors:

@@ -24,13 +24,13 @@ from mato.workflow.distributed.cluster import Cluster
 from mato.workflow.distributed.parts import Part, Reader, parse_all
 from mato.workflow.distributed.pieces import cut, occupied
 from mato.workflow.distributed.rows import ClusterRows, HeldBlock
-from mato.workflow.explore.inputs import ExploreOptions, Ground
+from mato.workflow.explore.inputs import ExploreOptions, Inputs
 
 _TOLD_OF_ALL_ROWS = ("unparsed", "infinite", "no_size", "blank_rows")
 
 
-class ClusterSite:
-    """What `exploring.Site` is, for rows that lie on a cluster."""
+class DaskBackend:
+    """What `explore.command.Backend` is, for rows that lie on a cluster."""
 
     def __init__(
         self,
@@ -39,13 +39,13 @@ class ClusterSite:
         reading: ReadOptions,
         options: ExploreOptions,
         kinds: tuple[Kind, ...],
-        rein_tails: bool,
+        compress_tails: bool,
     ) -> None:
         pieces = cut(cluster, data, reading, [] if options.per is None else [options.per])
         self.cluster, self.name, self.paths = cluster, pieces.name, pieces.paths
         items, starts, share, drawn = pilot.draw(cluster, pieces, None, options.seed)
-        ground = cluster.submit(_ground, drawn, options, kinds, rein_tails)
-        space, reader = cluster.run(_plan, ground, share)
+        inputs = cluster.submit(_inputs, drawn, options, kinds, compress_tails)
+        space, reader = cluster.run(_plan, inputs, share)
         parts, account = parse_all(cluster, reader, items, starts)
         totals = cluster.reduce(_Totals.of, parts, space, merge=_Totals.merge)
         space = structs.replace(space, recipe=totals.recipe(space, options.scale))
@@ -54,23 +54,23 @@ class ClusterSite:
         notices = account.told() + _unplaced(account.rows - self.rows.count)
         notices += pilot.sampling_notices(share, account.rows)
         whole = _Whole(space, self.rows.count, account.profiles, notices)
-        self.ground = cluster.submit(_standing_for, ground, whole)
+        self.inputs = cluster.submit(_standing_for, inputs, whole)
 
     def ask(self, task: Callable[..., Any], *arguments: Any) -> Any:
-        return self.cluster.run(_asked, self.ground, task, *arguments)
+        return self.cluster.run(_asked, self.inputs, task, *arguments)
 
     def listing(self, fitted: Any) -> None:
         return None
 
 
-def _ground(drawn: pilot.Drawn, *how: Any) -> Ground:
-    return Ground(drawn.table, *how)
+def _inputs(drawn: pilot.Drawn, *how: Any) -> Inputs:
+    return Inputs(drawn.table, *how)
 
 
-def _plan(ground: Ground, share: float) -> tuple[Space, Reader]:
-    columns = ground.space.columns
-    values = {column.name: ground.values[column.name] for column in columns}
-    return ground.space, pilot.reader_for(columns, values, share, ground.options.seed)
+def _plan(inputs: Inputs, share: float) -> tuple[Space, Reader]:
+    columns = inputs.space.columns
+    values = {column.name: inputs.values[column.name] for column in columns}
+    return inputs.space, pilot.reader_for(columns, values, share, inputs.options.seed)
 
 
 def _placed(part: Part, space: Space) -> tuple[Data, int]:
@@ -151,7 +151,7 @@ class _Whole(NamedTuple):
     notices: list[Notice]
 
 
-class _PilotGround(Ground):
+class _PilotInputs(Inputs):
     """The pilot's rows in the space of all rows, giving the totals of all rows."""
 
     whole: _Whole
@@ -164,12 +164,12 @@ class _PilotGround(Ground):
         return space, carried, self.whole.profiles, lang
 
 
-def _standing_for(ground: Ground, whole: _Whole) -> Ground:
-    own = _PilotGround.__new__(_PilotGround)
-    vars(own).update(vars(ground), whole=whole, space=whole.space, measured=dict(ground.measured))
-    own.X = whole.space.apply(take(ground.values, ground.rows), len(ground.rows))
+def _standing_for(inputs: Inputs, whole: _Whole) -> Inputs:
+    own = _PilotInputs.__new__(_PilotInputs)
+    vars(own).update(vars(inputs), whole=whole, space=whole.space, measured=dict(inputs.measured))
+    own.X = whole.space.apply(take(inputs.values, inputs.rows), len(inputs.rows))
     own.features = LocalRows(own.X)
-    own.notices = [n for n in ground.notices if n.code not in _TOLD_OF_ALL_ROWS] + whole.notices
+    own.notices = [n for n in inputs.notices if n.code not in _TOLD_OF_ALL_ROWS] + whole.notices
     for step in whole.space.recipe.steps:
         if isinstance(values := own.measured[step.column], Levels):  # it may lack a rare level
             more = sorted(set(step.keys.texts) - set(values.keys))  # type: ignore[union-attr]
@@ -179,8 +179,8 @@ def _standing_for(ground: Ground, whole: _Whole) -> Ground:
     return own
 
 
-def _asked(ground: Ground, task: Callable[..., Any], *arguments: Any) -> Any:
+def _asked(inputs: Inputs, task: Callable[..., Any], *arguments: Any) -> Any:
     """On a copy, since a task adds notices and Dask may run it twice."""
-    ground = copy(ground)
-    ground.notices = list(ground.notices)
-    return task(ground, *arguments)
+    inputs = copy(inputs)
+    inputs.notices = list(inputs.notices)
+    return task(inputs, *arguments)

@@ -206,7 +206,7 @@ def _even_sample(bag: Block, size: int) -> Block:
 
 
 def _has_blanks(bag: Block) -> Array:
-    return np.isnan(bag.X.dense).any(axis=0)
+    return np.isnan(bag.X.dense.min(axis=0, initial=0))
 
 
 def _units(samples: list[Block], classes: int) -> fitting.Units:

@@ -1,4 +1,4 @@
-"""Choose how many clusters to make on a sample, then settle them on all the rows."""
+"""Choose how many clusters to make on a sample, then fit them to all the rows."""
 
 from dataclasses import replace
 
@@ -9,7 +9,7 @@ from mato.core.errors import MatoError
 from mato.core.matrix import Matrix
 from mato.core.notices import Notice
 from mato.core.rows import LocalRows, Rows
-from mato.evaluation.exploration import Attempt
+from mato.evaluation.exploration import KScore
 from mato.evaluation.silhouette import pair_distances, silhouette
 from mato.learners.kmeans.lloyd import Clustering, fit_kmeans
 from mato.predictors.centroids import Centroids
@@ -19,7 +19,7 @@ MOST_CLUSTERS = 200
 _MOST_TRIED = 10
 _RUNS = 10
 _LOPSIDED = 0.95  # of the rows, in one cluster
-_JUDGED_ROWS = 2000
+_SILHOUETTE_ROWS = 2000
 
 
 def sample_size(rows: Rows) -> int:
@@ -27,45 +27,45 @@ def sample_size(rows: Rows) -> int:
     return int(np.clip(1_000_000 * rows.count // rows.cells, 500, 10_000))
 
 
-def spread_of(rows: Rows) -> float:
+def total_squares(rows: Rows) -> float:
     """The sum of the rows' squared distances from their mean."""
     return float(moments(rows).squares.sum())
 
 
-class Search:
+class ClusterSearch:
     """k-means on a sample, whose rows come in a random order."""
 
     def __init__(self, sample: Matrix, seed: int) -> None:
         self.rows, self.seed = LocalRows(sample), seed
-        self.judged = sample[:_JUDGED_ROWS]
-        self.distances = pair_distances(self.judged)
+        self.scored = sample[:_SILHOUETTE_ROWS]
+        self.distances = pair_distances(self.scored)
 
     def fit(self, k: int) -> Clustering:
         return fit_kmeans(self.rows, k, self.seed, runs=_RUNS)
 
-    def judge(self, found: Clustering, spread: float) -> Attempt:
-        score = silhouette(self.distances, found.record.nearest(self.judged))
+    def score_of(self, found: Clustering, spread: float) -> KScore:
+        score = silhouette(self.distances, found.record.nearest(self.scored))
         explained = 1 - found.inertia / (spread or 1)
         largest = float(found.sizes.max() / found.sizes.sum())
-        return Attempt(len(found.sizes), score, explained, largest, largest > _LOPSIDED)
+        return KScore(len(found.sizes), score, explained, largest, largest > _LOPSIDED)
 
-    def choose(self) -> tuple[Clustering, tuple[Attempt, ...]]:
+    def choose(self) -> tuple[Clustering, tuple[KScore, ...]]:
         """The best silhouette. A few outliers against the rest always score well and say
         nothing about the rest, so such a split wins only if every k gives one."""
         most = int(np.clip(self.rows.count // 3, 2, _MOST_TRIED))
-        tried: list[tuple[Clustering, Attempt]] = []
-        spread = spread_of(self.rows)
+        tried: list[tuple[Clustering, KScore]] = []
+        spread = total_squares(self.rows)
         for k in range(2, most + 1):
             progress.report("Clustering", k - 1, most + 1)
             found = self.fit(k)
             if tried and not found.sizes.all():
                 break  # there are no more distinct rows
-            tried.append((found, self.judge(found, spread)))
+            tried.append((found, self.score_of(found, spread)))
         best, _ = max(tried, key=lambda each: (not each[1].lopsided, each[1].silhouette))
         return best, tuple(attempt for _, attempt in tried)
 
 
-def settle(rows: Rows, start: Clustering, seed: int) -> Clustering:
+def fit_all_rows(rows: Rows, start: Clustering, seed: int) -> Clustering:
     """Lloyd's rounds on all the rows, from the sample's centres. The largest cluster is first."""
     k = len(start.sizes)
     found = fit_kmeans(rows, k, seed, start=start.record.centres)
@@ -79,7 +79,7 @@ def settle(rows: Rows, start: Clustering, seed: int) -> Clustering:
     return replace(found, record=record, labels=labels.astype(np.int32), sizes=found.sizes[order])
 
 
-def doubts(found: Clustering, outcome: Attempt) -> list[Notice]:
+def notices_of(found: Clustering, outcome: KScore) -> list[Notice]:
     notices = []
     if outcome.lopsided:
         rest = int(found.sizes[1:].sum())

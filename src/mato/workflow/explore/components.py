@@ -9,7 +9,7 @@ from mato.core.errors import MatoError
 from mato.core.matrix import Matrix
 from mato.core.notices import Notice
 from mato.core.rows import Block, Rows
-from mato.evaluation.exploration import Axes, Points, Preparation
+from mato.evaluation.exploration import PcaSummary, PlottedRows, Preparation
 from mato.features import spacing
 from mato.learners.pca.components import Components, fit_pca
 from mato.predictors.linear import Linear
@@ -17,7 +17,7 @@ from mato.stats.moments import Scatter, block_scatter, moments
 from mato.table.levels import as_levels
 from mato.table.schema import Column
 from mato.table.spelling import counted, quote
-from mato.workflow.explore.inputs import Ground, on_plane
+from mato.workflow.explore.inputs import Inputs, first_two
 
 POINTS = 4000
 ALL_UP_TO = 200  # components; of more, only the leading ones are sought unless asked for
@@ -54,28 +54,30 @@ def loadings(rows: Rows, found: Components) -> Floats:
 
 def summarise(
     rows: Rows, found: Components, kept: int, loads: Floats, preparation: Preparation
-) -> Axes:
+) -> PcaSummary:
     # Each axis in turn names its strongest column, so that a wide table shows them all.
     ranked = np.argsort(-np.abs(loads[: max(2, min(kept, 5))]), axis=1, kind="stable")
     shown = sorted(list(dict.fromkeys(ranked.T.ravel().tolist()))[:_COLUMNS_SHOWN])
     covariance = rows.reduce(_scatter_of, shown, merge=Scatter.merge).products / (rows.count - 1)
     variances = np.maximum(found.variances, 0)
-    return Axes(preparation, kept, variances, found.total_variance, loads, tuple(shown), covariance)
+    return PcaSummary(
+        preparation, kept, variances, found.total_variance, loads, tuple(shown), covariance
+    )
 
 
 def _scatter_of(block: Block, columns: list[int]) -> Scatter:
     return block_scatter(Block(Matrix.of(block.X.dense[:, columns]), block.y, block.weights))
 
 
-def mere_size(ground: Ground, first: Floats) -> list[Notice]:
+def size_effect(inputs: Inputs, first: Floats) -> list[Notice]:
     """Size shows as amounts, never negative and varying by multiples, that all rise together.
 
     `first` is each number column's correlation with the first component.
     """
-    names, options = ground.numbers, ground.options
-    if len(names) < 3 or len(ground.rows) < 10 or options.per is not None:
+    names, options = inputs.numbers, inputs.options
+    if len(names) < 3 or len(inputs.rows) < 10 or options.per is not None:
         return []
-    first, rows = first * np.sign(first.sum()), spacing.number_rows(ground.measured, names)
+    first, rows = first * np.sign(first.sum()), spacing.number_rows(inputs.measured, names)
     rising = (first > 0.5) & (spacing.lowest(rows) >= 0)
     if rising.mean() < 0.75:
         return []
@@ -102,13 +104,13 @@ def mere_size(ground: Ground, first: Floats) -> list[Notice]:
     ]
 
 
-def ruling_column(ground: Ground) -> list[Notice]:
-    if ground.options.scale != "none" or len(ground.columns) < 2 or not ground.numbers:
+def dominant_column(inputs: Inputs) -> list[Notice]:
+    if inputs.options.scale != "none" or len(inputs.columns) < 2 or not inputs.numbers:
         return []
-    variances = moments(ground.features).variance
+    variances = moments(inputs.features).variance
     if (share := variances.max() / variances.sum()) < 0.9:
         return []
-    name = ground.space.names[int(variances.argmax())]
+    name = inputs.space.names[int(variances.argmax())]
     en = (
         f"Unscaled, {name!r} holds {share:.0%} of the variance, and the other columns hardly count."
     )
@@ -118,15 +120,15 @@ def ruling_column(ground: Ground) -> list[Notice]:
     return [Notice(en + remedy, ja + advice, "ruling_column", name)]
 
 
-def ruling_rows(ground: Ground, found: Components) -> list[Notice]:
+def dominant_rows(inputs: Inputs, found: Components) -> list[Notice]:
     """An axis that a few rows hold most of describes those rows, not the table."""
-    few = min(_FEW_ROWS, len(ground.rows) // 20)
-    squares = _plane(found).margins(ground.X) ** 2
+    few = min(_FEW_ROWS, len(inputs.rows) // 20)
+    squares = _plane(found).margins(inputs.X) ** 2
     for axis, of_axis in enumerate(squares.T if few else ()):
         share = np.partition(of_axis, -few)[-few:].sum() / (of_axis.sum() or 1)
         if share > 0.7 and found.ratios[axis] > 0.05:
-            name = quote(ground.row_names(of_axis.argmax(keepdims=True)))
-            logged = ground.options.scale == "log"
+            name = quote(inputs.row_names(of_axis.argmax(keepdims=True)))
+            logged = inputs.options.scale == "log"
             en = (
                 f"PC{axis + 1} comes from a few extreme rows: {share:.0%} of its variance lies in "
                 f"{counted(few, 'row')}, above all {name}. Check for a mistake there"
@@ -154,18 +156,18 @@ def only_leading(most: int) -> Notice:
     )
 
 
-def biplot_points(ground: Ground, found: Components, colour: str | None) -> Points:
-    rows = np.sort(ground.sample(POINTS))
-    points = Points(on_plane(_plane(found).margins(ground.X[rows])), ground.row_names(rows))
+def biplot_points(inputs: Inputs, found: Components, colour: str | None) -> PlottedRows:
+    rows = np.sort(inputs.sample(POINTS))
+    points = PlottedRows(first_two(_plane(found).margins(inputs.X[rows])), inputs.row_names(rows))
     if colour is None:
         return points
-    typed, rows = ground.options.typed(ground.table, {}, [colour]), ground.rows[rows]
+    typed, rows = inputs.options.typed(inputs.table, {}, [colour]), inputs.rows[rows]
     column = typed.columns[0]
     if column.kind == "number":
         amounts = np.asarray(typed.values[colour])[rows]
         if len(np.unique(amounts)) > _FEW_VALUES:
             return replace(points, colour_name=colour, amounts=amounts)
     column = column if column.kind == "category" else Column(colour, "category", column.missing)
-    levels = as_levels(ground.table.take(rows), column)
+    levels = as_levels(inputs.table.take(rows), column)
     groups = [levels.spellings[code][:60] if code >= 0 else None for code in levels.codes]
     return replace(points, colour_name=colour, groups=groups)

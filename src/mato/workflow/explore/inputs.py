@@ -15,7 +15,7 @@ from mato.evaluation.exploration import Preparation
 from mato.features import spacing
 from mato.features.recipe import take
 from mato.features.space import Per, Scale, SignedLog, Space, Squeeze, squeezed
-from mato.model.unsupervised.stored import placeable
+from mato.model.unsupervised.stored import usable_rows
 from mato.table.cells import as_strings
 from mato.table.schema import Column, Kind, Levels
 from mato.table.spelling import counted, quote
@@ -48,11 +48,11 @@ class ExploreOptions(FitOptions):
             raise MatoError(f"--scale takes standard, log or none; not {self.scale!r}.")
 
 
-class Ground:
+class Inputs:
     """The usable rows as features, and what was decided on the way."""
 
     def __init__(
-        self, table: Table, options: ExploreOptions, kinds: tuple[Kind, ...], rein_tails: bool
+        self, table: Table, options: ExploreOptions, kinds: tuple[Kind, ...], compress_tails: bool
     ) -> None:
         self.table, self.options, self.kinds = table, options, kinds
         self.lang = language_of(table.cells.columns, options.lang)
@@ -62,33 +62,33 @@ class Ground:
         names = [column.name for column in columns]
         self.values = {name: self.typed.values[name] for name in names + [c.name for c in size]}
         per = self._per(columns, size[0].name) if size else None
-        self._place(names, per)
+        self._keep_usable(names, per)
         self.columns = self._varying(columns)
         if per:
             per = Per(per.size, tuple(name for name in per.amounts if name not in self.left_out))
         if len(self.columns) < len(columns):  # a row may have had values in those alone
-            self._place([column.name for column in self.columns], per)
-        self.notices += self._unplaced
+            self._keep_usable([column.name for column in self.columns], per)
+        self.notices += self._unusable
         self._note_columns()
         logs = self._logarithms()
         logged = squeezed(self.measured, logs)
-        reined = self._long_tails(logged) if rein_tails else ()
-        recipe = spacing.fit_recipe(self.columns, logged, options.scale, reined)
-        self.space = Space((*self.columns, *size), per, logs + reined, recipe)
-        self.X = recipe.apply(squeezed(logged, reined), len(self.rows))
+        compressed = self._long_tails(logged) if compress_tails else ()
+        recipe = spacing.fit_recipe(self.columns, logged, options.scale, compressed)
+        self.space = Space((*self.columns, *size), per, logs + compressed, recipe)
+        self.X = recipe.apply(squeezed(logged, compressed), len(self.rows))
         self.features = LocalRows(self.X)
 
     @property
     def numbers(self) -> list[str]:
         return [column.name for column in self.columns if column.kind == "number"]
 
-    def _place(self, names: list[str], per: Per | None) -> None:
-        self.placed, self._unplaced = placeable(self.table, self.values, names, per)
-        self.rows: Ints = np.flatnonzero(self.placed)
+    def _keep_usable(self, names: list[str], per: Per | None) -> None:
+        self.usable, self._unusable = usable_rows(self.table, self.values, names, per)
+        self.rows: Ints = np.flatnonzero(self.usable)
         if len(self.rows) < 2:
-            cause = "".join(f" {notice.en}" for notice in self._unplaced)
+            cause = "".join(f" {notice.en}" for notice in self._unusable)
             raise MatoError(f"{self.table.name} needs at least 2 usable rows.{cause}")
-        data = self.values if self.placed.all() else take(self.values, self.rows)
+        data = self.values if self.usable.all() else take(self.values, self.rows)
         self.measured: Any = per.apply(data) if per else data  # in the user's own units
 
     def _type_columns(self) -> tuple[list[Column], list[Column]]:
@@ -186,16 +186,16 @@ class Ground:
         if self.options.scale == "none" or not self.numbers:
             return ()
         with np.errstate(over="ignore", invalid="ignore"):
-            reined = spacing.long_tails(data, self.numbers)
-        if names := quote(squeeze.column for squeeze in reined):
+            compressed = spacing.long_tails(data, self.numbers)
+        if names := quote(squeeze.column for squeeze in compressed):
             self._note(
                 "long_tails",
-                f"A few extreme rows would rule {counted(len(reined), 'column')} ({names}), so "
+                f"A few extreme rows would rule {counted(len(compressed), 'column')} ({names}), so "
                 "values far from the median are drawn in by a logarithm.",
-                f"{len(reined):,} 列（{names}）は少数の極端な行に左右されるため、"
+                f"{len(compressed):,} 列（{names}）は少数の極端な行に左右されるため、"
                 "中央値から遠い値を対数で縮めました。",
             )
-        return reined
+        return compressed
 
     def _note(self, code: str, en: str, ja: str) -> None:
         self.notices.append(Notice(en, ja, code))
@@ -234,6 +234,6 @@ class Ground:
         return [" ".join(filter(None, row))[:60] for row in cells.iter_rows()]
 
 
-def on_plane(scores: Floats) -> Floats:
+def first_two(scores: Floats) -> Floats:
     """The first two scores; one column alone has 0 for its second."""
     return np.column_stack([scores[:, :2], np.zeros(len(scores))])[:, :2]

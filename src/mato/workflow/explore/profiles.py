@@ -10,20 +10,20 @@ from mato.evaluation.exploration import Trait
 from mato.features.steps import OneHot
 from mato.learners.kmeans.lloyd import Clustering
 from mato.stats.moments import moments
-from mato.workflow.explore.inputs import Ground
+from mato.workflow.explore.inputs import Inputs
 
-_MARKS = 4
+_KEY_TRAITS = 4
 _NOTABLE = 0.3  # deviations from the overall mean
 _COMPARED = 30
 
 
-class Portraits:
-    def __init__(self, ground: Ground, found: Clustering) -> None:
-        self.ground, self.found = ground, found
-        steps = ground.space.recipe.ordered
+class ClusterProfiles:
+    def __init__(self, inputs: Inputs, found: Clustering) -> None:
+        self.inputs, self.found = inputs, found
+        steps = inputs.space.recipe.ordered
         self.features = [(step, place) for step in steps for place in range(step.width)]
-        self.is_level = np.arange(ground.X.width) >= ground.X.dense_width
-        spread = moments(ground.features)
+        self.is_level = np.arange(inputs.X.width) >= inputs.X.dense_width
+        spread = moments(inputs.features)
         # A level is measured as if it were in half the rows, lest a rare one look decisive.
         units = [
             step.height / 2 if isinstance(step, OneHot) else scale
@@ -33,33 +33,33 @@ class Portraits:
         order = np.argsort(found.labels, kind="stable")
         self.members = np.split(order, np.cumsum(found.sizes)[:-1])
 
-    def draw(self) -> tuple[tuple[Trait, ...], tuple[tuple[int, ...], ...]]:
+    def traits(self) -> tuple[tuple[Trait, ...], tuple[tuple[int, ...], ...]]:
         """The traits worth showing, and those among them that mark each cluster."""
-        marks = [self._marks(contrasts) for contrasts in self.contrasts]
-        parting = np.argsort(-(self.found.sizes @ self.contrasts**2), kind="stable")
+        marks = [self._key_traits(contrasts) for contrasts in self.contrasts]
+        by_separation = np.argsort(-(self.found.sizes @ self.contrasts**2), kind="stable")
         is_minor = self.is_level & (np.abs(self.contrasts).max(axis=0) < _NOTABLE / 2)
-        compared = parting if is_minor.all() else parting[~is_minor[parting]]
+        compared = by_separation if is_minor.all() else by_separation[~is_minor[by_separation]]
         wanted = {*compared[:_COMPARED].tolist(), *(j for each in marks for j in each)}
-        chosen = [j for j in parting.tolist() if j in wanted]
+        chosen = [j for j in by_separation.tolist() if j in wanted]
         return (
             tuple(map(self._trait, chosen)),
             tuple(tuple(map(chosen.index, each)) for each in marks),
         )
 
-    def _marks(self, contrasts: Floats) -> list[int]:
+    def _key_traits(self, contrasts: Floats) -> list[int]:
         """A cluster is known by the level that it has, not by those that it lacks."""
         strengths = np.where(self.is_level, contrasts, np.abs(contrasts))
         by_column: dict[str, int] = {}
         for j in np.argsort(-strengths, kind="stable").tolist():
-            if strengths[j] < _NOTABLE or len(by_column) == _MARKS:
+            if strengths[j] < _NOTABLE or len(by_column) == _KEY_TRAITS:
                 break
             by_column.setdefault(self.features[j][0].column, j)
         return list(by_column.values())
 
     def _trait(self, j: int) -> Trait:
-        (step, place), space = self.features[j], self.ground.space
+        (step, place), space = self.features[j], self.inputs.space
         name, level = step.column, None
-        values = self.ground.measured[name]
+        values = self.inputs.measured[name]
         column = next(column for column in space.columns if column.name == name)
         statistic: Any = "date" if column.kind == "date" else "mean"
         if isinstance(step, OneHot):

@@ -24,7 +24,7 @@ SELECTED = Notice(
 )
 
 
-class Shortlist:
+class TopRows:
     def __init__(self, top: int | None) -> None:
         self.top = top or 0
         self.scores, self.known = np.empty(0), np.empty(0, bool)
@@ -35,7 +35,7 @@ class Shortlist:
         """A score is the probability of the positive or the likeliest class, or the number."""
         self.rows += len(scores), known.sum()
         self.totals += scores.sum(), scores[known].sum()
-        self.squares += scores @ scores
+        self.squares += float(scores @ scores)
         self.lowest = scores.min(initial=self.lowest)
         if self.top:
             scores, known = np.append(self.scores, scores), np.append(self.known, known)
@@ -50,7 +50,7 @@ class Shortlist:
     def beside_training(
         self, found: Assessment, before: Assessment, is_off: bool, is_ranked: bool
     ) -> tuple[Assessment, list[Notice]]:
-        """Add what training had estimated for the list, and make the comparison with luck fair.
+        """Add what training had estimated for the list, and make the comparison with chance fair.
 
         `is_off` says that the probabilities are miscalibrated, and `is_ranked` that the file has
         the columns that `rank` writes.
