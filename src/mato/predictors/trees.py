@@ -1,22 +1,26 @@
 """The `Trees` record: a decision tree, a forest or boosted trees."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
+from msgspec import field
 from msgspec.structs import replace
 from scipy import sparse
 
 from mato.core import threads
-from mato.core.arrays import Array, Floats, Floats32, Ints32, sealed
+from mato.core.arrays import Array, Floats, Floats32, Ints, Ints32, sealed
 from mato.core.frozen import Frozen, require
 from mato.core.matrix import Matrix
 from mato.predictors import walk
+from mato.predictors.binned import BinnedTrees, binned
 from mato.predictors.record import Contributions
 
 _SCRATCH_CELLS = 1 << 20
 _WALKS_A_TASK = 1 << 14
+_BINNED_ROWS_A_TASK = 1 << 12
+MAX_LEVELS = 16  # of a symmetric tree, whose size doubles with each
 
 
 class Trees(Frozen, frozen=True, tag="Trees"):
@@ -29,6 +33,11 @@ class Trees(Frozen, frozen=True, tag="Trees"):
     An inner node's value is the mean of its children's, weighted by cover, so it is worked out
     when reasons need it. With two classes a leaf holds the share of class 1. With K > 2 it
     holds its class if it is pure, and otherwise K plus its row in `mixtures`.
+
+    Our own boosting keeps its leaves in `leaf_values` instead, a row for each in the order of the
+    nodes. A row may have a value for every output. A `symmetric` tree lists one test for each
+    level, and then one leaf node that stands for all its leaves, which are numbered by the answers
+    to the tests, read as binary digits. `expanded` writes both out in the plain form above.
     """
 
     kind: Literal["sum", "mean", "shares"]  # boosted margins; numbers; class shares
@@ -41,6 +50,9 @@ class Trees(Frozen, frozen=True, tag="Trees"):
     mixtures: Floats32  # (mixed leaves, K) for the shares of K > 2 classes, else (0, 0)
     set_starts: Ints32  # (sets + 1,)
     set_codes: Ints32  # sorted within a set
+    leaf_values: Floats32 = field(default_factory=lambda: np.empty((0, 0), np.float32))
+    leaf_scale: float = 1.0  # multiplies `leaf_values`, if they would not fit in single precision
+    symmetric: bool = False  # if so, `covers` has an entry for each row of `leaf_values`
 
     @property
     def outputs(self) -> int:
@@ -63,11 +75,77 @@ class Trees(Frozen, frozen=True, tag="Trees"):
     def _thresholds_only(self) -> bool:
         return not np.bitwise_or.reduce(self.links[:, 0]) & (walk.BY_CATEGORY | walk.ZERO_IS_BLANK)
 
-    def tree(self, index: int) -> "Trees":
-        """One of the trees, sharing this record's memory."""
-        nodes = slice(*np.append(self.roots, len(self.values))[index : index + 2])
-        own = {name: getattr(self, name)[nodes] for name in ("links", "values", "covers")}
-        return replace(self, roots=self.roots[:1], feeds=self.feeds[index : index + 1], **own)
+    @cached_property
+    def _binned(self) -> BinnedTrees | None:
+        return binned(self) if self.leaf_values.size else None
+
+    @cached_property
+    def _sizes(self) -> Ints:
+        """How many nodes each tree lists."""
+        return np.diff(self.roots.astype(np.int64), append=len(self.values))
+
+    @cached_property
+    def _leaf_starts(self) -> Ints:
+        """(trees + 1,): each tree's first row in `leaf_values`."""
+        if self.symmetric:
+            return np.append(0, np.cumsum(1 << self._sizes - 1))
+        leaves = np.append(0, np.cumsum(self.links[:, 0] == 0))
+        return leaves[np.append(self.roots, len(self.values))]
+
+    def part(self, first: int, end: int) -> "Trees":
+        """The trees from `first` up to `end`, sharing this record's memory."""
+        end = min(end, len(self.roots))
+        nodes = slice(*np.append(self.roots, len(self.values))[[first, end]])
+        leaves = slice(*self._leaf_starts[[first, end]]) if self.leaf_values.size else slice(0)
+        links, values = self.links[nodes], self.values[nodes]
+        sets = int(values[links[:, 0] & walk.BY_CATEGORY != 0].max(initial=-1)) + 1
+        return replace(
+            self,
+            roots=self.roots[first:end] - self.roots[first],
+            feeds=self.feeds[first:end],
+            links=links,
+            values=values,
+            covers=self.covers[leaves if self.symmetric else nodes],
+            set_starts=self.set_starts[: sets + 1],
+            set_codes=self.set_codes[: self.set_starts[sets]],
+            leaf_values=self.leaf_values[leaves],
+        )
+
+    def first_rounds(self, rounds: int) -> "Trees":
+        """Boosted trees as they were after this many rounds, which must be at least one."""
+        return self.part(0, rounds * self.outputs // max(1, self.leaf_values.shape[1]))
+
+    def expanded(self, output: int) -> "Trees":
+        """A record with every node listed and one number in each leaf, which has the same margin
+        for this output. Its other margins mean nothing."""
+        if not self.leaf_values.size:
+            return self
+        roots, links, values, covers = self._every_node
+        shared, values = self.leaf_values.shape[1] > 1, values.copy()
+        leaves = self.leaf_values[:, output * shared].astype(np.float64)
+        values[links[:, 0] == 0] = self.leaf_scale * leaves
+        feeds = np.full_like(self.feeds, output) if shared else self.feeds
+        sets = self.set_starts, self.set_codes
+        return Trees(
+            "sum", roots, feeds, self.intercept, links, values, covers, self.mixtures, *sets
+        )
+
+    @cached_property
+    def _every_node(self) -> tuple[Ints32, Ints32, Floats, Floats32]:
+        """Roots, links, values and covers. A symmetric tree's node i has the left child 2i + 1."""
+        if not self.symmetric:
+            return self.roots, self.links, self.values, self.covers
+        counts = (1 << self._sizes) - 1
+        roots, tree = np.cumsum(counts) - counts, np.repeat(np.arange(len(counts)), counts)
+        node = np.arange(len(tree)) - roots[tree]
+        depth = np.frexp(node + 1)[1] - 1
+        level, below = self.roots[tree] + depth, 1 << self._sizes[tree] - 1 - depth
+        tests = self.links[level, 0]
+        links = np.column_stack([tests, (node + 1) * (tests != 0)]).astype(np.int32)
+        first = self._leaf_starts[tree] + (node + 1 - (1 << depth)) * below
+        before = np.append(0, np.cumsum(self.covers, dtype=np.float64))
+        covers = (before[first + below] - before[first]).astype(np.float32)
+        return roots.astype(np.int32), links, self.values[level], covers
 
     def _spans(self, X: Matrix) -> list[slice]:
         """Larger trees take more rows at a time, to repay bringing each tree into cache."""
@@ -109,7 +187,19 @@ class Trees(Frozen, frozen=True, tag="Trees"):
             shares /= shares.sum(axis=1, keepdims=True)
         return shares
 
+    def _boosted(self, X: Matrix) -> Floats:
+        if (trees := self._binned) is None:
+            return np.column_stack([self.expanded(k).margins(X)[:, k] for k in range(self.outputs)])
+        totals = np.zeros((len(X), self.outputs))
+        spans = threads.spans(len(X), _BINNED_ROWS_A_TASK)
+        threads.run(lambda rows: trees.add_leaves(X[rows].in_row_order(), totals[rows]), spans)
+        totals *= self.leaf_scale
+        totals += self.intercept
+        return totals
+
     def margins(self, X: Matrix) -> Floats:
+        if self.leaf_values.size:
+            return self._boosted(X)
         combined = self._combined(X)
         return self._link(combined) if self.kind == "shares" else combined
 
@@ -122,12 +212,16 @@ class Trees(Frozen, frozen=True, tag="Trees"):
 
     def means(self, output: int = 0) -> Floats:
         """(nodes,): the value of every node, inner ones too; for classes, one class's share."""
+        if self.leaf_values.size:
+            return self.expanded(output).means()
         means = np.empty(len(self.values))
         walk.node_means(self._nodes, sealed(self.covers), self._trees[2], output, means)
         return means
 
     def leaves(self, X: Matrix) -> Ints32:
         """(rows, trees): the leaf that each row reaches, counted from its tree's root."""
+        if self.leaf_values.size:
+            return self.expanded(0).leaves(X)
         leaves = np.empty((len(X), len(self.roots)), np.int32)
         roots, nothing = self._trees[0], (np.empty(0), np.empty((0, 0)))
 
@@ -143,7 +237,7 @@ class Trees(Frozen, frozen=True, tag="Trees"):
         if not len(X):
             return Contributions(np.empty(0), sparse.csr_array((0, X.width)))
         groups = {int(k): np.flatnonzero(output == k) for k in np.unique(output)}
-        found = [self._explain_output(X[rows], k) for k, rows in groups.items()]
+        found = [self.expanded(k)._explain_output(X[rows], k) for k, rows in groups.items()]
         back = np.argsort(np.concatenate(list(groups.values())))
         base = np.concatenate([group.base for group in found])
         parts = sparse.vstack([group.parts for group in found], format="csr")
@@ -177,15 +271,21 @@ class Trees(Frozen, frozen=True, tag="Trees"):
     def check(self, width: int) -> None:
         self._check_shapes()
         count, (tests, jumps) = len(self.values), self.links.T
-        sizes: Array = np.diff(self.roots.astype(np.int64), append=count)
+        sizes = self._sizes
         require(self.roots[0] == 0 and sizes.min() > 0, "a tree's root is out of range")
         require(_within(self.feeds, self.outputs), "a tree's output is out of range")
         splits = tests & walk.SPLITS != 0
         require(not self.links[~splits].any(), "a tree has a leaf with a test or children")
         require(_within(tests >> walk.FLAG_BITS, width), "a tree's feature is out of range")
-        require((jumps[splits] > 0).all(), "a tree's nodes form a cycle")
         right, ends = np.arange(count) + jumps + 1, np.repeat(self.roots + sizes, sizes)
-        require((right < ends)[splits].all(), "a tree's child is out of range")
+        if self.symmetric:
+            in_order = (splits == (np.arange(count) < ends - 1)).all() and not jumps.any()
+            require(in_order and sizes.max() <= MAX_LEVELS + 1, "a tree's levels are out of order")
+        else:
+            require((jumps[splits] > 0).all(), "a tree's nodes form a cycle")
+            require((right < ends)[splits].all(), "a tree's child is out of range")
+        if self.leaf_values.size or self.symmetric:
+            self._check_leaf_values()
         starts, sets = self.set_starts.astype(np.int64), self.values[tests & walk.BY_CATEGORY != 0]
         tidy = starts[0] == 0 and starts[-1] == len(self.set_codes) and (np.diff(starts) > 0).all()
         require(tidy and _within(sets, len(starts) - 1), "a tree's category set is out of range")
@@ -194,16 +294,28 @@ class Trees(Frozen, frozen=True, tag="Trees"):
     def _check_shapes(self) -> None:
         trees, count = (self.roots.size,), self.values.size
         classes = self.intercept.size if self.kind == "shares" and self.intercept.size > 1 else 0
+        covers = self.leaf_values.shape[:1] if self.symmetric else (count,)
         rows = self.intercept, self.set_starts, self.set_codes, self.values
         require(
             self.roots.shape == self.feeds.shape == trees
-            and (self.links.shape, self.covers.shape) == ((count, 2), (count,))
+            and (self.links.shape, self.covers.shape) == ((count, 2), covers)
+            and self.leaf_values.ndim == 2
             and self.mixtures.shape[1:] == (classes,)
             and all(row.ndim == 1 for row in rows)
             and min(self.roots.size, self.intercept.size, self.set_starts.size) > 0
             and (self.kind != "mean" or self.outputs == 1),
             "the trees' arrays do not fit together",
         )
+
+    def _check_leaf_values(self) -> None:
+        rows, outputs = self.leaf_values.shape
+        fits = outputs == 1 or (outputs == self.outputs and not self.feeds.any())
+        require(
+            fits and self.kind == "sum" and rows == self._leaf_starts[-1],
+            "the trees' leaves do not fit their nodes",
+        )
+        largest = float(np.abs(self.leaf_values).max()) * self.leaf_scale
+        require(np.isfinite(largest), "a tree has values that are not finite")
 
     def _check_numbers(self, leaves: Floats) -> None:
         finite = all(np.isfinite(part).all() for part in (leaves, self.intercept, self.covers))
@@ -216,6 +328,30 @@ class Trees(Frozen, frozen=True, tag="Trees"):
                 and _within(leaves, 2 if self.outputs == 1 else sum(self.mixtures.shape)),
                 "a tree's class shares are out of range",
             )
+
+
+def join(records: Sequence[Trees]) -> Trees:
+    """The trees of several records of one form, with the first record's intercept and scale."""
+    first = records[0]
+    if len(records) == 1:
+        return first
+    names = "feeds", "links", "values", "covers", "mixtures", "set_codes"
+    arrays = {name: np.concatenate([getattr(each, name) for each in records]) for name in names}
+    roots, set_starts, leaf_values = [], [first.set_starts[:1]], []
+    nodes = mixed = sets = codes = 0
+    for each in records:
+        tests, values = each.links[:, 0], arrays["values"][nodes : nodes + len(each.values)]
+        if mixed and len(each.mixtures):
+            values[(tests == 0) & (values >= each.outputs)] += mixed
+        if sets and len(each.set_codes):
+            values[tests & walk.BY_CATEGORY != 0] += sets
+        roots.append(each.roots + nodes)
+        set_starts.append(each.set_starts[1:] + codes)
+        leaf_values.append(each.leaf_values * (each.leaf_scale / first.leaf_scale))
+        nodes, mixed = nodes + len(values), mixed + len(each.mixtures)
+        sets, codes = sets + len(set_starts[-1]), codes + len(each.set_codes)
+    lists = {"roots": roots, "set_starts": set_starts, "leaf_values": leaf_values}
+    return replace(first, **arrays, **{name: np.concatenate(lists[name]) for name in lists})
 
 
 def _within(indices: Array, end: int) -> bool:

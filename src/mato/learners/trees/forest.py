@@ -124,7 +124,7 @@ def _out_of_bag(X: Matrix, record: Trees, sampler: _Sampler) -> Floats:
     def vote(batch: int) -> list[tuple[Array, Floats]]:
         samples = sampler.sample(batch, np.zeros(1, SEARCH))
         unseen = enumerate(map(np.flatnonzero, samples == 0), sampler.batches[batch].start)
-        return [(rows, score(record.tree(index), X[rows])) for index, rows in unseen]
+        return [(rows, score(record.part(index, index + 1), X[rows])) for index, rows in unseen]
 
     totals = np.zeros((len(X), max(record.outputs, 2 if record.kind == "shares" else 1)))
     votes = np.zeros((len(X), 1))

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from numbers import Integral, Real
-from typing import Any, NamedTuple
+from numbers import Integral
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,11 +14,12 @@ from mato.core.matrix import Matrix
 from mato.learners.trees.growing import grower, packing, pruning, schedule
 from mato.learners.trees.growing.ranks import rank
 from mato.learners.trees.growing.state import SEARCH, Sapling, Work, workspace
+from mato.learners.trees.settings import Settings
 from mato.predictors.trees import Trees
 
 
 @dataclass(frozen=True)
-class TreeSettings:
+class TreeSettings(Settings):
     """scikit-learn's parameters. Where a count may be a float, that is a share of the whole."""
 
     criterion: str | None = None  # None is "gini" for classes and "squared_error" for numbers
@@ -40,31 +41,6 @@ class TreeSettings:
         self._allow("max_leaf_nodes", whole=2, others=(None,))
         self._allow("min_impurity_decrease", most=math.inf)
         self._allow("ccp_alpha", most=math.inf)
-
-    def _allow(
-        self,
-        name: str,
-        *,
-        whole: int = 0,
-        share: bool = False,
-        most: float = 0,
-        others: tuple[Any, ...] = (),
-    ) -> None:
-        value: Any = getattr(self, name)
-        if whole and isinstance(value, Integral):
-            fine = int(value) >= whole
-        elif isinstance(value, Real):
-            fine = 0 < float(value) <= 1 if share else most > 0 and 0 <= float(value) <= most
-        else:
-            fine = value in others
-        if not fine:
-            kinds = {
-                f"a whole number of at least {whole}": whole,
-                "a fraction above 0 and up to 1": share,
-                f"a number from 0 to {most}": most,
-            }
-            allowed = [kind for kind in kinds if kinds[kind]] + [repr(other) for other in others]
-            raise MatoError(f"{name} must be {' or '.join(allowed)}, not {value!r}.")
 
     def features_tried(self, width: int) -> int:
         wanted = self.max_features

@@ -13,7 +13,7 @@ from mato.core.jit import kernel
 from mato.core.matrix import Matrix
 from mato.learners.trees.growing.state import BLANK, MOST_BINS, Table
 
-_DENSE_SHARE = 1 / 8  # a sparse column fuller than this is quicker to search as a dense one
+DENSE_SHARE = 1 / 8  # a sparse column fuller than this is quicker to search as a dense one
 _ALL_BUT_SIGN, _INFINITY = 2**63 - 1, 0x7FF << 52  # a float64's bits; NaN's are above infinity's
 
 
@@ -32,7 +32,7 @@ def rank(X: Matrix, categorical: Sequence[int], *, tried: int) -> Ranked:
     moved = rest = None
     if X.sparse_width:
         block, full = X.csr(), is_dense[X.dense_width :]
-        full |= np.bincount(block.indices, minlength=X.sparse_width) > _DENSE_SHARE * len(X)
+        full |= np.bincount(block.indices, minlength=X.sparse_width) > DENSE_SHARE * len(X)
         full |= is_category[X.dense_width :]
         full[block.indices[np.isnan(block.data)]] = True
         moved, rest = block[:, full].tocsc(), block[:, ~full]
@@ -45,7 +45,7 @@ def rank(X: Matrix, categorical: Sequence[int], *, tried: int) -> Ranked:
         if moved is not None and some.stop > X.dense_width:
             beyond = slice(max(0, some.start - X.dense_width), some.stop - X.dense_width)
             values = np.vstack([values, moved[:, beyond].T.toarray()])
-        _require_codes(values[is_category[some]])
+        require_codes(values[is_category[some]])
         for first in range(0, len(values), at_once):
             few = slice(first, first + at_once)
             _rank_columns(*_sorted(values[few]), ranks[some][few], medians[some][few])
@@ -70,7 +70,7 @@ def rank(X: Matrix, categorical: Sequence[int], *, tried: int) -> Ranked:
     return Ranked(table, sources, medians, levels)
 
 
-def _require_codes(values: Floats) -> None:
+def require_codes(values: Floats) -> None:
     if values.size and ((values < 0) | (values >= 2**31) | (values > np.floor(values))).any():
         raise MatoError("A categorical feature must hold the codes 0, 1, 2, ... or blanks.")
 

@@ -17,14 +17,14 @@ MOST_TOGETHER = 64  # trees in one sapling
 DIGIT_BITS = 11  # the most that one pass of the radix sort takes
 
 
-def _struct(**fields: str) -> np.dtype[Any]:
+def struct(**fields: str) -> np.dtype[Any]:
     return np.dtype(list(fields.items()), align=True)
 
 
 # A node owns rows[start:end]. It and its descendants make at most end − start − 1 splits, and
 # their children take the slots from 2·start + 1 to 2·end − 2, so threads can share a tree.
 # A root takes the slot 2·start.
-NODE = _struct(
+NODE = struct(
     weight="f8",
     value="f8",  # the mean target; with more than two classes, the class if pure, else -1
     impurity="f8",  # times the weight
@@ -40,7 +40,7 @@ NODE = _struct(
     falling="?",  # the first child has the higher values
 )
 
-SEARCH = _struct(
+SEARCH = struct(
     # The rules, the same for every node.
     classes="i8",  # 0 for regression
     entropy="?",

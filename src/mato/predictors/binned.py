@@ -1,0 +1,152 @@
+"""Score small trees without walking them: each split is tested on a block of rows at once.
+
+The rows are first binned by the record's own thresholds, so a test compares bytes, and one
+instruction makes 32 such comparisons.
+"""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from mato.core.arrays import Array, Bytes, Floats, Floats32, Ints32, sealed
+from mato.core.hints import unsigned
+from mato.core.jit import kernel, subroutine
+from mato.core.matrix import Matrix
+from mato.predictors import walk
+from mato.predictors.bins import MAX_BINS, Bins, bin_dense, bin_sparse
+
+if TYPE_CHECKING:
+    from mato.predictors.trees import Trees
+
+_BLOCK = 1024  # rows whose bins stay in cache from one tree to the next
+_PLACES = 256  # a row's place in its tree is a byte
+# `line` is -1 in a leaf. `members` is a row of `sets`, or -1 for a threshold.
+_TEST = np.dtype(
+    [("line", "i4"), ("members", "i4"), ("cut", "u1"), ("shift", "u1"), ("left", "u1")], align=True
+)
+
+
+class BinnedTrees(NamedTuple):
+    bins: Bins
+    tests: Array  # a _TEST for each node
+    sets: Bytes  # (category splits, 256): 1 for the bins that go right
+    starts: Ints32  # (trees + 1,): each tree's first node
+    feeds: Ints32
+    values: Floats32  # a row for each place that a row can end in, tree after tree
+    symmetric: bool
+
+    def add_leaves(self, X: Matrix, totals: Floats) -> None:
+        table = np.empty((self.bins.lines.max() + 1, len(X)), np.uint8)
+        bin_dense(X.dense, self.bins, table, 0)
+        if X.sparse_width:
+            bin_sparse(*X.arrays[1:], X.dense_width, self.bins, table, 0)
+        _add_leaves(table, *self[1:], totals)
+
+
+def binned(record: "Trees") -> BinnedTrees | None:
+    """None if a tree's places, or a feature's thresholds, are too many to number in a byte."""
+    starts = np.append(record.roots, len(record.values)).astype(np.int32)
+    sizes, (flags, jumps) = np.diff(starts), record.links.T
+    if (2 ** int(sizes.max() - 1) if record.symmetric else sizes.max()) > _PLACES:
+        return None
+    features, by_set = flags >> walk.FLAG_BITS, np.flatnonzero(flags & walk.BY_CATEGORY)
+    by_cut = np.flatnonzero(flags & (walk.BY_CATEGORY | walk.SPLITS) == walk.SPLITS)
+    numeric = np.unique(features[by_cut])
+    numbers = record.values[by_set].astype(np.int64)
+    first, counts = record.set_starts[numbers], np.diff(record.set_starts)[numbers]
+    owners = np.repeat(np.arange(len(by_set)), counts)
+    members = record.set_codes[np.arange(len(owners)) + (first + counts - counts.cumsum())[owners]]
+
+    # Every threshold and every member of a set becomes an edge.
+    of_feature = np.concatenate([features[by_cut], features[by_set][owners], numeric])
+    edges = np.concatenate([record.values[by_cut], members, np.full(len(numeric), np.inf)])
+    edges, ranks = np.unique(edges, return_inverse=True)
+    keys, found = np.unique(of_feature.astype(np.int64) << 32 | ranks, return_inverse=True)
+    edge_starts = np.searchsorted(keys >> 32, np.arange(features.max() + 2))
+    found, is_category = found - edge_starts[of_feature] + 1, np.zeros(features.max() + 1, bool)
+    is_category[features[by_set]] = True
+    special = flags & walk.ZERO_IS_BLANK, flags[by_set] & walk.BLANK_RIGHT, is_category[numeric]
+    if found.max(initial=0) > MAX_BINS or any(part.any() for part in (*special, np.isnan(edges))):
+        return None
+    bins = Bins.of(edge_starts, edges[keys & 0xFFFFFFFF], is_category, np.diff(edge_starts) > 0)
+
+    tests = np.zeros(len(flags), _TEST)
+    tests["line"], tests["members"] = np.where(flags, bins.lines[features], -1), -1
+    tests["left"] = np.arange(len(flags)) + jumps - np.repeat(record.roots, sizes)
+    # Subtracting 1 from a byte takes the blanks' bin round to 255, and so to the right.
+    tests["shift"] = flags & walk.BLANK_RIGHT != 0
+    tests["cut"][by_cut] = found[: len(by_cut)] - tests["shift"][by_cut]
+    tests["members"][by_set] = np.arange(len(by_set))
+    sets = np.zeros((len(by_set), _PLACES), np.uint8)
+    sets[owners, found[len(by_cut) : len(by_cut) + len(owners)]] = 1
+    values = record.leaf_values
+    if not record.symmetric:
+        values = values[np.cumsum(flags == 0) - 1]
+    feeds = sealed(record.feeds)
+    return BinnedTrees(bins, tests, sets, starts, feeds, sealed(values), record.symmetric)
+
+
+@kernel
+def _add_leaves(
+    table: Bytes,
+    tests: Array,
+    sets: Bytes,
+    starts: Ints32,
+    feeds: Ints32,
+    values: Floats32,
+    symmetric: bool,
+    totals: Floats,
+) -> None:
+    """Every row adds its trees in order, so the size of a block changes no digit."""
+    room, outputs = np.empty((2, _BLOCK), np.uint8), values.shape[1]
+    for first in range(0, len(totals), _BLOCK):
+        block, offset = totals[first : first + _BLOCK], 0
+        places, sides = room[0][: len(block)], room[1]
+        for tree in range(len(feeds)):
+            own = tests[starts[tree] : starts[tree + 1]]
+            _find_leaves(table, first, own, sets, symmetric, places, sides)
+            leaves, output = values[offset:], unsigned(feeds[tree])
+            offset += 1 << len(own) - 1 if symmetric else len(own)
+            if outputs == 1:
+                for i in range(len(block)):
+                    block[i, output] += leaves[places[i], 0]
+            else:
+                for i in range(len(block)):
+                    place = places[i]
+                    for k in range(outputs):
+                        block[i, k] += leaves[place, k]
+
+
+@subroutine(inline="numba")
+def _find_leaves(
+    table: Bytes,
+    first: int,
+    tests: Array,
+    sets: Bytes,
+    symmetric: bool,
+    places: Bytes,
+    sides: Bytes,
+) -> None:
+    """In a symmetric tree, the answers to the tests are the binary digits of the leaf's number.
+    In any other, children come after their parent, so one pass over the nodes moves every row."""
+    for i in range(len(places)):
+        places[i] = 0
+    for node in range(len(tests)):
+        test = tests[node]
+        if test.line < 0:
+            continue
+        column, cut, shift = table[test.line][first:], test.cut, test.shift
+        if test.members >= 0:
+            members = sets[test.members]
+            for i in range(len(places)):
+                sides[i] = members[column[i]]
+            column, cut, shift = sides, np.uint8(0), np.uint8(0)
+        if symmetric:
+            for i in range(len(places)):
+                places[i] = 2 * places[i] + (np.uint8(column[i] - shift) > cut)
+        else:
+            here, left = np.uint8(node), test.left
+            for i in range(len(places)):
+                child = np.uint8(left + (np.uint8(column[i] - shift) > cut))
+                place = places[i]
+                places[i] = child if place == here else place
