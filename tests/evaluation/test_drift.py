@@ -4,8 +4,9 @@ import pytest
 from msgspec.structs import replace
 
 import mato
-from mato.evaluation.drift import DriftMonitor, Profile
+from mato.evaluation.drift import DriftMonitor, Profile, level_hashes
 from mato.evaluation.identity import hash_texts
+from mato.table.schema import Levels
 
 
 def noticed(then, now, **role):
@@ -44,6 +45,15 @@ def test_the_same_words_in_other_proportions_are_drift():
 def test_no_rare_word_is_stored():
     words = Profile.of("c", pl.Series(["call back"] * 96 + ["call tanaka"] * 4)).words
     assert set(words.common) == set(hash_texts(["call", "back"]))
+
+
+def test_no_level_of_one_row_is_stored_even_as_a_hash():
+    names = ["abe", "ito", "ono"]
+    levels = Levels(np.array([0, 1, 1, 2, 0], np.int32), names, names)
+    whole = Profile.of("c", levels)
+    first, second = (replace(whole, seen=level_hashes(part)) for part in (levels[:3], levels[3:]))
+    for profile in (whole, first.merge(second).without_single_levels()):
+        assert sorted(profile.seen) == sorted(hash_texts(["abe", "ito"]))
 
 
 def test_blank_and_wordless_texts():

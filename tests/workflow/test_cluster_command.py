@@ -136,3 +136,11 @@ def test_any_small_table_gives_a_sound_model_or_a_clear_error(seed, tmp_path):
         assert loaded.predict(table).equals(found.table)
         assert loaded.describe() == found.describe()
         assert found.report().charts.keys() == loaded.report().charts.keys()
+
+
+def test_saving_a_cluster_of_one_says_that_the_file_holds_a_row(tmp_path, told):
+    rows = pl.DataFrame({"x": [0.1, 0.2, 0.3, 5.1, 5.2, 5.3, 20.5]})
+    mato.cluster(rows[:6], 2).save(tmp_path / "two.mato")
+    assert "stored_rows" not in told()
+    mato.cluster(rows, 3).save(tmp_path / "three.mato")
+    assert "1 row" in told()["stored_rows"].en

@@ -28,7 +28,7 @@ class Profile(Frozen, frozen=True, tag="Profile"):
     edges: tuple[float, ...]  # between the bins of a number, a date or a text's length
     common: tuple[str, ...]  # a category's commonest levels, each a bin; the rest share one
     counts: tuple[int, ...]
-    seen: Ints  # a hash of every level, since one met only once might name a person
+    seen: Ints  # hashes of the levels that training saw
     reach: tuple[float, float] | None = None  # a number's range, widened by itself on each side
     words: WordProfile | None = None  # of a text
 
@@ -47,12 +47,20 @@ class Profile(Frozen, frozen=True, tag="Profile"):
                 reach = float(2 * low - high), float(2 * high - low)
         by_bin = cls(column, edges, common, (), seen).count(values)
         words = WordProfile.of(values) if isinstance(values, pl.Series) else None
-        return cls(column, edges, common, tuple(by_bin.tolist()), seen, reach, words)
+        profile = cls(column, edges, common, tuple(by_bin.tolist()), seen, reach, words)
+        return profile.without_single_levels()
 
     def merge(self, other: "Profile") -> "Profile":
         """Of two sets of rows, counted into the same bins."""
         counts = tuple(np.add(self.counts, other.counts).tolist())
-        return replace(self, counts=counts, seen=np.union1d(self.seen, other.seen))
+        seen, times = np.unique(np.append(self.seen, other.seen), return_counts=True)
+        return replace(self, counts=counts, seen=np.repeat(seen, np.minimum(times, 2)))
+
+    def without_single_levels(self) -> Self:
+        """Ready to store. A level of one row may name a person, and a guess can be checked
+        against its hash. No model learns from such a level, either."""
+        seen, times = np.unique(self.seen, return_counts=True)
+        return replace(self, seen=seen[times > 1])
 
     @property
     def bins(self) -> int:
@@ -81,11 +89,11 @@ class Profile(Frozen, frozen=True, tag="Profile"):
 
 
 def level_hashes(values: Values) -> Ints:
-    """Of the levels that these rows hold, in ascending order."""
+    """Of the levels that these rows hold: twice, for one that is in more than one row."""
     if not isinstance(values, Levels):
         return np.empty(0, np.int64)
     values = values.members()
-    return np.unique(hash_texts(values.keys)[_level_rows(values) > 0]).astype(np.int64)
+    return np.repeat(hash_texts(values.keys), np.minimum(_level_rows(values), 2)).astype(np.int64)
 
 
 def _level_rows(values: Levels) -> Ints:
@@ -136,10 +144,10 @@ class DriftMonitor:
         if self.unseen_rows:
             examples = ", ".join(map(repr, self.unseen))
             yield Notice(
-                f"{name!r} holds a level that training never saw ({examples}) in "
+                f"{name!r} holds a level that training saw once or never ({examples}) in "
                 f"{counted(self.unseen_rows, 'row')}. Such rows are scored without it.",
-                f"「{name}」: {self.unseen_rows:,} 行に学習時になかった値があります"
-                f"（{examples}）。この値は使わずに予測します。",
+                f"「{name}」: {self.unseen_rows:,} 行に、学習時になかったか 1 回しかなかった値が"
+                f"あります（{examples}）。この値は使わずに予測します。",
                 "unseen_level",
                 name,
             )

@@ -9,7 +9,7 @@ import numpy as np
 
 from mato.core.arrays import Floats
 from mato.core.errors import MatoError
-from mato.core.notices import Language, Notice, Phrase
+from mato.core.notices import Language, Notice, Phrase, tell
 from mato.evaluation.exploration import PlottedRows
 from mato.model import archive
 from mato.model.listing import Listing
@@ -20,6 +20,7 @@ from mato.model.unsupervised.stored import Partition, Projection
 from mato.model.unsupervised.transform import transform
 from mato.report.page import Page
 from mato.table.pieces import batches
+from mato.table.spelling import counted
 from mato.table.writing import checked_for_length
 
 Form = TypeVar("Form", Projection, Partition)
@@ -169,6 +170,19 @@ class Clusters(UnsupervisedModel[Partition]):
     @property
     def sizes(self) -> list[int]:
         return list(self.fitted.summary.sizes)
+
+    def save(self, path: str | Path) -> None:
+        super().save(path)
+        if alone := self.sizes.count(1):
+            en = (
+                f"The saved model holds {counted(alone, 'row')} of yours, since the centre of a "
+                "cluster of one is that row. Give a smaller -k before you share the file."
+            )
+            ja = (
+                f"1 行だけのクラスターの中心はその行自体なので、保存したモデルには元の {alone} 行が"
+                "含まれます。共有する場合は -k を小さくしてください。"
+            )
+            tell([Notice(en, ja, "stored_rows")], self.lang)
 
     @property
     def silhouette(self) -> float:

@@ -53,7 +53,8 @@ class DaskBackend:
         self.rows = ClusterRows(cluster, cluster.map(_block, parts, starts, shared=(space,)))
         notices = account.told() + _unplaced(account.rows - self.rows.count)
         notices += pilot.sampling_notices(share, account.rows)
-        whole = _Whole(space, self.rows.count, account.profiles, notices)
+        profiles = tuple(each.without_single_levels() for each in account.profiles)
+        whole = _Whole(space, self.rows.count, profiles, notices)
         self.inputs = cluster.submit(_standing_for, inputs, whole)
 
     def ask(self, task: Callable[..., Any], *arguments: Any) -> Any:

@@ -136,7 +136,7 @@ class Job:
         found, account = self.found, self.account
         extents = {
             each.column: preprocessing.Extent(
-                each.counts[-1], len(each.seen) + bool(each.counts[-1])
+                each.counts[-1], len(np.unique(each.seen)) + bool(each.counts[-1])
             )
             for each in account.profiles
         }
@@ -148,7 +148,7 @@ class Job:
             treatments=preprocessing.describe(found.inputs, extents, found.unused, codes, fill),
             notices=(*told, *sampling_notices(self.share, account.rows)),
             carried=found.carried,
-            profiles=account.profiles,
+            profiles=tuple(each.without_single_levels() for each in account.profiles),
             fingerprint=account.trace.fingerprint(),
             lang=language_of(found.names, self.options.lang),
         )
