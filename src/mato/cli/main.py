@@ -3,15 +3,19 @@
 import atexit
 import gc
 import sys
+from contextlib import nullcontext
 from typing import Annotated
 
 import typer
 
 import mato
 from mato.cli import diagnose, explore, train, use, warming
+from mato.cli.supervisor import supervise
 from mato.cli.terminal import complain, discard_output
 from mato.core import progress
 from mato.core.errors import MatoError
+from mato.core.process_limits import process_limit
+from mato.table.atomic import unwinding_on_sigterm
 
 app = typer.Typer(
     help="From a table to a model, an honest score, a ranked list and a report.",
@@ -51,9 +55,14 @@ def _start_quickly() -> None:
 def main(arguments: list[str] | None = None) -> None:
     """Exit 0 on success, and 2 on bad usage or input."""
     if arguments is None:
+        if limit := process_limit():
+            supervise(limit)
         _start_quickly()
+    # A local cluster keeps temporary folders all through the job.
+    has_cluster = any(word.startswith("--scheduler") for word in arguments or sys.argv)
     try:
-        app(arguments, prog_name="mato", windows_expand_args=False)
+        with unwinding_on_sigterm() if has_cluster else nullcontext():
+            app(arguments, prog_name="mato", windows_expand_args=False)
     except MatoError as error:
         complain(str(error))
         sys.exit(2)

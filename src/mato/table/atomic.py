@@ -4,6 +4,9 @@ import glob
 import os
 import secrets
 import shutil
+import signal
+import sys
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -27,6 +30,12 @@ def check_destination(path: str | Path, inputs: Sequence[str | Path] = ()) -> No
         raise MatoError(f"Cannot write {path}: there is no folder {path.parent}. Make it first.")
     if not os.access(folder, os.W_OK):
         raise MatoError(f"Cannot write {path}: its folder is read-only. Choose another.")
+    # Only trying tells of a name that is too long, or of a folder that takes no files.
+    with _writing_errors(path), unwinding_on_sigterm():
+        with suppress(FileNotFoundError):
+            path.stat()
+        with _temporary(folder):
+            pass
 
 
 def _files(inputs: Sequence[str | Path]) -> Iterator[str]:
@@ -40,18 +49,53 @@ def atomic(path: str | Path, inputs: Sequence[str | Path] = ()) -> Iterator[Path
     """Yield a temporary path, which takes the place of `path` if the block succeeds."""
     check_destination(path, inputs)
     target = Path(os.path.realpath(Path(path).expanduser()))  # a link stays a link
-    temporary = target.with_name(f".mato-{secrets.token_hex(6)}.tmp")
-    try:
-        temporary.touch(exist_ok=False)
+    with _writing_errors(path), unwinding_on_sigterm(), _temporary(target.parent) as temporary:
         if target.exists():
             shutil.copymode(target, temporary)
         yield temporary
         with temporary.open("rb+") as written:
             os.fsync(written.fileno())
         os.replace(temporary, target)
-    except OSError as error:
-        hint = " If another program has it open, close it." * isinstance(error, PermissionError)
-        raise MatoError(f"Cannot write {path}: {error.strerror or error}.{hint}") from error
+
+
+@contextmanager
+def _temporary(folder: Path) -> Iterator[Path]:
+    temporary = folder / f".mato-{os.getpid()}-{secrets.token_hex(6)}.tmp"
+    try:
+        temporary.touch(exist_ok=False)
+        yield temporary
     finally:
         with suppress(OSError):
             temporary.unlink()
+
+
+def remove_leftovers(folder: Path, process: int) -> None:
+    """Delete the temporary files of a process that was aborted."""
+    with suppress(OSError):
+        for temporary in folder.glob(f".mato-{process}-*.tmp"):
+            temporary.unlink()
+
+
+@contextmanager
+def _writing_errors(path: str | Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        hint = " If another program has it open, close it." * isinstance(error, PermissionError)
+        raise MatoError(f"Cannot write {path}: {error.strerror or error}.{hint}") from error
+
+
+@contextmanager
+def unwinding_on_sigterm() -> Iterator[None]:
+    """Make SIGTERM an exit that runs `finally` blocks, unless the program has its own handler."""
+    is_ours = (
+        threading.current_thread() is threading.main_thread()
+        and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+    )
+    if is_ours:
+        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        if is_ours:
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
