@@ -49,7 +49,7 @@ def test_csv_spectrum(data):
     [
         (PLAIN.replace(",", ";"), []),
         (PLAIN.replace(",", "|").replace("\n", "\r"), []),
-        (PLAIN.replace(",", "  "), []),
+        (PLAIN.replace(",", "  "), ["separator"]),
         (PLAIN.replace("\n", "\r\n", 2), []),
         (PLAIN.replace("\n", ",\n"), []),
         ("name,age,spend\n" + BODY.replace("\n", ",\n"), []),
@@ -337,4 +337,4 @@ def test_a_mapped_file_reads_like_a_small_one(table_of, monkeypatch, encoding):
         "一覧\r\n\r\nname,n\r\n" + '"a,""b""",1\r\n猫,\r\n' * 9000 + "合計,9\r\n", encoding
     )
     assert table.cells.rows() == [('a,"b"', "1"), ("猫", None)] * 9000
-    assert codes(table) == ["title_rows", "footer"]
+    assert codes(table) == ["encoding"] * (encoding == "cp932") + ["title_rows", "footer"]

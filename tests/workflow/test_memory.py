@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import polars as pl
 import pytest
 
@@ -45,3 +48,27 @@ def test_a_damaged_file_is_left_to_the_reader(tmp_path):
     (tmp_path / "cut.parquet").write_bytes(b"PAR1 and no more")
     with pytest.raises(MatoError, match="not a whole Parquet file"):
         mato.train(tmp_path / "cut.parquet", "y")
+
+
+def test_ulimit_counts_in_commands_that_have_no_cluster(tmp_path, monkeypatch):
+    pl.DataFrame({"x": range(50_000), "y": 1}).write_csv(tmp_path / "a.csv")
+    monkeypatch.setattr(memory, "process_limit", lambda: 1_000_000)
+    for run in (lambda file: mato.diagnose(file, "y"), mato.inspect):
+        with pytest.raises(MatoError, match=r"there is 1 MB\. Give a file with a sample"):
+            run(tmp_path / "a.csv")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces ulimit -v")
+@pytest.mark.parametrize(("end", "status"), [("os.abort()", 2), ("sys.exit(0)", 0)])
+def test_an_abort_under_ulimit_gets_a_message(tmp_path, end, status):
+    code = (
+        "import os, resource, sys; from mato.cli import main\n"
+        "from mato.table.atomic import atomic\n"
+        "resource.setrlimit(resource.RLIMIT_AS, (10**9, 10**9))\n"
+        "resource.setrlimit(resource.RLIMIT_CORE, (0, 0))\n"
+        f"def app(*_, **__):\n with atomic('out'): {end}\n"
+        "main.app = app; main.main()"
+    )
+    run = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True)
+    assert run.returncode == status and (b"limited to 1.0 GB" in run.stderr) == bool(status)
+    assert not list(tmp_path.iterdir())

@@ -36,6 +36,7 @@ READING: Group = {
     "separator": (str, "CHAR", "A character, or tab, comma, semicolon, bar or space."),
     "header_row": (int, "N", "The row that names the columns, counted from 1."),
     "no_header": (bool, "", "The first row is data."),
+    "keep_rows": (bool, "", "Keep rows that look like totals, units or notes."),
     "sheet": (str, "NAME", "A workbook's sheet: its name or position."),
     "date_order": (str, "dmy|mdy|ymd", "How to read 03/04/21."),
     "decimal": (str, "point|comma", "How to read 1.234 and 1,234."),

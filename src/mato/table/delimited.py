@@ -16,13 +16,14 @@ import polars as pl
 from mato.core.arrays import Array
 from mato.core.errors import MatoError
 from mato.core.notices import Notice
-from mato.table.header import HEAD_ROWS, Header, Row, filled, shape
+from mato.table.encoding import decode
+from mato.table.header import HEAD_ROWS, Header, Row, filled, is_comment, is_units, shape
 from mato.table.layout import assemble, locate
 from mato.table.limits import check_columns
 from mato.table.options import WHITESPACE, ReadOptions
-from mato.table.source import BLOCK, Content, decode
+from mato.table.source import BLOCK, Content
 from mato.table.spelling import counted, quote
-from mato.table.splitting import find_separator, records, usual_width
+from mato.table.splitting import LAST_ROWS, find_separator, records, usual_width
 from mato.table.table import Table
 
 _NO_SEPARATOR = "\x1f"
@@ -34,7 +35,10 @@ def from_delimited(
     """`content` is UTF-8. `path`, if given, holds those very bytes."""
     wanted = HEAD_ROWS + (options.header_row or 0)
     text = _first_lines(content, wanted, name)
-    separator = options.separator or find_separator(text, expect) or _plain_separator(text, name)
+    guess, rival = (options.separator, None) if options.separator else find_separator(text, expect)
+    if guess is None and name.lower().endswith(".dat") and shape(text.split()[-1]) == "number":
+        guess = WHITESPACE  # a single column of readings, perhaps under prose
+    separator = guess or _NO_SEPARATOR
     found = list(islice(records(text, separator), wanted))
     check_columns(max((len(cells) for cells, _ in found), default=0), name)
     regular = _has_regular_quotes(content, separator)
@@ -42,6 +46,7 @@ def from_delimited(
     if guard:
         found = list(islice(records(text, separator, guard), wanted))
     head = [cells for cells, _ in found]
+    _uncomment_names(head, separator, expect)
     header = _under_preamble(head, separator, options) or locate(head, name, options, expect)
     width = _width(head, header)
 
@@ -58,7 +63,28 @@ def from_delimited(
     table = assemble(grid, head, header, name, options)
     if len(short) and table.cells.width == width and table.row_numbers is not None:
         table.notices.extend(_short_rows(name, table.row_numbers, short + header.start + 1))
-    return replace(table, separator="," if separator == _NO_SEPARATOR else separator)
+    if options.separator is None:
+        table.notices.extend(_about_separator(table, separator, rival, expect))
+    return replace(table, separator=guess or ",")
+
+
+def _about_separator(
+    table: Table, separator: str, rival: str | None, expect: Sequence[str]
+) -> list[Notice]:
+    name, code = table.name, "separator"
+    if table.cells.width == 1 and not (len(expect) == 1 and table.lookup(expect[0])):
+        en = "read as a single column. If it should have more, give --separator or --header-row."
+        ja = "1列の表として読みました。違う場合は --separator か --header-row を指定します。"
+        code = "one_column"
+    elif separator == WHITESPACE:
+        en = "split into columns at spaces. If that is wrong, give --separator."
+        ja = "空白を列の区切りとして読みました。違う場合は --separator を指定してください。"
+    elif rival:
+        en = f"split at {separator!r}, though {rival!r} fits too. To use that, give --separator."
+        ja = f"{separator!r} を区切りとしました。{rival!r} で区切るには --separator を指定します。"
+    else:
+        return []
+    return [Notice(en=f"{name}: {en}", ja=f"{name}: {ja}", code=code)]
 
 
 def _first_lines(content: Content, lines: int, name: str) -> str:
@@ -72,32 +98,41 @@ def _first_lines(content: Content, lines: int, name: str) -> str:
     return decode(part, "utf-8", name).removeprefix("\ufeff")
 
 
-def _plain_separator(text: str, name: str) -> str:
-    """For a file with none of the usual separators: columns of numbers, or a single column."""
-    rows = [line.split() for line in text.splitlines()[:HEAD_ROWS] if line.strip()]
-    last = rows[-3:]
-    numbers = sum(shape(cell) == "number" for row in last for cell in row)
-    if name.lower().endswith(".dat") and numbers == sum(map(len, last)):
-        return WHITESPACE
-    aligned = len(set(map(len, rows))) == 1 and numbers > len(last)
-    grouped = any(shape(" ".join(row)) == "number" for row in last)  # 1 234 567
-    return WHITESPACE if aligned and not grouped else _NO_SEPARATOR
+def _uncomment_names(head: list[list[str]], separator: str, expect: Sequence[str]) -> None:
+    """NumPy and many instruments write the names as the last line of comment above the data."""
+    first = next((at for at, row in enumerate(head) if filled(row) and not is_comment(row)), 0)
+    if not first or not is_comment(row := head[first - 1]) or row[0] in expect:
+        return
+    names = filled([row[0].removeprefix("#"), *row[1:]])
+    if separator == WHITESPACE:
+        names = names[0].split() if names else []
+    if (
+        "number" in map(shape, head[first])
+        and len(names) == len(head[first]) > 1
+        and not row[0].startswith("# of ")
+    ):
+        head[first - 1] = names
 
 
 def _under_preamble(head: Sequence[Row], separator: str, options: ReadOptions) -> Header | None:
     """Instruments write free prose above their numbers, and spaces split it at random."""
     if separator != WHITESPACE or options.header_row:
         return None
-    used = [index for index, row in enumerate(head) if filled(row)]
-    width = len(head[used[-1]]) if used else 0
-    uneven = [index for index in used if len(head[index]) != width]
-    if len(uneven) < 5 or len(used) < 2:
+    width, _ = usual_width(list(filter(filled, head))[-LAST_ROWS:])
+    is_data = [
+        len(row) == width and sum(shape(cell) != "word" for cell in row) * 2 > width for row in head
+    ]
+    start = max((index for index, valued in enumerate(is_data) if valued), default=0)
+    while start and (is_data[start - 1] or (start > 2 and all(is_data[start - 3 : start - 1]))):
+        start -= 1  # one odd row does not end the data
+    if all(len(row) == width for row in head[:start]) or start == 1 == width - len(head[0]):
         return None
-    start = next(index for index in used if index > uneven[-1])
-    while start < used[-1] and "number" not in map(shape, head[start]):
-        start += 1
-    named = len(head[start - 1]) == width and head[start - 1][0][:1].isalpha()
-    return Header(range(start - bool(named and not options.no_header), start), start)
+    for index in range(max(0, start - 3), start):  # units or a rule may come between
+        is_names = len(filled(head[index])) == width and "number" not in map(shape, head[index])
+        is_prose = is_names and (head[index][-1].endswith((".", ":")) or is_units(head[index]))
+        if is_names and not is_prose and not options.no_header:
+            return Header(range(index, index + 1), start)
+    return Header(range(start, start), start)
 
 
 def _width(head: list[list[str]], header: Header) -> int:
@@ -173,7 +208,8 @@ def _from_rows(rows: list[list[str]], width: int, name: str, above: int) -> pl.D
     for index, row in enumerate(rows):
         if len(row) > width and filled(row[width:]):
             # Only prose under the table may have separators to spare.
-            if last_full is None or index < last_full or filled(rows[index - 1]):
+            is_within = last_full is None or index < last_full or filled(rows[index - 1])
+            if is_within and not is_comment(row):
                 raise MatoError(
                     f"{name}, row {above + index + 1} has {len(row)} cells where the table has "
                     f"{counted(width, 'column')}: {quote(row, 8)}. Put quotes round any cell that "

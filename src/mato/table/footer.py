@@ -1,16 +1,23 @@
-"""Find where a table's data end, and its totals and notes begin."""
+"""Find a table's totals, above or below its data, and the notes under it."""
 
 import re
 
 import numpy as np
 import polars as pl
 
-from mato.table.header import Body, Row, filled, shape
+from mato.core.arrays import Floats
+from mato.table.header import HEAD_ROWS, Body, Row, filled, shape
 from mato.table.numbers import number_value, to_numbers
 from mato.table.spelling import fold
 
 TAIL_ROWS = 100
 _TOTAL = re.compile(r"(grand|sub)?totals?|sum|average|mean|(総?合|総|小)?計|総数|平均|全体")
+_WHOLE = re.compile(
+    r"(grand)?totals?|all|overall|national|world|計|全体|全国(計|平均)?|.*(合計|総計|総数)"
+)
+_ROUNDING = 1e-3  # by which a published total may differ from the sum of its parts
+_COLUMNS_SUMMED = 30
+_LEAST_PARTS = 5  # fewer numbers may add up to another by chance
 _NOTE = re.compile(
     r"[※*#†]|\(?(注|備考|出典|出所|資料|単位)|以上$|(notes?|sources?) ?:"
     r"|\(?[0-9,]+ (rows?|records?)"
@@ -45,6 +52,31 @@ def end_of_data(grid: pl.DataFrame) -> int:
     return grid.height - len(tail) + used[-1] + 1
 
 
+def starts_with_total(grid: pl.DataFrame) -> bool:
+    """Whether the first row is the whole, such as a nation above its regions."""
+    if grid.height < 4 or grid.width < 2:
+        return False
+    row, below = text_rows(grid.head(1))[0][:_COLUMNS_SUMMED], grid[1:HEAD_ROWS]
+    numbers = [at for at, cell in enumerate(row) if shape(cell) == "number"]
+    words = [at for at, cell in enumerate(row) if shape(cell) == "word"]
+    # A label that comes again is one of the column's ordinary answers.
+    labels = [at for at in words if not (below.to_series(at) == row[at]).any()]
+    totals = {at: number_value(row[at], ".", "") for at in numbers}
+    parts = {at: _values(below.to_series(at)) for at in numbers}
+    largest = [at for at in numbers if totals[at] > parts[at].max() > 0]
+    for at in labels:
+        if _WHOLE.fullmatch(re.sub("[ :()【】]", "", fold(row[at]))):
+            is_key = at == words[0] and below.to_series(at).is_unique().all()
+            if len(largest) * 2 > len(numbers) or (is_key and numbers):
+                return True
+    # Whole columns are added up only where the first rows leave the question open.
+    suspects = [at for at in largest if totals[at] * (1 + _ROUNDING) >= parts[at].sum()]
+    if len(suspects) < 2 or len(suspects) * 2 < len(numbers):
+        return False
+    sums = [_is_sum(row[at], grid.to_series(at)[1:], _ROUNDING) for at in suspects]
+    return sum(sums) >= max(2, len(suspects) / 2)
+
+
 def _is_total(row: Row, above: pl.DataFrame) -> bool:
     words = [position for position, cell in enumerate(row) if shape(cell) in ("word", "date")]
     numbers = [position for position, cell in enumerate(row) if shape(cell) == "number"]
@@ -60,11 +92,15 @@ def _is_total(row: Row, above: pl.DataFrame) -> bool:
     return not (above.to_series(words[0]) == label).any()
 
 
-def _is_sum(cell: str, above: pl.Series) -> bool:
-    values = np.nan_to_num(to_numbers(above, ".", "", trust_points=True), posinf=0, neginf=0)
-    total = number_value(cell, ".", "")
+def _values(cells: pl.Series) -> Floats:
+    return np.nan_to_num(to_numbers(cells, ".", "", trust_points=True), posinf=0, neginf=0)
+
+
+def _is_sum(cell: str, parts: pl.Series, tolerance: float = 1e-9) -> bool:
+    values, total = _values(parts), number_value(cell, ".", "")
     with np.errstate(all="ignore"):
-        return bool(np.count_nonzero(values) >= 5 and np.isclose(values.sum(), total, 1e-9, 0))
+        is_close = np.isclose(values.sum(), total, tolerance, 0)
+    return bool(is_close and np.count_nonzero(values) >= _LEAST_PARTS)
 
 
 def _is_note(row: Row, body: Body, fullest: int, after_gap: bool) -> bool:

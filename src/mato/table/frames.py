@@ -1,5 +1,7 @@
 """Tables that have names and types of their own: frames in memory, and Parquet."""
 
+import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -13,6 +15,8 @@ from mato.core.errors import MatoError
 from mato.table.cells import spell
 from mato.table.limits import check_columns
 from mato.table.table import Table, unique_names
+
+_ANY_ZONE = "POLARS_IGNORE_TIMEZONE_PARSE_ERROR"
 
 
 def from_frame(data: Any) -> Table:
@@ -35,7 +39,8 @@ def from_frame(data: Any) -> Table:
         )
         return from_columns(columns, labels, name, convert=convert, own_numbers=mixed)
     if narwhals.dependencies.is_pyarrow_table(data):
-        columns = [pl.Series(column) for column in data.columns]
+        with _any_time_zone():
+            columns = [_with_named_zone(pl.Series(column)) for column in data.columns]
         return from_columns(
             columns, data.column_names, name, convert=lambda frame, _: frame.to_arrow()
         )
@@ -116,14 +121,48 @@ def _to_pandas(
 
 
 @contextmanager
-def parquet_errors(name: str) -> Iterator[None]:
+def _any_time_zone() -> Iterator[None]:
+    """Without this setting, Polars panics at a zone such as +05:30."""
+    is_ours = _ANY_ZONE not in os.environ
+    os.environ.setdefault(_ANY_ZONE, "1")
     try:
         yield
+    finally:
+        if is_ours:
+            os.environ.pop(_ANY_ZONE, None)
+
+
+def _with_named_zone(column: pl.Series) -> pl.Series:
+    """Polars can compute only in a named zone, so times with a bare offset become ISO text."""
+    zone = getattr(column.dtype, "time_zone", None) or ""
+    if not (offset := re.fullmatch("([-+])([0-9]{2}):?([0-9]{2})", zone)):
+        return column
+    shift = f"{offset[1].strip('+')}{offset[2]}h{offset[3]}m"
+    local = column.to_physical().cast(pl.Datetime(column.dtype.time_unit)).dt.offset_by(shift)  # type: ignore[attr-defined]
+    return local.dt.to_string("%Y-%m-%dT%H:%M:%S%.f") + zone
+
+
+@contextmanager
+def parquet_errors(name: str) -> Iterator[None]:
+    try:
+        with _any_time_zone():
+            yield
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-        raise MatoError(f"{name} is not a whole Parquet file: {error}") from None
+        cause = str(error).partition("\n")[0]
+        if re.search("(?i)precision must be|decimal", cause):
+            raise MatoError(
+                f"{name} has a decimal column of more than 38 digits, which mato cannot read. "
+                "Save that column as floats or as text."
+            ) from None
+        is_cut = re.search("(?i)out of specification|footer|PAR1|end of", cause)
+        fault = "is not a whole Parquet file" if is_cut else "is Parquet that cannot be read"
+        raise MatoError(f"{name} {fault}: {cause}") from None
 
 
-def from_parquet(source: Path | bytes, name: str) -> Table:
+def from_parquet(source: Path | bytes, name: str, rows: slice | None = None) -> Table:
+    """Given `rows`, Polars decodes only the row groups that hold them."""
     with parquet_errors(name):
-        frame = pl.read_parquet(source, glob=False)
-    return from_columns(frame.get_columns(), frame.columns, name)
+        scan = pl.scan_parquet(source, glob=False)
+        frame = (scan if rows is None else scan[rows.start : rows.stop]).collect()
+        columns = list(map(_with_named_zone, frame))
+    return from_columns(columns, frame.columns, name)

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import Literal, TypeAlias
 
 from mato.table.dates import read_date
@@ -21,7 +21,14 @@ Shape: TypeAlias = Literal["blank", "number", "date", "word"]
 
 HEAD_ROWS = 200
 _TALLEST_HEADER = 6
+_TALLEST_CODED_HEADER = 15  # statistical portals stack codes and labels over each column
+_LEAST_ROWS_FOR_LEVELS = 10
 _COLUMNS_JUDGED = 120
+_UNIT = re.compile(
+    r"[(\[【<].*[)\]】>]|[-‐–—―−=]+|[%‰$€£¥°]\S?|(千|万|百万|億)?(円|人|件|個|台|戸|世帯|トン|ドル)"
+    r"|[歳才年月日回点分秒]|時間|[kcmµμ]?(m[23]?|g|l|s|v|wh?|hz)(/\w+)?|[hk]?pa|ppm|ha|deg ?[cf]?"
+    r"|(year|month|day|hour|min|sec|yr|unit|lb)s?|usd|eur|jpy|gbp|yen|percent|count"
+)
 
 
 @dataclass(frozen=True)
@@ -46,6 +53,11 @@ def filled(row: Row) -> list[str]:
     return list(filter(str.strip, row))
 
 
+def is_comment(row: Row) -> bool:
+    """Whether the line begins with "# ". A first column may be called "#", and an id "#12"."""
+    return row[0].startswith(("# ", "##"))
+
+
 class Body:
     """What some rows of data hold, column by column."""
 
@@ -66,19 +78,31 @@ class Body:
         """How many of the row's cells look like names, and how many like data."""
         names = data = 0
         periods = _are_periods(row) and not any(map(_are_periods, self.rows[-3:]))
-        for cell, usual, words in zip(row, self.shapes, self.words, strict=False):
+        for cell, usual, words in zip(map(str.strip, row), self.shapes, self.words, strict=False):
             own = shape(cell)
             if own == "blank":
                 continue
             if usual in ("number", "date") and (own != usual or periods):
-                names += words[cell.strip()] < 2 or periods
+                names += words[cell] < 2 or periods
             elif usual == "word":
-                data += words[cell.strip()] >= 2 or _same_pattern(cell.strip(), words)
+                # A tick box's column holds only its own name, which so tells nothing.
+                is_level = words[cell] >= 2 and not (words[""] and len(words) == 2)
+                data += is_level or _same_pattern(cell, words)
+            elif own == "number" and cell[-1].isalpha():
+                # 10km or 5年 is data only above others that end in a letter.
+                data += any(shape(word) == own and word[-1].isalpha() for word in list(words)[-5:])
             else:
-                # 10km over bare numbers may as well be a name.
-                bare = all(word[-1:].isdigit() for word in list(words)[-5:] if word)
-                data += own != "word" and not (bare and cell.strip()[-1].isalpha())
+                data += own != "word"
         return names, data
+
+    def unseen_levels(self, row: Row) -> int:
+        """How many of the row's words are in a column of a few levels, and not among them."""
+        if len(self.rows) < _LEAST_ROWS_FOR_LEVELS:
+            return 0
+        return sum(
+            shape(cell) == usual == "word" and cell.strip() not in words and min(words.values()) > 1
+            for cell, usual, words in zip(row, self.shapes, self.words, strict=False)
+        )
 
 
 def _same_pattern(cell: str, words: Counter[str]) -> bool:
@@ -102,14 +126,16 @@ def _are_periods(row: Row) -> bool:
     return steps == {1} and numbers[0] <= 1 and len(numbers) >= 3 + numbers[0]
 
 
-def find_header(rows: Sequence[Row], expect: Sequence[str] = ()) -> Header:
+def find_header(rows: Sequence[Row], expect: Sequence[str] = (), has_units: bool = True) -> Header:
     """`expect` holds names that the caller will look for, the best evidence of all."""
     used = [index for index, row in enumerate(rows) if filled(row)]
     if not used:
         return Header(range(0), len(rows))
     expected = set(map(fold, expect))
-    named = _row_with_names(rows, used, expected)
     top = _below_titles(rows, used)
+    named = _row_with_names(rows, used, top, expected)
+    if (last := _under_codes(rows, top)) and named in (None, last):
+        return Header(range(top, last + 1), last + 1)
     if named is not None and (named < top or named >= top + _TALLEST_HEADER):
         top = named
     body = _body([rows[index] for index in used if index > (top if named is None else named)])
@@ -126,12 +152,23 @@ def find_header(rows: Sequence[Row], expect: Sequence[str] = ()) -> Header:
         top = named
     end = max(top, named or 0) + 1
     last = min(used[-1], top + _TALLEST_HEADER)
-    while end < last and _continues_header(rows[end], body):
+    while has_units and end < last and _continues_header(rows[end], rows[end - 1], body):
         end += 1
     top = max([top, *(index + 1 for index in range(top, end) if not filled(rows[index]))])
     while top + 1 < end and top != named and _is_caption(rows[top], rows[top + 1 : end]):
         top += 1
     return Header(range(top, end), end)
+
+
+def _under_codes(rows: Sequence[Row], top: int) -> int | None:
+    """The row of names that ends a stack of codes, which leave the labels' columns blank."""
+    stack = list(takewhile(lambda row: filled(row) and not row[0].strip(), rows[top:]))
+    last = top + len(stack)
+    below = list(filter(filled, rows[last + 1 :]))
+    if not 2 < len(stack) <= _TALLEST_CODED_HEADER or not below:
+        return None
+    names, data = Body(below).votes(rows[last])
+    return last if names and not data and len(filled(rows[last])) >= len(filled(below[0])) else None
 
 
 def _body(below: Sequence[Row]) -> Body:
@@ -149,21 +186,27 @@ def _is_all_names(row: Row, first: Row, body: Body) -> bool:
     return names > 0 and data == 0 and named and filled(row) != filled(first)
 
 
-def _row_with_names(rows: Sequence[Row], used: list[int], expected: set[str]) -> int | None:
+def _row_with_names(
+    rows: Sequence[Row], used: list[int], top: int, expected: set[str]
+) -> int | None:
     if not expected:
         return None
     widest = max(len(filled(rows[index])) for index in used)
-    for index in used[:30]:
+    for index in used[:60]:
         cells = filled(rows[index])
         hits = expected.intersection(map(fold, cells))
-        telling = any(shape(hit) in ("word", "blank") for hit in hits) or len(hits) >= 3
-        if telling and len(hits) * 2 >= len(expected) and len(cells) * 2 > widest:
-            if len(hits) > 1 or index == used[0]:
-                return index
-            # A lone name may be a label in a row of data: "spam", given for the column's name.
-            names, data = Body([rows[other] for other in used if other != index]).votes(rows[index])
-            if names >= data:
-                return index
+        if not hits or len(hits) * 2 < len(expected) or len(cells) * 2 <= widest:
+            continue
+        is_word = any(shape(hit) in ("word", "blank") for hit in hits)
+        if len(hits) >= 3 or (is_word and (len(hits) > 1 or index == used[0])):
+            return index
+        # A lone name may be a value in a row of data: "spam", given for the column's name.
+        others = [rows[other] for other in used if other != index]
+        names, data = Body(others).votes(rows[index])
+        is_unique = not any(hits.intersection(map(fold, row[:_COLUMNS_JUDGED])) for row in others)
+        is_likely = is_unique and (names > data or (names > 0 and index == top))
+        if is_likely or (is_word and names >= data):
+            return index
     return None
 
 
@@ -172,9 +215,13 @@ def _below_titles(rows: Sequence[Row], used: list[int]) -> int:
     lower = [rows[index] for index in used[len(used) // 3 :]]
     fields = Counter(map(len, lower)).most_common(1)[0][0]
     usual = sorted(len(filled(row)) for row in lower)[len(lower) // 2]
+    widest = max(len(filled(rows[index])) for index in used)
     for index in used[:-1]:
         row, count = rows[index], len(filled(rows[index]))
-        if count >= max(usual, min(2, fields)) and not row[0].startswith("# "):
+        is_remark = not filled(rows[index + 1]) or any(":" in fold(cell) for cell in row)
+        if count * 4 <= widest and is_remark:  # the rows of data may be as sparse as a title
+            continue
+        if count >= max(usual, min(2, fields)) and not is_comment(row):
             return index
         alone = not filled(rows[index + 1])
         unnamed_index = count == usual - 1 and not row[0].strip() and not alone
@@ -200,14 +247,32 @@ def _is_plainly_names(row: Row, body: Body, above: Sequence[Row]) -> bool:
     return names > 0 and data == 0 and wider
 
 
-def _continues_header(row: Row, body: Body) -> bool:
+def _continues_header(row: Row, above: Row, body: Body) -> bool:
     """Whether the row is a further line of names or units. In doubt, it is data."""
     names, data = body.votes(row)
-    if data or not names:
+    if data or not filled(row) or is_comment(row):
         return False
+    # A record with dashes for blanks still has its first cell.
+    lacks_first = shape(row[0]) == "blank" and not any(
+        "blank" in map(shape, each[:1]) for each in body.rows
+    )
+    if is_units(row) and (names or lacks_first):
+        return True
+    unseen = body.unseen_levels(row)
+    fills_gap = any(
+        cell.strip() and not name.strip() for cell, name in zip(row[1:], above[1:], strict=False)
+    )
+    if unseen >= 2 or (fills_gap and (unseen or lacks_first)):
+        return True
     pairs = [pair for pair in zip(row, body.shapes, strict=False) if pair[0].strip()]
     over_values = {cell for cell, usual in pairs if usual in ("number", "date")}
-    return len(over_values) >= 2 or all(usual != "word" for _, usual in pairs)
+    return names > 0 and (len(over_values) >= 2 or all(usual != "word" for _, usual in pairs))
+
+
+def is_units(row: Row) -> bool:
+    """Whether most of the row's cells are units, or dashes that stand for none."""
+    cells = filled(row[:_COLUMNS_JUDGED])
+    return sum(bool(_UNIT.fullmatch(fold(cell))) for cell in cells) * 2 > len(cells)
 
 
 def _is_caption(row: Row, lower: Sequence[Row]) -> bool:
@@ -219,19 +284,3 @@ def _is_caption(row: Row, lower: Sequence[Row]) -> bool:
     if len(set(names)) == len(names) == width:
         return True
     return any(len(cell) > 24 or ":" in fold(cell) for cell in cells)
-
-
-def join_names(rows: Sequence[Row], width: int) -> list[list[str]]:
-    """Each column's name as its parts, from top to bottom."""
-    grid = [[cell.strip() for cell in row[:width]] + [""] * (width - len(row)) for row in rows]
-    if len(grid) > 1 and len(set(filled(grid[0]))) == 1 and len(filled(grid[0])) > 2:
-        grid = grid[1:]  # the same word over every column tells none apart
-    if len(grid) > 1 and len(set(filled(grid[0]))) == width > len(filled(grid[-1])):
-        grid = grid[:1]  # whole names, and under some of them a unit
-    columns = [[row[position] for row in grid] for position in range(width)]
-    for left, parts in pairwise(columns):
-        # A merged cell holds its text only in the leftmost of the columns under it.
-        first = next((level for level, part in enumerate(parts) if part), 0)
-        if any(left[first:]):
-            parts[:first] = left[:first]
-    return [list(dict.fromkeys(filter(None, parts))) for parts in columns]

@@ -1,6 +1,5 @@
 """From a grid of cells to a table: name the columns, and set aside what is not data."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,8 +8,9 @@ import polars as pl
 from mato.core.arrays import Array
 from mato.core.errors import MatoError
 from mato.core.notices import Notice
-from mato.table.footer import TAIL_ROWS, end_of_data, text_rows
-from mato.table.header import Header, Row, filled, find_header, join_names
+from mato.table.footer import TAIL_ROWS, end_of_data, starts_with_total, text_rows
+from mato.table.header import Header, Row, filled, find_header
+from mato.table.names import aliases, name_parts, naming_row
 from mato.table.options import ReadOptions
 from mato.table.spelling import counted, quote
 from mato.table.table import Table, unique_names
@@ -28,7 +28,7 @@ def locate(head: Sequence[Row], name: str, options: ReadOptions, expect: Sequenc
         row = options.header_row - 1
         end = row if options.no_header else row + 1
         return Header(range(row, end), end)
-    header = find_header(head, () if options.no_header else expect)
+    header = find_header(head, () if options.no_header else expect, not options.keep_rows)
     if options.no_header:
         return Header(range(header.rows.start, header.rows.start), header.rows.start)
     return header
@@ -39,40 +39,39 @@ def assemble(
 ) -> Table:
     """`grid` holds the rows from `header.start` on, as text, and `head` at least those above."""
     header_rows = [head[index] for index in header.rows]
-    notices = _about_header(head, header, name, options)
+    sole = naming_row(header_rows, grid.width)
+    notices = _about_header(head, header, sole, name, options)
     numbers = np.arange(header.start + 1, header.start + 1 + grid.height)
 
-    end = end_of_data(grid)
+    end = grid.height if options.keep_rows else end_of_data(grid)
     rest = text_rows(grid[end : end + TAIL_ROWS])
     below = [index for index, row in enumerate(rest, end) if filled(row)]
     if below:
         notices.append(_left_out(name, "footer", numbers[below], _texts(text_rows(grid[below]))))
     grid, numbers = grid[:end], numbers[:end]
     for code, rows in _interruptions(grid, header_rows).items():
-        if len(rows):
+        if len(rows) and (code == "blank_rows" or not options.keep_rows):
             notices.append(_left_out(name, code, numbers[rows], ""))
             numbers[rows] = 0
     if not numbers.all():
         grid, numbers = grid.filter(numbers > 0), numbers[numbers > 0]
+    if not options.keep_rows and starts_with_total(grid):
+        notices.append(_left_out(name, "total_row", numbers[:1], _texts(text_rows(grid[:1]))))
+        grid, numbers = grid[1:], numbers[1:]
 
-    parts = join_names(header_rows, grid.width)
+    parts = name_parts(header_rows, grid.width)
     kept = [
         position
         for position, column in enumerate(grid)
         if parts[position] or not header_rows or not _is_empty(column)
     ]
-    names, renamed = unique_names([" ".join(parts[position]) for position in kept], name)
+    labels = [" ".join(parts[at]) if sole is None else header_rows[sole][at] for at in kept]
+    names, renamed = unique_names(labels, name)
     cells = pl.DataFrame(
         [grid.to_series(at).alias(new) for at, new in zip(kept, names, strict=True)]
     )
-    uses = Counter(part for position in kept for part in parts[position])
-    aliases = {
-        part: new
-        for position, new in zip(kept, names, strict=True)
-        for part in parts[position]
-        if uses[part] == 1 and part != new
-    }
-    return Table(cells, name, notices=notices + renamed, aliases=aliases, row_numbers=numbers)
+    others = aliases(names, [parts[at] for at in kept])
+    return Table(cells, name, notices=notices + renamed, aliases=others, row_numbers=numbers)
 
 
 def _texts(rows: Sequence[Row]) -> str:
@@ -84,11 +83,13 @@ def _is_empty(column: pl.Series) -> bool:
 
 
 def _interruptions(grid: pl.DataFrame, header_rows: Sequence[Row]) -> dict[str, Array]:
-    """Blank rows, subtotals and repeats of the header. The first column finds the suspects."""
+    """Blank rows, comments, subtotals and repeated headers, found by their first cells."""
     first = grid.to_series(0)
     starts = [row[0].strip() for row in header_rows]
     starts += [row[0] for row in header_rows] + ["\ufeff" + start for start in starts]
     suspect = first.is_in([*starts, *_SUBTOTALS, "", " ", "  ", "   ", "\t", "\u3000"])
+    if grid.width > 1:
+        suspect |= first.str.starts_with("#") & grid.to_series(-1).is_null()
     rows = suspect.fill_null(True).arg_true().to_numpy()
     if not len(rows):
         return {}
@@ -103,7 +104,13 @@ def _interruptions(grid: pl.DataFrame, header_rows: Sequence[Row]) -> dict[str, 
     for row in filter(filled, header_rows):
         repeated |= matching(row)
     subtotal = suspects.to_series(0).is_in(_SUBTOTALS).to_numpy() & ~repeated & (grid.width > 1)
+    # "#12" with nothing beside it is a record, where other rows have such numbers.
+    mark = "# " if first.head(50).str.starts_with("#").sum() * 2 > len(first.head(50)) else "#"
+    opening = suspects.to_series(0).str
+    is_alone = suspects.select(pl.sum_horizontal(pl.all() != "") == 1).to_series()
+    comment = opening.starts_with("# ") | (opening.starts_with(mark) & is_alone)
     return {
+        "comment_rows": rows[comment.to_numpy() & ~repeated],
         "blank_rows": rows[matching([])],
         "repeated_header": rows[repeated],
         "subtotals": rows[subtotal],
@@ -112,27 +119,37 @@ def _interruptions(grid: pl.DataFrame, header_rows: Sequence[Row]) -> dict[str, 
 
 _LEFT_OUT = {
     "title_rows": ("above the table", "表の上にある"),
+    "units_row": ("of units under the header", "見出しの下にある単位の"),
+    "total_row": ("of totals above the data", "データの上にある合計の"),
     "footer": ("of totals or notes under the table", "表の下にある合計・注記の"),
     "blank_rows": ("with nothing in any cell", "空の"),
+    "comment_rows": ("of comments", "コメントの"),
     "repeated_header": ("repeating the header", "見出しを繰り返している"),
     "subtotals": ("of subtotals", "小計の"),
 }
+_KEEP = (" To keep such rows, give --keep-rows.", "残すには --keep-rows を指定します。")
+_MOVE = (
+    " If the header is elsewhere, give --header-row.",
+    "見出しの行は --header-row で指定できます。",
+)
+_REMEDIES = {"title_rows": _MOVE, "units_row": _MOVE, "blank_rows": ("", "")}
 
 
 def _left_out(name: str, code: str, numbers: Array, texts: str) -> Notice:
     en, ja = _LEFT_OUT[code]
     listed = ", ".join(map(str, numbers[:5])) + ", …" * (len(numbers) > 5)
+    remedy = _REMEDIES.get(code, _KEEP)
     texts = texts and f": {texts}"
     return Notice(
         en=f"{name}: left out {counted(len(numbers), 'row')} {en} "
-        f"(row{'s' * (len(numbers) > 1)} {listed}){texts}.",
-        ja=f"{name}: {ja} {len(numbers):,} 行（{listed} 行目）を除きました{texts}。",
+        f"(row{'s' * (len(numbers) > 1)} {listed}){texts}.{remedy[0]}",
+        ja=f"{name}: {ja} {len(numbers):,} 行（{listed} 行目）を除きました{texts}。{remedy[1]}",
         code=code,
     )
 
 
 def _about_header(
-    head: Sequence[Row], header: Header, name: str, options: ReadOptions
+    head: Sequence[Row], header: Header, sole: int | None, name: str, options: ReadOptions
 ) -> list[Notice]:
     notices = []
     titles = [index for index in range(header.rows.start) if filled(head[index])]
@@ -140,7 +157,21 @@ def _about_header(
         texts = _texts([head[index] for index in titles])
         notices.append(_left_out(name, "title_rows", np.array(titles) + 1, texts))
     first, last = header.rows.start + 1, header.rows.stop
-    if len(header.rows) > 1:
+    if units := [index for index in range(last, header.start) if filled(head[index])]:
+        texts = _texts([head[index] for index in units])
+        notices.append(_left_out(name, "units_row", np.array(units) + 1, texts))
+    if sole is not None:
+        en = (
+            f"row {first + sole} names the columns. The rest of rows {first} to {last} is left out "
+            "as units or codes. To choose another header, or keep the rows below it, "
+            "give --header-row."
+        )
+        ja = (
+            f"{first + sole} 行目を列名とし、{first}〜{last} 行目の残りは単位やコードとして"
+            "除きました。違う場合は --header-row を指定してください。"
+        )
+        notices.append(Notice(en=f"{name}: {en}", ja=f"{name}: {ja}", code="stacked_header"))
+    elif len(header.rows) > 1:
         en = f"rows {first} to {last} are read as the header. To use only one, give --header-row."
         ja = f"{first}〜{last} 行目を見出しとしました。1行だけ使うには --header-row を指定します。"
         notices.append(Notice(en=f"{name}: {en}", ja=f"{name}: {ja}", code="stacked_header"))

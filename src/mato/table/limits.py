@@ -5,7 +5,7 @@ from mato.core.errors import MatoError
 MAX_COLUMNS = 20_000
 MAX_CELL_BYTES = 10_000_000  # of a cell that is learned from
 MAX_WORKBOOK_BYTES = 2 * 2**30  # unpacked
-MAX_GZIP_BYTES = 16 * 2**30  # unpacked
+MAX_UNPACKED_BYTES = 16 * 2**30  # of a compressed file
 
 # Excel's own, for the workbooks that mato writes.
 SHEET_ROWS = 1_048_576

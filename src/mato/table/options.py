@@ -32,6 +32,7 @@ class ReadOptions:
     separator: str | None = None  # a character, or its name: tab, comma, semicolon, bar, space
     header_row: int | None = None  # counted from 1; with `no_header`, the first row of data
     no_header: bool = False
+    keep_rows: bool = False  # take what look like totals, units and notes as data
     sheet: str | int | None = None  # a name, or a position counted from 1
     date_order: str | None = None  # dmy, mdy or ymd
     decimal: str | None = None  # "." or ","

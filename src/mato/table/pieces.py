@@ -14,7 +14,9 @@ import numpy as np
 import polars as pl
 
 from mato.core import threads
-from mato.table import frames, reading, source
+from mato.core.notices import Notice
+from mato.table import dialects, frames, reading, source
+from mato.table.encoding import SHIFT, find_encoding
 from mato.table.options import DEFAULTS, ReadOptions
 from mato.table.table import Table
 
@@ -61,11 +63,8 @@ class _ParquetRows(Piece):
     rows: slice
 
     def _read(self) -> Table:
-        """Polars decodes only the row groups that hold these rows."""
-        rows = self.rows
-        with frames.parquet_errors(self.name):
-            frame = pl.scan_parquet(str(self.path), glob=False)[rows.start : rows.stop].collect()
-        return replace(frames.from_frame(frame), row_numbers=np.arange(rows.start, rows.stop) + 1)
+        table = frames.from_parquet(Path(str(self.path)), self.name, self.rows)
+        return replace(table, row_numbers=np.arange(self.rows.start, self.rows.stop) + 1)
 
 
 class _Surround(NamedTuple):
@@ -73,7 +72,7 @@ class _Surround(NamedTuple):
     above one ordinary row, so that only the last is searched for totals and notes."""
 
     opening: bytes = b""
-    rows_above: int = 0
+    first_row: int = 0  # the number of the first row beneath the opening
     closing: bytes = b""
     closing_cells: tuple[Any, ...] = ()
 
@@ -84,6 +83,7 @@ class _Lines(Piece):
     lines: bytes | None
     place: slice | None  # of the lines, in a file that is not compressed
     skipped: int  # rows between the opening and the lines
+    notices: Sequence[Notice]  # about the encoding, in the piece that settled it
 
     def _read(self) -> Table:
         surround, lines = self.surround, self.lines
@@ -92,11 +92,17 @@ class _Lines(Piece):
             lines = source.load(self.path)[self.place]
         table = self.parse(surround.opening + lines + surround.closing)
         is_closed = len(table) > 0 and table.cells.row(-1) == surround.closing_cells
-        table = table.take(slice(surround.rows_above, len(table) - is_closed))
-        return replace(table, row_numbers=np.asarray(table.row_numbers) + self.skipped)
+        above = int(np.searchsorted(_row_numbers(table), surround.first_row))
+        table = table.take(slice(above, len(table) - is_closed))
+        numbers = _row_numbers(table) + self.skipped
+        return replace(table, row_numbers=numbers, notices=[*self.notices, *table.notices])
 
     def by_reference(self) -> Piece:
         return replace(self, lines=None) if self.place else self
+
+
+def _row_numbers(table: Table) -> Any:
+    return np.arange(len(table)) + 1 if table.row_numbers is None else table.row_numbers
 
 
 def batches(
@@ -121,7 +127,7 @@ def batches(
 
 
 def cut(file: Piece) -> Iterator[Piece]:
-    """Workbooks, JSON arrays and UTF-16 cannot be cut, and come whole."""
+    """Workbooks, JSON arrays, ARFF, zip files and UTF-16 cannot be cut, and come whole."""
     with (
         source.reading_errors(file.name),
         nullcontext(sys.stdin.buffer) if file.path is None else file.path.open("rb") as raw,
@@ -154,44 +160,60 @@ def _cut_parquet(file: Piece) -> Iterator[Piece]:
 
 def _cut_text(file: Piece, stream: Any, can_seek: bool) -> Iterator[Piece]:
     held = stream.read(2 * PIECE_BYTES)
-    found = None
+    found, whole = None, file
+    notices: list[Notice] = []
+    can_cut = len(held) == 2 * PIECE_BYTES and _has_plain_lines(held[: source.BLOCK], file.options)
+    if can_cut:
+        file, notices = _with_encoding(file, held)
     # Quotes may hold line ends, except in JSON Lines or where they are mere marks.
     for by_line in (False, True)[reading.looks_like_json(held[:4096]) :]:
         opening = held[: _row_end(held, min(_OPENING_BYTES, PIECE_BYTES // 2), by_line)]
-        if len(held) == 2 * PIECE_BYTES and (found := _surround(file, opening, by_line)):
+        if can_cut and (found := _surround(file, opening, by_line)):
             break
     if found is None:
-        yield (
-            file if can_seek else _Held(**vars(file), content=held + source.rest(stream, file.name))
-        )
+        if can_seek:
+            yield whole
+        else:
+            yield _Held(**vars(whole), content=held + source.rest(stream, file.name))
         return
     (file, surround), opening_rows = found, len(_row_ends(opening, by_line))
     start = skipped = 0
     while held:
         is_last = len(held) < 2 * PIECE_BYTES
         lines = held[: len(held) if is_last else _row_end(held, PIECE_BYTES, by_line)]
-        if file.options.encoding is None and not lines.isascii():
-            encoding = source.find_encoding(lines, file.name)
-            file = replace(file, options=replace(file.options, encoding=encoding))
-        own = surround if start else surround._replace(opening=b"", rows_above=0)
+        own = surround if start else surround._replace(opening=b"", first_row=0)
         yield _Lines(
             **vars(file),
             surround=own._replace(closing=b"", closing_cells=()) if is_last else own,
             lines=lines,
             place=slice(start, start + len(lines)) if can_seek else None,
             skipped=skipped - opening_rows if start else 0,
+            notices=notices,
         )
         start, skipped = start + len(lines), skipped + len(_row_ends(lines, by_line))
         held = held[len(lines) :] + stream.read(len(lines))
+        file, notices = _with_encoding(file, held)
+
+
+def _has_plain_lines(start: bytes, options: ReadOptions) -> bool:
+    """Whether a line feed byte always ends a line of the table."""
+    is_shifted = "2022" in str(options.encoding) or SHIFT.search(start)
+    is_binary = b"\0" in start[:4096] or start.startswith(source.PACKED_STARTS)
+    return not (is_shifted or is_binary or dialects.is_arff(start))
+
+
+def _with_encoding(file: Piece, held: bytes) -> tuple[Piece, list[Notice]]:
+    """The first bytes that are not ASCII settle the encoding for the rest of the file."""
+    if file.options.encoding or held.isascii():
+        return file, []
+    whole_lines = held[: held.rfind(b"\n") + 1] if len(held) == 2 * PIECE_BYTES else held
+    encoding, notices = find_encoding(whole_lines, file.name, file.expect)
+    return replace(file, options=replace(file.options, encoding=encoding)), notices
 
 
 def _surround(file: Piece, opening: bytes, by_line: bool) -> tuple[Piece, _Surround] | None:
-    """None unless a line feed byte always ends a line, and each row has lines of its own."""
-    if (
-        b"\0" in opening[:4096]
-        or not opening.endswith(b"\n")
-        or "2022" in str(file.options.encoding)
-    ):
+    """None unless each row has lines of its own."""
+    if not opening.endswith(b"\n"):
         return None
     if reading.looks_like_json(opening) and not opening.partition(b"\n")[0].rstrip().endswith(b"}"):
         return None
@@ -202,7 +224,7 @@ def _surround(file: Piece, opening: bytes, by_line: bool) -> tuple[Piece, _Surro
         return None
     if once.cells.width > 1:
         file = replace(file, options=replace(file.options, separator=once.separator))
-    return file, _Surround(opening, len(once) - 1, closing, once.cells.row(-1))
+    return file, _Surround(opening, int(_row_numbers(once)[-1]), closing, once.cells.row(-1))
 
 
 def _row_end(content: bytes, least: int, by_line: bool) -> int:

@@ -13,16 +13,20 @@ import numpy as np
 import polars as pl
 
 from mato.core.errors import MatoError, near_match
-from mato.table import frames, source
+from mato.table import dialects, frames, source
 from mato.table.cells import as_strings
 from mato.table.delimited import from_delimited
 from mato.table.display import stacked_formats
+from mato.table.encoding import decode, find_encoding
 from mato.table.json_records import from_json
 from mato.table.options import DEFAULTS, ReadOptions
 from mato.table.spelling import quote
 from mato.table.table import Table
 
-_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_WORKBOOKS = (source.ZIP_START, b"\xd0\xcf\x11\xe0")
+_OTHER_FORMATS = re.compile(
+    rb"(?i)%PDF-|..?.?PNG\r?\n\x1a|SQLite format|ARROW1|(\xef\xbb\xbf)?\s*<(!doctype|html|\?xml)"
+)
 _JSON = re.compile(rb'(\xef\xbb\xbf)?\s*(\[\s*[]{]|\{\s*"[^"]*"\s*:)')
 
 
@@ -98,8 +102,8 @@ def read_content(
     options: ReadOptions,
     expect: Sequence[str],
 ) -> Table:
-    if content[:2] == source.GZIP_START:
-        content, on_disk = source.gunzip(content, name), None
+    if (unpacked := source.unpack(content, name)) is not None:
+        content, on_disk = unpacked, None
     if content[:4] == b"PAR1" and (content[-4:] == b"PAR1" or name.endswith(".parquet")):
         return frames.from_parquet(on_disk or bytes(content), name)
     if content[:4] in _WORKBOOKS:
@@ -116,26 +120,40 @@ def _read_text(
     options: ReadOptions,
     expect: Sequence[str],
 ) -> Table:
-    encoding = codecs.lookup(options.encoding or source.find_encoding(content, name)).name
+    _check_is_text(content[:4096], name)
+    given = options.encoding
+    found, notices = (given, []) if given else find_encoding(content, name, expect)
+    encoding = codecs.lookup(found or "utf-8").name
     if encoding == "shift_jis":  # what people call Shift_JIS has Microsoft's ①, ㈱ and 髙
         encoding = "cp932"
     if encoding != "utf-8":
-        content, path = source.decode(content, encoding, name).encode(errors="replace"), None
+        content, path = decode(content, encoding, name).encode(errors="replace"), None
     start = content[:4096]
     if len(content) <= len(start) and not start.removeprefix(codecs.BOM_UTF8).strip():
         raise MatoError(f"{name} is empty.")
-    if start.count(0) * 5 > len(start) or re.match(
-        rb"(?i)%PDF-|..?.?PNG|SQLite format|ARROW1|\s*<(!doctype|html|\?xml)", start
-    ):
-        raise MatoError(
-            f"{name} is not a table in a form that mato reads: CSV, TSV, Excel, Parquet, JSON or "
-            "JSON Lines. If it is text, give its --encoding."
-        )
+    _check_is_text(start, name, is_binary=start.count(0) * 5 > len(start))
     if options.separator is None and (looks_like_json(start) or re.search(r"\.(nd)?jsonl?$", name)):
-        table = from_json(source.decode(content, "utf-8", name), name)
+        table = from_json(decode(content, "utf-8", name), name)
+    elif dialects.is_arff(content[: source.BLOCK]):
+        text, row = dialects.from_arff(decode(content, "utf-8", name), name)
+        options = replace(options, separator=",", header_row=row, keep_rows=True)
+        table = from_delimited(text.encode(), None, name, options, expect)
     else:
+        separator = dialects.single_quoted_separator(content[: source.BLOCK].partition(b"\n")[0])
+        # A model may have learned the names, and so the levels, with their quotes.
+        if separator and not any(column.startswith("'") for column in expect):
+            text = dialects.with_double_quotes(decode(content, "utf-8", name), separator)
+            content, path = text.encode(), None
         table = from_delimited(content, path, name, options, expect)
-    return replace(table, encoding=encoding)
+    return replace(table, encoding=encoding, notices=notices + table.notices)
+
+
+def _check_is_text(start: bytes, name: str, is_binary: bool = False) -> None:
+    if is_binary or _OTHER_FORMATS.match(start):
+        raise MatoError(
+            f"{name} is not a table in a form that mato reads: CSV, TSV, Excel, Parquet, ARFF, "
+            "JSON or JSON Lines. If it is text, give its --encoding."
+        )
 
 
 def stack(tables: list[Table]) -> Table:

@@ -1,24 +1,33 @@
-"""A file's bytes, unpacked, and their text."""
+"""A file's bytes, unpacked."""
 
-import codecs
+import bz2
 import gzip
 import io
+import lzma
 import mmap
+import re
 import sys
+import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeAlias
-
-from charset_normalizer import from_bytes
+from typing import Any, TypeAlias
 
 from mato.core.errors import MatoError
-from mato.table.limits import MAX_GZIP_BYTES
+from mato.table.limits import MAX_UNPACKED_BYTES
+from mato.table.spelling import quote
 
 Content: TypeAlias = bytes | mmap.mmap
 BLOCK = 2**20
 GZIP_START = b"\x1f\x8b"
+ZIP_START = b"PK\x03\x04"
+_STREAMS: dict[bytes, Any] = {GZIP_START: gzip, b"BZh91AY": bz2, b"\xfd7zXZ": lzma}
+PACKED_STARTS = (ZIP_START, *_STREAMS)
+_WORKBOOK_PART = re.compile(r"\[Content_Types\]\.xml|mimetype|xl[/\\].*")
+_NOT_DATA = re.compile(
+    r"(?i)__MACOSX/.*|.*/|(.*/)?(\.|readme|licen[cs]e|thumbs\.db)[^/]*|.*\.(pdf|md|docx?)"
+)
 
 
 @contextmanager
@@ -29,7 +38,7 @@ def reading_errors(name: str) -> Iterator[None]:
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise MatoError(f"{name} is a damaged or incomplete gzip file: {error}.") from None
     except OSError as error:
-        raise MatoError(f"Cannot read {name}: {error.strerror}.") from None
+        raise MatoError(f"Cannot read {name}: {error.strerror or error}.") from None
 
 
 def name_of(path: Path | None) -> str:
@@ -47,48 +56,49 @@ def load(path: Path | None) -> Content:
             return file.read()
 
 
-def gunzip(content: Content, name: str) -> bytes:
-    with reading_errors(name), gzip.open(io.BytesIO(content)) as file:
-        return rest(file, name)
+def unpack(content: Content, name: str) -> bytes | None:
+    """The one file within a zip, gzip, bzip2 or xz file. None if it is none of those."""
+    start = content[:8]
+    try:
+        for magic, module in _STREAMS.items():
+            if start.startswith(magic):
+                with module.open(io.BytesIO(content)) as file:
+                    return rest(file, name)
+        return _unzip(content, name) if start.startswith(ZIP_START) else None
+    except (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
+        kind = "gzip" if start.startswith(GZIP_START) else "compressed"
+        raise MatoError(f"{name} is a damaged or incomplete {kind} file: {error}.") from None
 
 
-def rest(stream: io.BufferedIOBase, name: str) -> bytes:
+def _unzip(content: Content, name: str) -> bytes | None:
+    """None for a workbook, which is a zip file too."""
+    if not zipfile.is_zipfile(packed := io.BytesIO(content)):
+        return None
+    with zipfile.ZipFile(packed) as archive:
+        if any(map(_WORKBOOK_PART.fullmatch, archive.namelist())):
+            return None
+        members = [member for member in archive.namelist() if not _NOT_DATA.fullmatch(member)]
+        if len(members) != 1:
+            raise MatoError(
+                f"{name} is a zip file that holds {quote(members, 5) or 'no table'}. mato reads "
+                "one that holds a single table. Unpack it, and name the files to read."
+            )
+        try:
+            with archive.open(members[0]) as file:
+                return rest(file, name)
+        except RuntimeError:
+            raise MatoError(
+                f"{name} has a password, or an unusual kind of compression. Unpack it first."
+            ) from None
+
+
+def rest(stream: Any, name: str) -> bytes:
     unpacked = io.BytesIO()
     while block := stream.read(16 * BLOCK):
         unpacked.write(block)
-        if unpacked.tell() > MAX_GZIP_BYTES:
+        if unpacked.tell() > MAX_UNPACKED_BYTES:
             raise MatoError(
-                f"{name} unpacks to more than the limit of {MAX_GZIP_BYTES >> 30} GB. "
+                f"{name} unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 30} GB. "
                 "Unpack it first."
             )
     return unpacked.getvalue()
-
-
-def find_encoding(content: Content, name: str) -> str:
-    # The call always tries each encoding on all the bytes. Its judgement of style, which takes
-    # ①髙㈱ or a column of ◎ for noise and then prefers cp1252, is held to a single byte.
-    match = from_bytes(
-        bytes(content),
-        cp_isolation=["utf_8", "utf_16", "cp932", "cp1252"],
-        threshold=10,
-        steps=1,
-        chunk_size=1,
-        preemptive_behaviour=False,
-    ).best()
-    if match is None:
-        raise MatoError(
-            f"{name} is not text in UTF-8, UTF-16, cp932 or cp1252. If it is text in another "
-            "encoding, name that, as in --encoding euc-jp."
-        )
-    return codecs.lookup(match.encoding).name
-
-
-def decode(content: Content, encoding: str, name: str) -> str:
-    try:
-        return str(content, encoding).removeprefix("\ufeff")
-    except UnicodeError as error:
-        line = content[: getattr(error, "start", 0)].count(b"\n") + 1
-        raise MatoError(
-            f"{name}, line {line} is not valid {encoding}. Give the file's encoding with "
-            "--encoding, or save it again as UTF-8."
-        ) from None

@@ -9,6 +9,7 @@ from mato.table.describe import describe
 from mato.table.kinds import infer
 from mato.table.options import ReadOptions
 from mato.table.reading import read
+from mato.workflow.memory import BYTES_TO_INSPECT, USE_A_SAMPLE, check_fits
 
 if TYPE_CHECKING:
     from mato.model.evaluate.result import Evaluation
@@ -47,6 +48,7 @@ def inspect(
         model = _opened(source)
         tell(model.notices, model.language(lang))
         return model.as_dict(lang) | {"description": model.describe()}
+    check_fits(source, USE_A_SAMPLE, BYTES_TO_INSPECT)
     table = read(source, ReadOptions(**reading))
     typed, said = infer(table, kind or {}, missing or {}), language_of(table.cells.columns, lang)
     tell([*table.notices, *typed.notices], said)

@@ -7,30 +7,38 @@ from typing import Any
 import polars as pl
 
 from mato.core.errors import MatoError
+from mato.core.process_limits import process_limit
+from mato.table.frames import parquet_errors
 from mato.table.reading import paths_of
+from mato.table.source import PACKED_STARTS
 
 _BYTES_SAMPLED = 1 << 20
 # A fit holds at least the cells, their parsed values and one matrix of features: 8 bytes each.
 _BYTES_A_CELL = 24
-_LEAST_EXPANSION = 3  # of a gzip file
+BYTES_TO_INSPECT = 16  # a cell, and no features
+_LEAST_EXPANSION = 3  # of a compressed file
 _CGROUPS = Path("/sys/fs/cgroup")
 _OWN_CGROUPS = Path("/proc/self/cgroup")
+_IN_PARTS = (
+    "Add --scheduler local to work through it in parts on this machine, or "
+    "--scheduler ADDRESS to use a Dask cluster (mato's extra `dask`)."
+)
+USE_A_SAMPLE = "Give a file with a sample of the rows."
 
 
-def check_fits(data: Any) -> None:
+def check_fits(data: Any, advice: str = _IN_PARTS, bytes_a_cell: int = _BYTES_A_CELL) -> None:
     """Refuse files that cannot fit. The estimate is low, so that none that would is refused."""
     paths = [path for path in paths_of(data) if path and path.is_file()]
     if not paths or not (most := limit()):
         return
-    if (needed := sum(map(needed_for, paths))) > most:
+    if (needed := sum(needed_for(path, bytes_a_cell) for path in paths)) > most:
         raise MatoError(
             f"This data needs at least {_size(needed)} of memory, and there is {_size(most)}. "
-            "Add --scheduler local to work through it in parts on this machine, or "
-            "--scheduler ADDRESS to use a Dask cluster (mato's extra `dask`)."
+            f"{advice}"
         )
 
 
-def needed_for(path: Path) -> int:
+def needed_for(path: Path, bytes_a_cell: int = _BYTES_A_CELL) -> int:
     """Bytes, from a Parquet file's footer or a text file's first lines; 0 if it is unreadable,
     which the reader will explain."""
     try:
@@ -38,20 +46,21 @@ def needed_for(path: Path) -> int:
         with path.open("rb") as file:
             start = file.read(_BYTES_SAMPLED)
         if start[:4] == b"PAR1":
-            scan = pl.scan_parquet(path, glob=False)
-            cells = scan.select(pl.len()).collect().item() * len(scan.collect_schema())
-            return size + _BYTES_A_CELL * cells
-    except (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException):
+            with parquet_errors(str(path)):
+                scan = pl.scan_parquet(path, glob=False)
+                cells = scan.select(pl.len()).collect().item() * len(scan.collect_schema())
+            return size + bytes_a_cell * cells
+    except (OSError, MatoError):
         return 0
-    if start[:2] in (b"\x1f\x8b", b"PK"):
+    if start.startswith(PACKED_STARTS):
         return size * _LEAST_EXPANSION
     marks = max(start.count(mark) for mark in (b",", b"\t", b";", b"|")) + start.count(b"\n")
-    return size + _BYTES_A_CELL * marks * size // max(1, len(start))
+    return size + bytes_a_cell * marks * size // max(1, len(start))
 
 
 def limit() -> int | None:
-    """The machine's memory, or a container's share of it. None where the system does not say."""
-    limits = _cgroup_limits()
+    """The machine's memory, or what a container or `ulimit` allows. None if none is known."""
+    limits = [*_cgroup_limits(), process_limit() or 0]
     if "SC_PHYS_PAGES" in getattr(os, "sysconf_names", ()):
         limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
     return min((each for each in limits if each > 0), default=None)

@@ -19,6 +19,7 @@ from mato.table.reading import read
 from mato.table.table import file_name
 from mato.workflow.diagnose.resampling import check_resamples
 from mato.workflow.diagnose.tables import DiagnoseOptions, study_table
+from mato.workflow.memory import USE_A_SAMPLE, check_fits
 from mato.workflow.options import check_count
 from mato.workflow.train.setup import Setup
 
@@ -133,6 +134,7 @@ def diagnose(data: Any, target: str, **options: Any) -> Diagnosis:
     reading, settings = split_options(options, DiagnoseOptions)
     with threads.limit(settings.threads), threads.single_blas():
         progress.report("Reading", 0, 1)
+        check_fits(data, USE_A_SAMPLE)
         setup = Setup(read(data, reading, expect=[target]), settings)
         table = setup.table
         lang = language_of(table.cells.columns, settings.lang)
