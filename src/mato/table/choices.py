@@ -5,7 +5,8 @@ from collections import Counter
 
 from mato.table.spelling import level_key, tidy
 
-SEPARATORS = ";|,、/・+"
+_SEPARATORS = "\n;|,、/・+"
+_ENOUGH_TO_JUDGE = 400
 _MOST_WORDS = 8  # in an average choice: longer parts are clauses of a sentence
 _LARGEST_NUMBER = 50  # of a numbered choice
 
@@ -16,7 +17,8 @@ def split(cell: str, separator: str) -> list[str]:
     >>> split("books; garden;", ";"), split('["a", "b"]', ",")
     (['books', 'garden'], ['a', 'b'])
     """
-    text, padding = tidy(cell), " "
+    lines = cell.splitlines() if separator == "\n" else [cell]
+    text, padding = "\n".join(map(tidy, lines)), " "
     if text[:1] + text[-1:] in ("[]", "{}"):
         text, padding = text[1:-1], " '\""
     return [choice for part in text.split(separator) if (choice := part.strip(padding))]
@@ -27,14 +29,13 @@ def set_key(cell: str, separator: str) -> str:
     return separator.join(sorted(set(map(level_key, split(cell, separator)))))
 
 
-def commonest_separator(sample: Counter[str]) -> str:
-    return max(SEPARATORS, key=lambda mark: sum(n for text, n in sample.items() if mark in text))
-
-
-def find_separator(sample: Counter[str]) -> str:
-    """The mark between choices, or "" if these cells are no sets."""
-    marks = [mark for mark in SEPARATORS if sum(mark in text for text in sample) >= 2]
-    return next((mark for mark in marks if _are_sets(sample, mark)), "")
+def find_separator(sample: Counter[str], given: bool = False) -> str:
+    """The mark between choices, or "" if these cells are no sets and the user has not said so."""
+    sample = Counter(dict(list(sample.items())[:: len(sample) // _ENOUGH_TO_JUDGE + 1]))
+    every = "".join(sample)
+    marks = [mark for mark in _SEPARATORS if every.count(mark) >= 2]
+    found = next((mark for mark in marks if _are_sets(sample, mark)), "")
+    return found or max(_SEPARATORS, key=every.count) * given
 
 
 def _are_sets(sample: Counter[str], separator: str) -> bool:
@@ -51,7 +52,7 @@ def _are_sets(sample: Counter[str], separator: str) -> bool:
     if not later or len(mentions) > mentions.total() / 3:
         return False
     if all(re.fullmatch(r"[-+0-9.,% ]+", choice) for choice in mentions):
-        return separator in ";|,、" and _are_numbered([choices for choices, _ in sets], separator)
+        return separator not in "/+" and _are_numbered([choices for choices, _ in sets], separator)
     words = sum(n * (choice.count(" ") + 1) for choice, n in mentions.items()) / mentions.total()
     # A choice may stand anywhere in its list, whereas the "OR" of "Portland, OR" is never first.
     anywhere = [n for choice, n in later.items() if choice in first]
@@ -66,10 +67,10 @@ def _are_numbered(sets: list[list[str]], separator: str) -> bool:
     if separator != "," or sum(len(each) > 2 for each in numbers) >= 2:
         return True
     pairs = [each for each in numbers if len(each) == 2]
-    singles = [each[0] for each in numbers if len(each) == 1]
-    if len(singles) < 2 or len({second for _, second in pairs}) < 2:
+    if len({second for _, second in pairs}) < 2:
         return False
     # Decimals would soon show a 0,5, a 2,2 or a 1,75, and as many falling pairs as rising ones.
-    largest = min(max(singles) + 1, _LARGEST_NUMBER)
+    largest = min(max(each[0] for each in numbers) + 1, _LARGEST_NUMBER)
     possible = all(a != b and 0 < a <= largest and 0 < b <= largest for a, b in pairs)
-    return possible and len(pairs) >= (3 if all(a < b for a, b in pairs) else 10)
+    rising, singles = all(a < b for a, b in pairs), len(numbers) - len(pairs)
+    return possible and len(pairs) >= (3 if rising else 10) * (1 if singles >= 2 else 2)

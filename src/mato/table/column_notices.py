@@ -1,14 +1,14 @@
 """Say aloud each guess about a column that could be wrong, with the option that overrules it."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
-import polars as pl
 
 from mato.core.arrays import Floats
 from mato.core.notices import Notice
-from mato.table.cells import SAMPLE_ROWS, spread
-from mato.table.guessing import currencies, filled_sample
+from mato.table.cells import SAMPLE_ROWS
+from mato.table.guessing import currencies
 from mato.table.identifiers import DATE_NAME
 from mato.table.numbers import SUFFIXED, number_value
 from mato.table.schema import Column, Levels, Values
@@ -18,7 +18,7 @@ _SERIALS = (7_306, 55_153)  # Excel's numbers for the years 1920 to 2050
 
 
 def guess_notices(
-    cells: pl.Series, column: Column, values: Values, given: bool
+    column: Column, sample: Counter[str], values: Values, given: bool
 ) -> Iterator[Notice]:
     name = column.name
     if isinstance(values, Levels) and column.kept_apart:
@@ -46,7 +46,8 @@ def guess_notices(
     if column.kind == "number" and isinstance(values, np.ndarray) and not column.time_unit:
         if not given and not column.unit and DATE_NAME.search(name_words(name)):
             yield from _serials(name, values[:: len(values) // SAMPLE_ROWS + 1])
-        yield from _signs(cells, column)
+        if sample and not column.unit:
+            yield from _signs(column, sample)
 
 
 def _serials(name: str, sample: Floats) -> Iterator[Notice]:
@@ -63,15 +64,9 @@ def _serials(name: str, sample: Floats) -> Iterator[Notice]:
         )
 
 
-def _signs(cells: pl.Series, column: Column) -> Iterator[Notice]:
+def _signs(column: Column, written: Counter[str]) -> Iterator[Notice]:
     """Of the currencies and suffixes that a number column's cells wear."""
-    if column.unit or cells.dtype != pl.String:
-        return
-    sample = spread(cells)
-    name, dressed = column.name, sample.filter(sample.cast(pl.Float64, strict=False).is_null())
-    if not len(dressed):
-        return
-    written = filled_sample(dressed)
+    name = column.name
     if len(mixed := currencies(written)) > 1:
         yield Notice(
             f"{name!r} mixes currencies ({quote(mixed)}), which are not converted.",

@@ -38,7 +38,7 @@ def settle(
             samples[column.name] = spread(cells)
         elif column.kind == "date":
             settled[column.name], orders[column.name] = _with_dots(table, column, cells, frozen)
-            said += _dots_notices(settled[column.name], orders[column.name])
+            said += _dots_notices(table, settled[column.name], orders[column.name])
     marks = dict(zip(samples, survey_marks(list(samples.values())), strict=True))
     evidence = list(marks.values())
     if not frozen and any(_is_in_doubt(table, own) for own in evidence):
@@ -168,8 +168,9 @@ def _with_dots(
     return column, survey_orders(cells, dots_follow_order=True)
 
 
-def _dots_notices(column: Column, orders: Orders) -> list[Notice]:
-    if column.dots_follow_order or not orders.dotted or ["dmy"] in orders.dotted.values():
+def _dots_notices(table: Table, column: Column, orders: Orders) -> list[Notice]:
+    is_settled = table.options.date_order or column.dots_follow_order
+    if is_settled or not orders.dotted or ["dmy"] in orders.dotted.values():
         return []
     name, cell = column.name, max(orders.dotted)
     notice = Notice(

@@ -35,7 +35,8 @@ _TIME = re.compile(
     r"(?:[ t]|, |(?<=[日)]))(?P<early>午前|午後)? ?(?P<h>[0-9]{1,2})"
     r"(?:時|[:時](?P<m>[0-9]{1,2})分?(?::?(?P<s>[0-9]{1,2}(?:\.[0-9]+)?)秒?)?)"
     r" ?(?P<late>[ap]\.?m\.?|午前|午後)? ?"
-    r"(?P<zone>z|ut[c]?|[a-z]{2,3}t|(?:utc|gmt)? ?[-+−][0-9]{1,2}(?::?[0-9]{2})?)?$"
+    r"(?P<zone>z|ut[c]?|[a-z]{2,3}t|(?:utc|gmt)? ?[-+−][0-9]{1,2}(?::?[0-9]{2})?)?"
+    r"(?: [a-z]{2,3}t| \([a-z ]+ time\)| \(日本標準時\))?$"
 )
 _WEEKDAY = re.compile(
     r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? "
@@ -81,7 +82,7 @@ def read_date(text: str, local: bool = True) -> dict[DateOrder, float]:
     ({'dmy': 18730.0}, 18730.0)
     """
     text = fold(text)
-    if not 6 <= len(text) <= 60:
+    if not 6 <= len(text) <= 80:
         return {}
     seconds: float | None = 0.0
     if time := _TIME.search(text):

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from statistics import median
+from typing import NamedTuple, cast
 
 import numpy as np
 import polars as pl
@@ -12,11 +13,12 @@ from mato.table import choices, identifiers
 from mato.table.cells import SAMPLE_ROWS, as_strings, spread, tally
 from mato.table.dates import read_date, with_slashes
 from mato.table.levels import is_frequent, keys_kept_apart
-from mato.table.numbers import CURRENCIES, SUFFIXED, is_measure, read_number
+from mato.table.numbers import CURRENCIES, SUFFIXED, is_measure, read_number, with_exponent
 from mato.table.schema import Column, Kind, TimeUnit
 from mato.table.spelling import BLANKS, LABELS_OR_BLANKS, NO_VALUE, level_key, tidy
 from mato.table.times import IN_WORKBOOK, read_time, unit_for
 
+CHOICES = "choices"  # for --kind: a category whose cells are sets
 _PLAIN = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 _VERSION = re.compile(r"[0-9]{1,2}(\.([12]?[0-9]|30))?")
 _UNSPACED_SCRIPT = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]")
@@ -25,40 +27,45 @@ _SCALE_POINTS = 12  # a column with no more values than this may be a scale, suc
 _USUAL_SUFFIXES = "kKMB"  # a small m may be metres or minutes, so it needs evidence
 
 
-def guess(
-    cells: pl.Series, given: Kind | None, missing: tuple[str, ...], as_sets: bool = False
-) -> tuple[Column, str]:
-    """The column, and the reason for its kind. Constants are found later, from parsed values."""
+class Guess(NamedTuple):
+    column: Column
+    reason: str
+    sample: Counter[str]  # empty for bare numbers, which need none
+
+
+def guess(cells: pl.Series, given: str | None, missing: tuple[str, ...]) -> Guess:
+    """`given` is the user's word for --kind. Constants are found later, from parsed values."""
     column = Column(cells.name, "number", missing, local_time=True)
     if given in (None, "number") and not missing and _plainly_numbers(cells):
-        return replace(column, suffixes=_USUAL_SUFFIXES), "as given" if given else "numbers"
-    sample = filled_sample(cells, missing)
-    if as_sets:
-        separator = choices.commonest_separator(sample)
-        return replace(column, kind="category", separator=separator), "as given"
+        column = replace(column, suffixes=_USUAL_SUFFIXES)
+        return Guess(column, "as given" if given else "numbers", Counter())
+    written = tally(cells)
+    sample = _filled_sample(cells, written, missing)
     valued = Counter({text: n for text, n in sample.items() if text.lower() not in NO_VALUE})
+    # Tidying turns line breaks into spaces, and they may be what parts the choices.
+    lists = written if any("\n" in text for text in written) else valued
     if given is None and _are_dates(cells, valued):
-        return replace(column, kind="date"), "dates"
-    if given is None and (separator := choices.find_separator(valued)):
-        reason = f"sets of choices, separated by {separator!r}"
-        return replace(column, kind="category", separator=separator), reason
+        return Guess(replace(column, kind="date"), "dates", sample)
+    if given in (None, CHOICES) and (separator := choices.find_separator(lists, bool(given))):
+        column = replace(column, kind="category", separator=separator)
+        return Guess(column, f"sets of choices, separated by {separator!r}", sample)
     if given in (None, "number") and (unit := _time_unit(cells, valued)):
-        return replace(column, time_unit=unit), f"times or durations, in {unit}"
+        return Guess(replace(column, time_unit=unit), f"times or durations, in {unit}", sample)
     suffixes = _suffixes(valued)
-    bare = _without_suffixes(valued, suffixes)
-    kind, reason = (given, "as given") if given else _kind(cells, sample, bare)
+    bare = _with_exponents(valued, suffixes)
+    kind, reason = (cast(Kind, given), "as given") if given else _kind(cells, sample, bare)
     if kind == "number":
         # A mix of currencies holds later files to none.
-        written = "" if len(currencies(bare)) > 1 else main_unit(bare)
-        return replace(column, unit=written, suffixes=suffixes * (not is_measure(written))), reason
-    if kind in ("category", "id"):
+        sign = "" if len(currencies(bare)) > 1 else main_unit(bare)
+        column = replace(column, unit=sign, suffixes=suffixes * (not is_measure(sign)))
+    elif kind in ("category", "id"):
         column = replace(
             column,
-            na_is_level=_na_is_level(cells, sample),
+            na_is_level=_na_is_level(cells.name, sample, "Na" in written),
             exact=_zeros_matter(sample),
             kept_apart=keys_kept_apart(sample) if kind == "category" else (),
         )
-    return replace(column, kind=kind), reason
+    return Guess(replace(column, kind=kind), reason, sample)
 
 
 def _plainly_numbers(cells: pl.Series) -> bool:
@@ -71,16 +78,20 @@ def _plainly_numbers(cells: pl.Series) -> bool:
         return False
     is_text = sample.dtype == pl.String
     if (numbers != np.floor(numbers)).any():
-        return not (is_text and (numbers % 1 < 0.95).all() and _are_versions(tally(sample)))
+        return not (
+            is_text and numbers.min() >= 0 and numbers.max() < 100 and _are_versions(tally(sample))
+        )
     if numbers.max() >= 1e7 or len(np.unique(numbers)) >= identifiers.NEARLY_ALL * len(numbers):
         return False
     return not (is_text and any(map(identifiers.LEADING_ZERO.match, set(sample.to_list()))))
 
 
-def filled_sample(cells: pl.Series, missing: tuple[str, ...] = ()) -> Counter[str]:
+def _filled_sample(
+    cells: pl.Series, written: Counter[str], missing: tuple[str, ...]
+) -> Counter[str]:
     """A sample's tidied spellings and their counts, blanks aside."""
     own = {level_key(spelling) for spelling in missing}
-    sample = _filled(tally(cells), own)
+    sample = _filled(written, own)
     if sample.total() < 20 and len(cells) > SAMPLE_ROWS:  # nearly all blank: seek out the rest
         counts = as_strings(cells).drop_nulls().alias("cell").value_counts()
         sample = _filled(Counter(dict(counts.sort("cell").head(SAMPLE_ROWS).iter_rows())), own)
@@ -207,12 +218,10 @@ def _suffixes(valued: Counter[str]) -> str:
     return "kKmMbB" if max(bare) > 100 * median(sizes) else ""
 
 
-def _without_suffixes(valued: Counter[str], suffixes: str) -> Counter[str]:
+def _with_exponents(valued: Counter[str], suffixes: str) -> Counter[str]:
     bare: Counter[str] = Counter()
     for text, count in valued.items():
-        found = SUFFIXED.fullmatch(text)
-        # As 12e0 it is still a number, but no longer one that could be a code.
-        bare[f"{found[1]}e0" if found and found[2] in suffixes else text] += count
+        bare[with_exponent(text, suffixes) if len(text) < 30 else text] += count
     return bare
 
 
@@ -261,11 +270,11 @@ def _zeros_matter(sample: Counter[str]) -> bool:
     return len({code.lstrip("0") for code in codes}) < len(codes)
 
 
-def _na_is_level(cells: pl.Series, sample: Counter[str]) -> bool:
+def _na_is_level(name: str, sample: Counter[str], is_sodium: bool) -> bool:
     """Whether NA would be one more code here, as among APAC and EUR, or Na among K and Ca."""
-    if re.search("region|continent|country|地域", cells.name.lower()):
+    if re.search("region|continent|country|地域", name.lower()):
         return True
-    form = "[A-Z][a-z]?" if "Na" in tally(cells) else "[A-Z]{2,5}"
+    form = "[A-Z][a-z]?" if is_sodium else "[A-Z]{2,5}"
     codes = [text.upper() for text in sample if re.fullmatch(form, text)]
     answers = {"YES", "NO", "TRUE", "FALSE", "MALE", "OK", "NG", "HIGH", "LOW"}
     return len(codes) >= max(1, 0.6 * len(sample)) and answers.isdisjoint(codes)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
-from typing import Any, cast, get_args
+from typing import Any, get_args
 
 import numpy as np
 import polars as pl
@@ -14,7 +14,7 @@ from mato.core.notices import Notice
 from mato.table.cells import SAMPLE_ROWS
 from mato.table.column_notices import guess_notices
 from mato.table.conventions import settle
-from mato.table.guessing import guess
+from mato.table.guessing import CHOICES, Guess, guess
 from mato.table.levels import as_levels
 from mato.table.schema import Column, Kind, Levels, Typed, Values
 from mato.table.stand_ins import stand_in_notices
@@ -23,7 +23,6 @@ from mato.table.units import on_one_scale
 from mato.table.values import each, parse_settled
 
 _NOTHING: Mapping[str, Any] = MappingProxyType({})
-_CHOICES = "choices"  # for --kind: a category whose cells are sets
 
 
 def infer(
@@ -44,14 +43,12 @@ def infer(
             blanks[name] = (*blanks.get(name, ()), *map(str, listed))
     names = table.cells.columns if only is None else list(dict.fromkeys(map(table.find, only)))
 
-    def decide(name: str) -> tuple[Column, str]:
-        as_sets = given.get(name) == _CHOICES
-        kind = cast(Kind | None, "category" if as_sets else given.get(name))
-        return guess(table.cells.get_column(name), kind, blanks.get(name, ()), as_sets)
+    def decide(name: str) -> Guess:
+        return guess(table.cells.get_column(name), given.get(name), blanks.get(name, ()))
 
-    decided, said = each(table, decide, names), list[Notice]()
-    columns = settle(table, [column for column, _ in decided], frozen=False, notices=said)
-    reasons = {column.name: reason for column, reason in decided}
+    guesses, said = each(table, decide, names), list[Notice]()
+    columns = settle(table, [column for column, _, _ in guesses], frozen=False, notices=said)
+    reasons = {column.name: reason for column, reason, _ in guesses}
     values, notices = parse_settled(table, columns)
     notices += said
     for position, column in enumerate(columns):
@@ -62,7 +59,7 @@ def infer(
             columns[position], reasons[column.name] = replace(column, kind="constant"), reason
             values[column.name] = _as_constant(table, column, parsed)
             continue
-        notices += guess_notices(cells, column, parsed, column.name in given)
+        notices += guess_notices(column, guesses[position].sample, parsed, column.name in given)
         if isinstance(parsed, np.ndarray):
             notices += stand_in_notices(cells, column, parsed)
             if column.kind == "number":
@@ -73,7 +70,7 @@ def infer(
 
 
 def _checked(kind: str) -> str:
-    known = (*get_args(Kind), _CHOICES)
+    known = (*get_args(Kind), CHOICES)
     if kind not in known:
         raise MatoError(
             f"{kind!r} is not a kind of column.{near_match(str(kind), known)} "

@@ -12,7 +12,8 @@ from mato.table.schema import Column, Levels
 from mato.table.spelling import BLANKS, LABELS_OR_BLANKS, NO_VALUE, fold, level_key
 from mato.table.table import Table
 
-_ANSWERS = frozenset({"y", "n", "t", "f", "m", "w", "o", "x", "no", "ok", "ng", "on", "ja", "si"})
+# Answers, sexes and sizes, which mean the same in either case.
+_ANSWERS = frozenset({*"yntfmwoxslh", "no", "ok", "ng", "on", "ja", "si", "xs", "xl"})
 _SHORT_CODE = re.compile(r"[^a-z]*[a-z][^a-z]*[a-z]?[^a-z]*")
 _ALLELES = re.compile(r"(?:([a-z])[/|]?\1+ ?)+")
 
@@ -33,6 +34,8 @@ def keys_kept_apart(sample: Counter[str]) -> tuple[str, ...]:
         spellings.setdefault(level_key(text), Counter())[level_key(text, exact=True)] += count
     decimals, cased = [], []
     for key, counts in spellings.items():
+        if len(counts) == 1:
+            continue
         usual = [text for text, n in counts.items() if is_frequent(n, 3 * counts.total())]
         if sum(bool(re.fullmatch(r"[0-9]+\.[0-9]+", text)) for text in usual) > 1:
             decimals.append(key)

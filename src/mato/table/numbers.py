@@ -32,6 +32,12 @@ _POWERS = {"千": 3, "万": 4, "百万": 6, "千万": 7, "億": 8, "兆": 12}
 _MONEY_POWERS = {"k": 3, "m": 6, "mm": 6, "b": 9, "bn": 9}  # only after a currency: $5m, not 5m
 _MONEY = "|".join(map(re.escape, _CURRENCIES))
 SUFFIXED = re.compile(r"([-+]?[0-9][0-9.,]*) ?([kKmMbB])(?:(?<![kK])[nN])?")  # 300k, 1.2M, 2bn
+_MAY_BE_SHORT = re.compile("[A-Za-zＡ-ｚ兆億万]")
+_POWER_WORDS = {"thousand": 3, "million": 6, "billion": 9, "trillion": 12}
+_POWER_WORD = re.compile(rf"(?<=[0-9]) ?({'|'.join(_POWER_WORDS)})", re.IGNORECASE)
+_COMPOUND = re.compile(
+    r"([0-9,]{1,5}[兆億万](?:[0-9,]{1,5}(?:千万|百万|[億万千])?){1,3})([^0-9.]?)"
+)
 _SIGN = "[-+−–‐▲△]"
 _NUMBER = re.compile(
     rf"(?P<sign>{_SIGN})? ?(?P<money>{_MONEY})? ?(?P<late_sign>{_SIGN})?"
@@ -103,10 +109,26 @@ def is_measure(unit: str) -> bool:
     return unit not in CURRENCIES and unit not in ("", "%")
 
 
+def with_exponent(text: str, suffixes: str) -> str:
+    """A large number that is written in short, in a form that `read_number` reads.
+
+    >>> [with_exponent(text, "M") for text in ("1.2M", "1.2m", "$3 billion", "1億2000万円")]
+    ['1.2e6', '1.2m', '$3e9', '120000000e0円']
+    """
+    if not (suffixes and _MAY_BE_SHORT.search(text)):
+        return text
+    text = tidy(text)
+    if (found := SUFFIXED.fullmatch(text)) and found[2] in suffixes:
+        return f"{found[1]}e{_MONEY_POWERS[found[2].lower()]}"
+    if found := _COMPOUND.fullmatch(text):
+        parts = re.findall("([0-9]+)(千万|百万|[兆億万千]|)", found[1].replace(",", ""))
+        return f"{sum(int(n) * 10 ** _POWERS.get(power, 0) for n, power in parts)}e0{found[2]}"
+    return _POWER_WORD.sub(lambda word: f"e{_POWER_WORDS[word[1].lower()]}", text)
+
+
 def number_value(text: str, mark: str, unit: str, suffixes: str = "") -> float:
     """NaN unless the cell is a number. Grams are no number in a column of kilograms."""
-    if suffixes and (found := SUFFIXED.fullmatch(tidy(text))) and found[2] in suffixes:
-        text = f"{found[1]}e{_MONEY_POWERS[found[2].lower()]}"
+    text = with_exponent(text, suffixes)
     number = read_number(text)
     if number is None:
         return _WORDS.get(fold(text), math.nan)

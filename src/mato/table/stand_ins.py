@@ -14,6 +14,7 @@ from mato.table.spelling import option_text, tidy
 
 _SAMPLE_ROWS = 20_000
 _OUTERMOST = 3  # values at each end are tried, since 97, 98 and 99 may all be stand-ins
+_YEAR = 365  # days: a date that is nearer than this to the rest is a real one
 _CUSTOMARY = re.compile(r"-1|-9|-?9+[789]")  # these need less evidence
 
 
@@ -38,8 +39,9 @@ def _far_values(values: Floats, counts: Array, are_dates: bool) -> list[float]:
             continue
         value, rest = values[outer - 1], values[outer:]
         # Without the rest's own ends, since the other end may be a stand-in too.
-        low, high = np.quantile(rest / 2, [0.1, 0.9], method="nearest")
-        span, gap = (high - low) / 0.8, abs(rest[0] - value) / 2
+        end = round(0.1 * (len(rest) - 1))
+        span = abs(float(rest[end]) - float(rest[-1 - end])) / 0.8
+        gap = abs(float(rest[0]) - float(value))
         spike = counts[outer - 1] >= 3 * counts[outer:].mean()
         below_zero = not are_dates and outer == 1 and value < 0 <= rest.min()
         if not are_dates and _CUSTOMARY.fullmatch(f"{value:.15g}"):
@@ -47,7 +49,7 @@ def _far_values(values: Floats, counts: Array, are_dates: bool) -> list[float]:
         else:
             far = gap > 3 * span or (spike and (below_zero or gap > span / 2))
             # Several far numbers with no customary look are a group of their own, such as codes.
-            far = far and len(rest) >= 8 and (gap > 365 if are_dates else outer == 1 or value < 0)
+            far = far and len(rest) >= 8 and (gap > _YEAR if are_dates else outer == 1 or value < 0)
         if far:
             return list(values[:outer][frequent[:outer]].tolist())
     return []

@@ -40,8 +40,9 @@ _PART = re.compile(
 _CLOCK = re.compile(
     r"(?P<early>午前|午後|am|pm)? ?(?P<h>[0-9]{1,5})"
     r"(?::(?P<m>[0-5][0-9])(?::(?P<s>[0-5][0-9]))?(?P<fraction>[.,][0-9]+)?"
-    r"|(?P<mark>時|h)(?:(?P<jm>[0-5]?[0-9])分?(?:(?P<js>[0-5]?[0-9])秒)?|(?P<half>半))?)?"
+    r"|(?P<mark>時|h)(?: ?(?P<jm>[0-5]?[0-9])分?(?:(?P<js>[0-5]?[0-9])秒)?|(?P<half>半))?)?"
     r" ?(?P<late>午前|午後|[ap]\.?m\.?)?"
+    r"(?:z| ?\+[0-9]{2}:[0-9]{2}| utc| jst)?"  # a zone changes no hour
 )
 # A workbook stores a time as a moment counted from its day zero, so 30:25 falls on 1 January 1900.
 IN_WORKBOOK = re.compile(r"(1899-12-3[01]|1900-[01][0-9]-[0-3][0-9])(?:[ tT]([0-9:.]+))?")
