@@ -23,6 +23,9 @@ CELLS = {
     "県": ["東京都", "奈良県", "東京都", "大阪府"],
     "band": ["20代", "30代", "40代", "40代"],
     "size": ["2", "10", "2", "9"],
+    "start": ["6:25", "9:00", "8:01 PM", "10:15"],
+    "stay": ["20m", "1h 29m", "45m", "10h"],
+    "likes": ["golf;tea", "tea", "tea;golf", "art"],
     "ok": ["Yes", "no", "", "YES"],
 }
 KINDS = {"id": "id", "joined": "date", "seen": "date", "age": "number", "年収(万円)": "number"}
@@ -30,6 +33,9 @@ KNOWN = [
     *(Column(name, kind) for name, kind in KINDS.items()),
     *(Column(name, "category") for name in ("plan", "県", "band", "size", "ok")),
     Column("fee", "number", unit="¥", grouped=True),
+    Column("start", "id"),
+    Column("stay", "number", time_unit="minutes"),
+    Column("likes", "category", separator=";"),
     Column("share", "number", shares=True),
     Column("rate", "number", unit="%", largest=50),
 ]
@@ -100,6 +106,12 @@ MEANT = {
     "id = 0012": "0",
     "id <> '12'": "023",
     "id > 100": "23",
+    "start >= 9:00": "123",
+    "stay > 45min": "13",
+    "stay = '89 minutes'": "1",
+    "fee > 0.01M": "2",
+    "likes = 'golf;tea'": "02",
+    "likes NOT LIKE '%golf%'": "13",
     "ok": "03",
     "ok = false": "1",
     "ok IS NOT TRUE": "12",
@@ -150,6 +162,8 @@ def test_the_rows_meant_whole_or_in_batches(condition):
         ("plan NOT LIKE 'prem*'", "takes %"),
         ("band >= 30", "no numbers"),
         ("id <> 345", "Did you mean '0345'"),
+        ("stay > 45", "holds times"),
+        ("likes <> 'golf'", "several choices"),
         ("", "missing"),
     ],
 )

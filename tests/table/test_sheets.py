@@ -1,7 +1,10 @@
 """What comes out of a workbook is what the user saw in it."""
 
 import io
+import re
 from datetime import datetime, time, timedelta
+from pathlib import Path
+from zipfile import ZipFile
 
 import openpyxl
 import pandas as pd
@@ -177,3 +180,27 @@ def test_too_many_rows_for_a_workbook_are_refused_before_scoring(tmp_path, model
     for command in (model.predict, model.rank):
         with pytest.raises(MatoError, match="more than the 2 rows"):
             command(frame, output=tmp_path / "out.xlsx")
+
+
+def test_the_details_of_an_xls_file():
+    table = read(Path(__file__).with_name("formats.xls"))  # synthetic
+    assert beside(table)[0].rows()[1:] == [("north", "00002", "7:25"), ("south", "00003", "8:25")]
+    assert [notice.code for notice in table.notices] == ["hidden_rows"]
+
+
+def test_a_chart_sheet_and_a_namespace_prefix(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        chart = book.add_chart({"type": "line"})
+        chart.add_series({"values": "=data!A2:A3"})
+        book.add_chartsheet().set_chart(chart)
+        sheet = book.add_worksheet("data")
+        for number, row in enumerate([["a", "b"], [1, 2], [3, 4]]):
+            sheet.write_row(number, 0, row, book.add_format({"num_format": "000"}))
+    with ZipFile(tmp_path / "a.xlsx") as plain, ZipFile(tmp_path / "b.xlsx", "w") as prefixed:
+        for name in plain.namelist():
+            xml = plain.read(name)
+            if name.startswith("xl/worksheets/"):
+                xml = re.sub(rb"<(/?)(?=\w)", rb"<\1x:", xml).replace(b"xmlns=", b"xmlns:x=")
+            prefixed.writestr(name, xml)
+    for name in ("a.xlsx", "b.xlsx"):
+        assert read(tmp_path / name).cells.rows() == [("001", "002"), ("003", "004")]

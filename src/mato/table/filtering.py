@@ -16,7 +16,7 @@ import polars as pl
 from mato.core.arrays import Flags
 from mato.core.errors import MatoError
 from mato.core.notices import Notice
-from mato.table.comparing import OPERATORS, Comparisons, Literal, Operand
+from mato.table.comparing import OPERATORS, Comparisons
 from mato.table.condition_tokens import (
     Token,
     is_bracketed,
@@ -28,6 +28,7 @@ from mato.table.condition_tokens import (
 )
 from mato.table.dates import read_date
 from mato.table.kinds import infer
+from mato.table.operands import Literal, Operand
 from mato.table.schema import Column
 from mato.table.table import Table
 

@@ -26,6 +26,7 @@ BUILT_IN |= {
 BUILT_IN |= dict.fromkeys((27, 36, 50, 57), "[$-411]ge.m.d") | {31: 'yyyy"年"m"月"d"日"'}
 BUILT_IN |= dict.fromkeys((28, 29, 51, 54, 58), '[$-411]ggge"年"m"月"d"日"')
 BUILT_IN |= dict.fromkeys((34, 52, 55), 'yyyy"年"m"月"')
+NO_FORMAT = ("", "general", "g/標準", "@")
 
 _PART = re.compile(
     r'(?i)"[^"]*"|[\\_*].|\[[^]]*]|am/pm|general|g/標準|e[-+]|y+|m+|d+|h+|s+(?:\.0+)?|g+|e+|a{3,}|.'

@@ -20,7 +20,8 @@ from mato.table.layout import assemble, locate
 from mato.table.limits import MAX_WORKBOOK_BYTES
 from mato.table.numbers import DOUBTFUL_POINT
 from mato.table.options import ReadOptions
-from mato.table.sheet_xml import SheetDetails, sheet_details
+from mato.table.sheet_details import SheetDetails, xls_details
+from mato.table.sheet_xml import xlsx_details
 from mato.table.spelling import counted, fold, quote
 from mato.table.table import Table
 
@@ -36,7 +37,7 @@ _DAMAGE = (
 
 class _Workbook:
     def __init__(self, content: bytes, name: str) -> None:
-        self.name = name
+        self.content, self.name = content, name
         self.archive = zipfile.ZipFile(io.BytesIO(content)) if content.startswith(b"PK") else None
         size = sum(member.file_size for member in self.archive.infolist()) if self.archive else 0
         if size > MAX_WORKBOOK_BYTES:
@@ -52,8 +53,12 @@ class _Workbook:
         """The reader sets aside memory for the whole rectangle of cells, and aborts the process if
         it cannot, so the sheet is looked at first."""
         if sheet not in self.details:
-            details = sheet_details(self.archive, sheet) if self.archive else None
-            if details and (stray := details.stray_cell()):
+            details = (
+                xlsx_details(self.archive, sheet)
+                if self.archive
+                else xls_details(self.content, sheet)
+            )
+            if self.archive and details and (stray := details.stray_cell()):
                 raise MatoError(
                     f"{self.name}: the sheet {sheet!r} has a cell at {stray}, far from the others, "
                     "which makes it too large to read. Delete that cell, save the sheet as CSV, "

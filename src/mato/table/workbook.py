@@ -17,7 +17,7 @@ from mato.core.arrays import Floats
 from mato.core.errors import MatoError
 from mato.table.cells import spread, tally
 from mato.table.conventions import settle
-from mato.table.dates import EXCEL_EPOCH, to_dates
+from mato.table.dates import EXCEL_EPOCH
 from mato.table.display import ZONED, as_text, formatted_cells
 from mato.table.guessing import main_unit
 from mato.table.limits import SHEET_CELL_CHARACTERS, SHEET_COLUMNS, SHEET_ROWS
@@ -29,6 +29,7 @@ from mato.table.values import to_floats
 
 _WIDEST = 60
 _CODE_FORMAT = r"^[^#.:]*0[^#.,:]*0[^#.,:%]*$"  # 00000, 000-0000 or "C"000
+_ANY_DATE = Column("", "date")
 _FIRST_SERIAL = 61  # Excel's calendar is wrong before March 1900
 
 
@@ -115,10 +116,11 @@ def _prepare(cells: pl.Series, column: Column | None, own_numbers: bool) -> _She
     kind = column.kind if column else None
     shown = spread(text).to_list()
     numbers, number_format = np.full(len(cells), np.nan), "@"
-    if cells.dtype in (pl.Time, pl.Duration) or text.str.contains(ZONED).any():
-        pass  # a sheet has no zones, and must not show another hour than the user's
+    is_time = cells.dtype in (pl.Time, pl.Duration) or (column and column.time_unit)
+    if is_time or (kind in ("date", None) and text.str.contains(ZONED).any()):
+        pass  # as typed: a sheet has no zones, and must not show another hour than the user's
     elif cells.dtype in (pl.Date, pl.Datetime) or kind == "date":
-        numbers = to_dates(cells, column.date_order if column else None) - EXCEL_EPOCH
+        numbers = to_floats(cells, column if column and kind == "date" else _ANY_DATE) - EXCEL_EPOCH
         numbers[numbers < _FIRST_SERIAL] = np.nan
         number_format = "yyyy-mm-dd hh:mm:ss" if (numbers % 1 > 0).any() else "yyyy-mm-dd"
         shown = [number_format]
@@ -142,7 +144,9 @@ def _as_numbers(
     keep_text = text.str.contains(r"^\s*(-?[0-9]{16,}|0[0-9]+|\+[0-9]{7,})\s*$")
     unit = ""
     if not cells.dtype.is_numeric():
-        unit = main_unit(tally(text))
+        if column.suffixes:  # the M of 1.2M is no unit
+            keep_text |= text.str.contains(r"(?i)\d ?(k|m|b|mn|bn)\s*$")
+        unit = main_unit(tally(text.filter(~keep_text)))
         dressed = text.filter(text.str.contains(r"[^-0-9.,\s]")).unique()
         # What is no plain number, such as a time of day or 1h 29m, stays as typed.
         others = [c for c in dressed if not (n := read_number(c)) or n.unit not in ("", unit)]
