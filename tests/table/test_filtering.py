@@ -112,6 +112,8 @@ MEANT = {
     "fee > 0.01M": "2",
     "likes = 'golf;tea'": "02",
     "likes NOT LIKE '%golf%'": "13",
+    "fee < 12000/12": "0",
+    "CASE plan WHEN 'premium' THEN 1 ELSE 0 END = 1": "0",
     "ok": "03",
     "ok = false": "1",
     "ok IS NOT TRUE": "12",
@@ -187,3 +189,8 @@ def test_a_frames_own_types():
     }
     for condition in ("x = 0.1", f"n = {2**60}", "on", "at = 2024-04-01"):
         assert picked(condition, cells, []) == "0"
+
+
+def test_a_date_written_otherwise_than_in_a_column_of_one_date_is_not_missed():
+    with pytest.raises(MatoError, match="Did you mean '2024/4/1'"):
+        picked("day <> 2024-04-01", {"day": ["2024/4/1"] * 2}, [Column("day", "category")])

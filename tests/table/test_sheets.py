@@ -149,7 +149,10 @@ def test_hidden_rows_are_announced(tmp_path):
 
 @pytest.mark.parametrize("placeholder", [None, 0])
 def test_formulas_that_were_never_calculated(tmp_path, placeholder):
-    path, rows = tmp_path / "in.xlsx", [["a", "twice"], [1, "=A2*2"], [2, "=A3*2"]]
+    path, rows = (
+        tmp_path / "in.xlsx",
+        [["a", None, "twice"], [1, None, "=A2*2"], [2, None, "=A3*2"]],
+    )
     if placeholder is None:
         saved(path, rows)
     else:

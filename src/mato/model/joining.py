@@ -23,13 +23,13 @@ _LONG_NUMBER = "^[0-9]{7,}$"  # a postcode or a phone number; 1-23 and 12-3 may 
 
 
 @dataclass
-class Strays:
+class RowCount:
     """How many rows had some fault, and a few of their identifiers."""
 
     count: int = 0
     examples: list[str] = field(default_factory=list)
 
-    def add(self, ids: pl.Series, rows: Flags) -> "Strays":
+    def add(self, ids: pl.Series, rows: Flags) -> "RowCount":
         self.count += int(rows.sum())
         more = ids.filter(rows).head(50).fill_null("").to_list()
         self.examples = list(dict.fromkeys(self.examples + more))[:4]
@@ -58,9 +58,11 @@ def identifiers(table: Table, on: str) -> pl.Series:
 
 
 def _loosely(ids: pl.Series) -> pl.Series:
-    """A spreadsheet turns 0012 into 12, pandas 12 into 12.0, and people hyphenate as they like."""
-    cell = pl.first().str.to_lowercase().str.replace(r"^([0-9]+)\.0+$", "$1")
-    digits = cell.str.replace_all(r"[+(), \p{Pd}−ー]", "")
+    """A spreadsheet turns 0012 into 12, pandas 12 into 12.0, and hyphens come and go."""
+    cell = (
+        pl.first().str.to_lowercase().str.replace_all(" ", "").str.replace(r"^([0-9]+)\.0+$", "$1")
+    )
+    digits = cell.str.replace_all(r"[+(),\p{Pd}−ー]", "")
     cell = pl.when(digits.str.contains(_LONG_NUMBER)).then(digits).otherwise(cell)
     return ids.to_frame().select(cell.str.replace(r"^0+([0-9]+)$", "$1")).to_series()
 
@@ -126,11 +128,11 @@ class Index:
 
     def notices(self) -> list[Notice]:
         name, on = self.table.name, self.on
-        strangers = Strays().add(self.ids, ~self.met[self.own])
-        repeats = Strays().add(self.ids, ~_is_first(self.own) & (self.own >= 0))
+        unmatched = RowCount().add(self.ids, ~self.met[self.own])
+        repeats = RowCount().add(self.ids, ~_is_first(self.own) & (self.own >= 0))
         return [
             *self.table.notices,
-            *strangers.notice(
+            *unmatched.notice(
                 f"of {name} matched no {on!r} here",
                 f"{name} に、一致する「{on}」のない行があります",
                 "unmatched_id",

@@ -12,7 +12,7 @@ from mato.core.errors import MatoError
 from mato.core.notices import Language, Notice
 from mato.model.fitted import Fitted
 from mato.model.head import Head
-from mato.model.joining import Index, Strays, identifiers
+from mato.model.joining import Index, RowCount, identifiers
 from mato.model.listing import Listing, beside
 from mato.model.options import RankOptions
 from mato.model.scoring import Scoring
@@ -98,7 +98,7 @@ class _Eligibility:
         where, exclude = options.where, options.exclude
         self.where = None if where is None else RowFilter(where, fitted.known_columns)
         self.excluded = None if exclude is None else Index(exclude, options.on, "--exclude")
-        self.removed, self.repeats, self.nameless = Strays(), Strays(), 0
+        self.removed, self.repeats, self.nameless = RowCount(), RowCount(), 0
 
     def eligible(self, table: Table) -> Flags:
         eligible = np.ones(len(table), bool) if self.where is None else self.where(table)

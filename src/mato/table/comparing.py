@@ -68,7 +68,9 @@ class Comparisons:
         if not literal.text.strip():
             is_typed = subject.column.kind in ("number", "date")
             return (subject.values if is_typed else subject.levels).is_null()
+        place = (subject.name, literal)
         if level_key(literal.text) in TRUTHS and subject.truths is not None:
+            self.found[place] = self.found.get(place, False) or bool(subject.truths.count())
             return subject.truths == TRUTHS[level_key(literal.text)]
         key, spellings = subject.key(literal.text), subject.spellings[0]
         if (mark := subject.column.separator) and mark not in literal.text:
@@ -81,7 +83,6 @@ class Comparisons:
             same = subject.levels == key
         else:  # a way to write a blank, such as 'N/A'
             same = subject.by_row([subject.key(cell) == key for cell in spellings], pl.Boolean)
-        place = (subject.name, literal)
         self.found[place] = self.found.get(place, False) or same.any()
         if not self.found[place]:
             levels = self.levels.setdefault(subject.name, {})
@@ -97,7 +98,7 @@ class Comparisons:
         for (name, literal), found in self.found.items():
             if found:
                 continue
-            levels, text = self.levels[name], literal.text
+            levels, text = self.levels.get(name, {}), literal.text
             meant = {level_key(each.text) for (_, each), met in self.found.items() if met}
             if near := [levels[key] for key in _near(literal, [*filter(None, levels)], meant)]:
                 raise MatoError(
@@ -139,6 +140,10 @@ def _near(literal: Literal, levels: list[str], meant: set[str]) -> list[str]:
     key = level_key(literal.text)
     if key in levels:  # but for letter case or leading zeros
         return [key]
+    if value := read_date(key) or read_number(key):  # the same, but written otherwise
+        reader = read_date if isinstance(value, dict) else read_number
+        if same := [each for each in levels if reader(each) == value]:
+            return same
     if not literal.quoted and not any(map(read_number, levels)):
         return levels
     digits = re.findall("[0-9]+", key)  # A2 is no slip for A3
@@ -213,8 +218,8 @@ def _number(subject: Operand, literal: Literal) -> float:
     if number is None:
         raise MatoError(f"{subject.name!r} holds numbers, but {literal.text!r} is not one.")
     value, unit = number.value("."), number.unit
-    if "," in text and column.decimal == "," and len(set(number.readings.values())) > 1:
-        fault = "may have a decimal comma"
+    if column.decimal == "," and len(set(number.readings.values())) > 1:
+        fault = "may be thousands or decimals, since the column has decimal commas"
     elif unit == "%" and column.shares:
         return value / 100
     elif not unit and column.shares and abs(value) > 1:

@@ -8,8 +8,8 @@ from mato.table.cells import as_strings
 from mato.table.number_formats import display
 from mato.table.table import Table
 
-# A time of day, as the first group, and then its zone.
-ZONED = r"(?i)(:[0-9]{2}(?:\.[0-9]+)?(?: ?[ap]m)?) ?(?:z|utc?|[a-z]{2,3}t|(?:utc|gmt)? ?[-+−][0-9:]{1,5})\s*$"
+# The end of a time of day that has a zone.
+ZONED = r"(?i):[0-9.]{2,}( ?[ap]m)? ?(z|utc?|[a-z]{2,3}t|(utc|gmt)? ?[-+−][0-9:]{1,5})\s*$"
 
 
 def displayed(table: Table, name: str) -> pl.Series:

@@ -162,7 +162,7 @@ class RowFilter:
             return self._column(first.text)
         # A sum such as 12 * 1000 is worked out. 1,200 and 20-29 are read as cells would be.
         is_formula = re.search(r"""['"()*]|.\+| [-/] """, text) or any(map(self._is_column, tokens))
-        if not is_formula and (first.kind != "word" or read_date(text)):
+        if not is_formula and (read_date(text) or (first.kind != "word" and "/" not in text)):
             return Literal(text, quoted=False)
         return self._computed(tokens)
 
@@ -187,7 +187,8 @@ class RowFilter:
         inputs: dict[str, pl.Series] = {}
         expression = pl.sql_expr(f"({self._sql(tokens, inputs)})").alias("")
         names = set(expression.meta.root_names()) - set(inputs)
-        inputs |= {name: self._column(name).values for name in sorted(names)}
+        texts = [token.text for token in tokens if token.kind == "text"]
+        inputs |= {name: self._column(name).spelt_as(texts) for name in sorted(names)}
         frame = pl.DataFrame({"": pl.zeros(len(self.table), eager=True)} | inputs)
         values, half = frame.with_columns(expression)[""], (len(frame) + 1) // 2
         halves = (rows.with_columns(expression)[""] for rows in frame.iter_slices(half))

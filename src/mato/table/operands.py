@@ -99,6 +99,13 @@ class Operand:
         pairs = zip(self.spellings[0], self.keys, strict=True)
         return self.by_row([key and tidy(spelling) for spelling, key in pairs], pl.String)
 
+    def spelt_as(self, texts: list[str]) -> pl.Series:
+        """The values, with each level that a formula names spelt as the formula spells it."""
+        if self.values.dtype != pl.String or not texts:
+            return self.values
+        named = {self.key(text): text for text in texts}
+        return self.levels.replace_strict(named, default=self.values)
+
     def floats(self, kind: Kind) -> Floats:
         """The cells as numbers, times in hours, or as days on the file's own clock. Those of
         another kind of column must all be such."""

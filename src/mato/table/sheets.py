@@ -127,9 +127,13 @@ def _with_details(
     rows, origins = np.asarray(table.row_numbers) - 1, iter(grid)
     needed, formats, padded = set(map(table.lookup, expect)), [], []
     for cells in table.cells:
-        origin = next((o.name for o in origins if o.gather(rows).equals(cells)), None)
-        if origin is None:
-            break
+        # The table has left out some of the grid's columns. An empty one is known by its heading.
+        if cells.count() or not len(rows):
+            found = (o.name for o in origins if o.gather(rows).equals(cells))
+        else:
+            found = (o.name for o in grid if _has_heading(o[: rows[0]], cells.name))
+        if (origin := next(found, None)) is None:
+            continue
         facts = details.column(origin, sources[origin][rows] if origin in sources else rows)
         if (codes := facts["code"]).count():
             formats.append(codes.alias(cells.name))
@@ -145,6 +149,10 @@ def _with_details(
     if len(hidden := rows[np.isin(rows, details.hidden_rows)] + 1):
         table.notices.append(_hidden(table.name, hidden))
     return replace(table, cells=table.cells.with_columns(padded), formats=pl.DataFrame(formats))
+
+
+def _has_heading(above: pl.Series, name: str) -> bool:
+    return any(f" {fold(name)}".endswith(f" {fold(cell)}") for cell in above.drop_nulls()[-3:])
 
 
 def _with_times(table: Table) -> Table:

@@ -8,7 +8,7 @@ from mato.core.arrays import Array, Flags, Floats
 from mato.core.errors import MatoError
 from mato.core.notices import Notice, Noticeboard
 from mato.model.head import Head
-from mato.model.joining import Index, Strays, identifiers
+from mato.model.joining import Index, RowCount, identifiers
 from mato.table.levels import as_levels
 from mato.table.schema import Column
 from mato.table.spelling import counted, quote
@@ -121,7 +121,7 @@ class OutcomesFile:
         self.y = np.zeros(len(index.met), told.y.dtype)
         self.y[ids] = labels
         self.known = np.isin(np.arange(len(self.y)), np.setdiff1d(ids, ids[self.y[ids] != labels]))
-        self.unanswered, self.repeats = Strays(), Strays()
+        self.unanswered, self.repeats = RowCount(), RowCount()
 
     def of(self, table: Table) -> Labels:
         ids = identifiers(table, self.index.on)
