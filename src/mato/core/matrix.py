@@ -12,6 +12,7 @@ from mato.core.arrays import Array, Floats, Ints, Ints32, sealed
 from mato.core.jit import kernel
 
 Result = TypeVar("Result")
+Arrays = tuple[Array, Ints, Ints32, Array]  # dense, indptr, indices, data
 
 _CELLS_PER_TASK = 1 << 18
 _CELLS_WORTH_SHARING = 3 << 18  # one quick pass over fewer ends before another thread wakes
@@ -25,7 +26,7 @@ class Matrix:
 
     Features are numbered through the dense block, then the sparse one. Keeping them apart
     lets numbers be centred without filling in the zeros of words and levels. An absent sparse
-    entry is 0, never missing. A kernel takes `*matrix.arrays` and loops over both blocks, so
+    entry is 0, never missing. A kernel takes `matrix.arrays` and loops over both blocks, so
     it needs no dense and sparse twins. All arrays are sealed, except that `as_given` leaves the
     dense block in any order. Values are float32 or float64.
     """
@@ -90,7 +91,7 @@ class Matrix:
         return self.dense.size + int(self.indptr[-1] - self.indptr[0])
 
     @property
-    def arrays(self) -> tuple[Array, Ints, Ints32, Array]:
+    def arrays(self) -> Arrays:
         return self.dense, self.indptr, self.indices, self.data
 
     def __getitem__(self, rows: slice | Array) -> Self:

@@ -16,6 +16,8 @@ from mato.core.rows import LocalRows
 from mato.stats.measures import encode_labels
 
 _PLAIN = (np.ndarray, sparse.csr_array, sparse.csr_matrix)
+# Up to this width, and from this many rows a column, PCA and least squares take the scatter first.
+_NARROW, _TALL = 200, 100
 
 
 def features(
@@ -60,7 +62,7 @@ def _numbers_in(frame: Any) -> Any:
 def for_scatter(estimator: Any, X: Any) -> Matrix:
     """`features` for a fit that, on tall narrow rows, starts by taking their scatter."""
     matrix = as_given(estimator, X, fitting=True)
-    if not matrix.sparse_width and matrix.width < min(200, len(matrix) / 100):
+    if not matrix.sparse_width and matrix.width < min(_NARROW, len(matrix) / _TALL):
         return matrix
     return checked(estimator, matrix.in_row_order())
 

@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mato.core.arrays import Array, Floats, Ints, Ints32
+from mato.core.arrays import Array, Floats, Ints32
 from mato.core.errors import MatoError
 from mato.core.jit import kernel
+from mato.core.matrix import Arrays
 from mato.core.rows import Block, Rows
 from mato.predictors.linear import Linear
 
@@ -79,21 +80,14 @@ def as_linear(log_prior: Floats, log_likelihood: Floats) -> Linear:
 
 def _count_block(block: Block, classes: int) -> tuple[Array, Floats, int]:
     words = np.zeros((block.X.width, classes))
-    negatives = _add_words(*block.X.arrays, block.y, block.weights, words)
+    negatives = _add_words(block.X.arrays, block.y, block.weights, words)
     return np.bincount(block.y, block.weights, classes), words, negatives
 
 
 @kernel
-def _add_words(
-    dense: Array,
-    indptr: Ints,
-    indices: Ints32,
-    data: Array,
-    y: Ints32,
-    weights: Floats,
-    words: Floats,
-) -> int:
+def _add_words(X: Arrays, y: Ints32, weights: Floats, words: Floats) -> int:
     """words[j, class of the row] += weight · x[j]. Returns how many values were negative."""
+    dense, indptr, indices, data = X
     negatives, first = 0, np.uint64(dense.shape[1])
     for row in range(len(y)):
         label, weight = np.uint32(y[row]), weights[row]

@@ -5,12 +5,13 @@ uⱼ·∫₀¹ ∂f/∂xⱼ dt. These parts add up to f(x) − f(c).
 """
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from mato.core.arrays import Array, Floats, Ints, Ints32, sealed
+from mato.core.arrays import Floats, sealed
 from mato.core.jit import kernel
-from mato.core.matrix import Matrix
+from mato.core.matrix import Arrays, Matrix
 from mato.predictors.kernel_functions import KernelFunction, KernelRows
 
 _NODES, _NODE_WEIGHTS = np.polynomial.legendre.leggauss(5)
@@ -33,7 +34,7 @@ def integrated_gradients(
     dense = steps.dense * (
         toward_vectors.T @ vectors.X.dense - toward_centre[:, None] * steps.dense
     )
-    data = _sparse_parts(*steps.arrays[1:], *vectors.columns, toward_vectors, toward_centre)
+    data = _sparse_parts(steps.arrays, vectors.columns, toward_vectors, toward_centre)
     return replace(steps, dense=dense, data=data)
 
 
@@ -64,17 +65,9 @@ def summing_to(parts: Matrix, totals: Floats) -> Matrix:
 
 
 @kernel(reorder=True)
-def _sparse_parts(
-    indptr: Ints,
-    indices: Ints32,
-    steps: Array,
-    starts: Ints,
-    rows_of: Ints32,
-    values: Array,
-    toward_vectors: Floats,
-    toward_centre: Floats,
-) -> Floats:
+def _sparse_parts(X: Arrays, columns: Any, toward_vectors: Floats, toward_centre: Floats) -> Floats:
     """Sparse features start at 0, so only those that a row holds have a part."""
+    (_, indptr, indices, steps), (starts, rows_of, values) = X, columns
     parts = np.empty(len(steps))
     for row in range(len(toward_centre)):
         for entry in range(indptr[row], indptr[row + 1]):

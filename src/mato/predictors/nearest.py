@@ -42,7 +42,7 @@ class ScaledRows(NamedTuple):
     @classmethod
     def of(cls, X: Matrix, scaling: Scaling) -> "ScaledRows":
         scaled = cls(*X.arrays, np.empty(X.dense.shape, np.float32), np.empty(len(X), np.float32))
-        _scale_rows(*scaled, *scaling)
+        _scale_rows(scaled, *scaling)
         return scaled
 
 
@@ -64,22 +64,15 @@ class ScaledCentres(NamedTuple):
         dense = np.empty((count, dense_width), np.float32)
         sparse = np.empty((width - dense_width, count), np.float32)
         sparse_norms, norms = np.zeros((count, 2)), np.empty(count, np.float32)
-        _scale_centres(centres, *scaling, sparse_norms, dense, sparse, norms)
         error = (8 + 4 * width**0.5) * 2.0**-24  # rounding errors add up like a random walk
-        return cls(centres, sparse_norms, dense, sparse, norms, scaling.scale, error)
+        targets = cls(centres, sparse_norms, dense, sparse, norms, scaling.scale, error)
+        _scale_centres(targets, scaling.origin)
+        return targets
 
 
 @kernel(reorder=True)
-def _scale_rows(
-    dense: Array,
-    indptr: Ints,
-    indices: Ints32,
-    data: Array,
-    single: Floats32,
-    norms: Floats32,
-    origin: Floats,
-    scale: float,
-) -> None:
+def _scale_rows(scaled: ScaledRows, origin: Floats, scale: float) -> None:
+    dense, indptr, _, data, single, norms = scaled
     for row in range(len(dense)):
         squares = 0.0
         for j in range(len(origin)):
@@ -92,15 +85,8 @@ def _scale_rows(
 
 
 @kernel
-def _scale_centres(
-    centres: Floats,
-    origin: Floats,
-    scale: float,
-    sparse_norms: Floats,
-    dense: Floats32,
-    sparse: Floats32,
-    norms: Floats32,
-) -> None:
+def _scale_centres(targets: ScaledCentres, origin: Floats) -> None:
+    centres, sparse_norms, dense, sparse, norms, scale, _ = targets
     for j in range(len(sparse)):
         for c in range(len(centres)):
             value = centres[c, len(origin) + j]

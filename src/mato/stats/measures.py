@@ -34,10 +34,6 @@ def confusion(truth: Array, predicted: Array, classes: int, weights: Floats | No
     return np.bincount(pairs, weights, classes**2).reshape(classes, classes).astype(np.float64)
 
 
-def class_scores(counts: Floats) -> ClassScores:
-    return scores_of(np.diag(counts), counts.sum(axis=0), counts.sum(axis=1))
-
-
 def scores_of(hits: Array, predicted: Array, actual: Array, undefined: float = 0) -> ClassScores:
     def ratio(part: Floats, whole: Floats) -> Floats:
         return part / np.where(whole > 0, whole, np.inf) + undefined * (whole <= 0)

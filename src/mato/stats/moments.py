@@ -13,7 +13,7 @@ from mato.core import threads
 from mato.core.arrays import Array, Flags, Floats, sealed
 from mato.core.errors import MatoError
 from mato.core.jit import kernel
-from mato.core.matrix import Matrix
+from mato.core.matrix import Arrays, Matrix
 from mato.core.rows import Block, LocalRows, Rows
 from mato.stats import gram
 
@@ -257,7 +257,7 @@ def _wide_gram(X: Matrix, target: Floats, weights: Floats, shift: Floats) -> Flo
         shifted = buffer[:filled]
         products += shifted.T @ shifted
         if X.sparse_width:
-            _add_sparse_products(*X[rows].arrays[1:], weights[rows], shifted, across, within)
+            _add_sparse_products(X[rows].arrays, weights[rows], shifted, across, within)
     if not X.sparse_width:
         return products
     within += np.tril(within, -1).T
@@ -267,15 +267,10 @@ def _wide_gram(X: Matrix, target: Floats, weights: Floats, shift: Floats) -> Flo
 
 @kernel
 def _add_sparse_products(
-    indptr: Array,
-    indices: Array,
-    data: Array,
-    weights: Floats,
-    shifted: Floats,
-    across: Floats,
-    within: Floats,
+    X: Arrays, weights: Floats, shifted: Floats, across: Floats, within: Floats
 ) -> None:
     """Products of sparse columns with dense ones (`across`) and with each other (`within`)."""
+    _, indptr, indices, data = X
     place = -1
     for row in range(len(weights)):
         if not weights[row]:

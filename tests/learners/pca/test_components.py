@@ -62,7 +62,6 @@ def test_lanczos_finds_every_copy_of_a_repeated_eigenvalue():
     sizes = np.r_[[30] * 5, np.random.default_rng(0).integers(1, 20, 400)]
     X = np.repeat(np.eye(len(sizes)), sizes, axis=0)
     found = fit_pca(LocalRows(Matrix.of(sparse.csr_array(X))), 4)
-    assert found.covariance is None
     np.testing.assert_allclose(found.variances, [30 / (len(X) - 1)] * 4)
 
 
@@ -100,5 +99,3 @@ def test_all_axes_are_orthonormal_and_rebuild_the_rows(seed):
     rebuilt = found.record.margins(Matrix.of(X)) @ found.axes + found.mean
     np.testing.assert_allclose(rebuilt, X, atol=1e-9)
     np.testing.assert_allclose(found.variances, by_svd(X)[0], atol=1e-9)
-    if rows >= width:
-        np.testing.assert_allclose(found.covariance, np.atleast_2d(np.cov(X.T)), atol=1e-9)

@@ -12,9 +12,10 @@ from uuid import uuid4
 import numpy as np
 
 from mato.core import threads
-from mato.core.arrays import Array, Floats, Ints, Ints32
+from mato.core.arrays import Floats, Ints, Ints32
 from mato.core.errors import MatoError
 from mato.core.jit import kernel
+from mato.core.matrix import Arrays
 from mato.core.rows import Block, LocalRows, Rows
 from mato.learners.kmeans import initialisation
 from mato.learners.kmeans.initialisation import TopRows, scaled_rows
@@ -109,7 +110,8 @@ class _Clusters:
         """Move the centres. Returns how many rows changed cluster, and Σ‖move‖²."""
         before = self.iteration
         self.iteration = _Iteration(uuid4().hex, ScaledCentres.of(centres, self.scaling))
-        squares = _squared_moves(before.targets.centres, self.iteration.targets.centres)
+        moves = self.iteration.targets.centres - before.targets.centres
+        squares = np.vecdot(moves, moves)
         return self._update(before, np.sqrt(squares)), squares.sum()
 
     def _update(self, before: _Iteration | None, moves: Floats) -> int:
@@ -119,7 +121,7 @@ class _Clusters:
         self.weights += weights
         self.sums[:, : dense.shape[1]] += dense
         for places, values in entries:
-            _add_at(self.sums.ravel(), places, values)
+            np.add.at(self.sums.ravel(), places, values)
         if not self.sizes.all():  # an empty cluster must not keep what rounding has left
             self.sums[self.sizes == 0], self.weights[self.sizes == 0] = 0, 0
         return moved
@@ -173,7 +175,7 @@ def _reassign(
     sizes, weights = np.zeros(len(moves), np.int64), np.zeros(len(moves))
     dense = np.zeros((len(moves), X.dense_width))
     changed, totals = (to_search[:moved], old, labels), (sizes, weights, dense)
-    entries = _transfer(*X.arrays, block.weights, scaling.origin, X.width, *changed, *totals)
+    entries = _transfer(X.arrays, block.weights, scaling.origin, X.width, *changed, *totals)
     return moved, sizes, weights, dense, [entries] if X.sparse_width else []
 
 
@@ -207,10 +209,7 @@ def _keep_changed(rows: Ints, old: Ints32, labels: Ints32, weights: Floats) -> i
 
 @kernel
 def _transfer(
-    dense: Array,
-    indptr: Ints,
-    indices: Ints32,
-    data: Array,
+    X: Arrays,
     row_weights: Floats,
     origin: Floats,
     width: int,
@@ -222,6 +221,7 @@ def _transfer(
     sums: Floats,
 ) -> tuple[Ints, Floats]:
     """Take each changed row from its old cluster, if it had one, and add it to its new one."""
+    dense, indptr, indices, data = X
     count = 0
     for i in range(len(changed_rows) if len(data) else 0):
         count += (indptr[changed_rows[i] + 1] - indptr[changed_rows[i]]) * (1 + (old[i] >= 0))
@@ -243,23 +243,6 @@ def _transfer(
                 values[count] = weight * data[entry]
                 count += 1
     return places, values
-
-
-@kernel
-def _add_at(sums: Floats, places: Ints, values: Floats) -> None:
-    for i in range(len(places)):
-        sums[places[i]] += values[i]
-
-
-@kernel(reorder=True)
-def _squared_moves(before: Floats, after: Floats) -> Floats:
-    moves = np.empty(len(before))
-    for c in range(len(before)):
-        squares = 0.0
-        for j in range(before.shape[1]):
-            squares += (after[c, j] - before[c, j]) ** 2
-        moves[c] = squares
-    return moves
 
 
 def _errors(block: Block, scaling: Scaling, iteration: _Iteration) -> Floats:

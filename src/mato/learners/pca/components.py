@@ -34,7 +34,6 @@ class Components:
     variances: Floats  # along each axis, over n − 1
     total_variance: float
     mean: Floats
-    covariance: Floats | None  # formed only for data with more rows than columns
     whiten: bool = False
 
     @property
@@ -98,7 +97,7 @@ def _lanczos_pays(rows: Rows, count: int) -> bool:
 
 
 def _leading(rows: Rows, columns: Moments | None, count: int) -> Components:
-    lanczos, products = _lanczos_pays(rows, count), None
+    lanczos = _lanczos_pays(rows, count)
     if rows.count >= rows.width and not lanczos:
         weight, mean, products = scatter(rows)
         total = require_finite(np.trace(products))
@@ -108,8 +107,7 @@ def _leading(rows: Rows, columns: Moments | None, count: int) -> Components:
         weight, mean, total = columns.weight[0], columns.mean, require_finite(columns.squares.sum())
         values, vectors = _by_deflation(rows, mean, total, count, lanczos)
     degrees = weight * (rows.count - 1) / rows.count
-    covariance = None if products is None else products / degrees
-    return Components(vectors.T, values / degrees, float(total / degrees), mean, covariance)
+    return Components(vectors.T, values / degrees, float(total / degrees), mean)
 
 
 def _by_deflation(

@@ -17,7 +17,7 @@ from mato.core import threads
 from mato.core.arrays import Floats, Ints, Ints32, sealed
 from mato.core.hints import prefetch
 from mato.core.jit import kernel
-from mato.core.matrix import Matrix
+from mato.core.matrix import Arrays, Matrix
 from mato.core.random import shuffle
 from mato.core.vectors import LANES
 from mato.learners.linear.newton import Fit
@@ -125,7 +125,7 @@ def _descend(
 
 @kernel(reorder=True)
 def _passes(
-    X: Any,
+    X: Arrays,
     problem: _Problem,
     model: _Model,
     rows: Ints,
@@ -178,7 +178,7 @@ def _passes(
 
 
 @kernel
-def _prefetch_rows(X: Any, problem: _Problem, alpha: Floats, rows: Ints, first: int) -> None:
+def _prefetch_rows(X: Arrays, problem: _Problem, alpha: Floats, rows: Ints, first: int) -> None:
     """Ask for the start of each coming row, so that their cache misses overlap."""
     dense, indptr, indices, data = X
     for row in rows[first : first + _ROWS_PREFETCHED]:
@@ -194,7 +194,7 @@ def _prefetch_rows(X: Any, problem: _Problem, alpha: Floats, rows: Ints, first: 
 
 
 @kernel(reorder=True)
-def _score(X: Any, row: int, model: _Model, margins: Floats) -> None:
+def _score(X: Arrays, row: int, model: _Model, margins: Floats) -> None:
     """marginsₖ = wₖ·x + bₖ"""
     dense, indptr, indices, data = X
     first, last = np.uint64(indptr[row]), np.uint64(indptr[row + 1])
@@ -218,7 +218,7 @@ def _score(X: Any, row: int, model: _Model, margins: Floats) -> None:
 
 
 @kernel(reorder=True)
-def _add_row(X: Any, row: int, constant: float, steps: Floats, model: _Model) -> None:
+def _add_row(X: Arrays, row: int, constant: float, steps: Floats, model: _Model) -> None:
     """wₖ += stepsₖ·x"""
     dense, indptr, indices, data = X
     first, last = np.uint64(indptr[row]), np.uint64(indptr[row + 1])

@@ -1,7 +1,5 @@
 """The kernel (Gram) matrix K of the training rows, stored or cached within a memory budget."""
 
-from typing import Protocol
-
 import numpy as np
 
 from mato.core import threads
@@ -15,38 +13,26 @@ _WORK_WORTH_THREADS = 1 << 24  # multiplications
 _EXP_COST = 16  # what the pass after the product costs, in features
 
 
-class KernelMatrix(Protocol):
-    @property
-    def shrinks_well(self) -> bool:
-        """Whether `subset` saves work. It does not if it throws away a cache of all of K."""
-
-    def subset(self, rows: Ints) -> "KernelMatrix":
-        """The kernel matrix of only these rows, which are in increasing order."""
-
-    def block(self, rows: Ints) -> Array:
-        """K[rows, rows]"""
-
-    def times(self, moved: Ints, steps: Floats, rows: Ints | None = None) -> Floats:
-        """K[rows, moved]·steps. None is all rows."""
-
-
 class StoredKernelMatrix:
     """Some rows and columns of a K that is all in memory."""
 
-    shrinks_well = True
+    shrinks_well = True  # whether `subset` saves work
 
     def __init__(self, values: Array, members: Ints | None = None) -> None:
         self.values = values
         self.members = np.arange(len(values)) if members is None else members
 
-    def subset(self, rows: Ints) -> KernelMatrix:
+    def subset(self, rows: Ints) -> "KernelMatrix":
+        """The kernel matrix of only these rows, which are in increasing order."""
         return StoredKernelMatrix(self.values, self.members[rows])
 
     def block(self, rows: Ints) -> Array:
+        """K[rows, rows]"""
         is_all = len(rows) == len(self.values) and (np.diff(rows) == 1).all()
         return self.values if is_all else _gather(self.values, self.members[rows])
 
     def times(self, moved: Ints, steps: Floats, rows: Ints | None = None) -> Floats:
+        """K[rows, moved]·steps. None is all rows."""
         targets = self.members if rows is None else self.members[rows]
         first, count = targets[0], targets[-1] + 1 - targets[0]  # a whole span is read in vectors
         return _combine_rows(self.values, self.members[moved], steps, first, count)[targets - first]
@@ -61,7 +47,7 @@ class CachedKernelMatrix:
         capacity = int(min(count, budget / max(1, points.squares.nbytes)))
         # Reading a value back costs about as much as a short product, and most reads may miss.
         self.capacity = capacity if capacity * cost(points) >= 2 * _EXP_COST * count else 0
-        self.shrinks_well = self.capacity < count
+        self.shrinks_well = self.capacity < count  # else it would throw away a cache of all of K
         self._clear_cache()
 
     def _clear_cache(self) -> None:
@@ -69,7 +55,7 @@ class CachedKernelMatrix:
         self.slot_of = np.full(len(self.points), -1)
         self.next_slot = 0
 
-    def subset(self, rows: Ints) -> KernelMatrix:
+    def subset(self, rows: Ints) -> "KernelMatrix":
         if self.tiles:
             self._clear_cache()  # the budget passes to the smaller matrix
         return CachedKernelMatrix(self.function, self.points[rows], self.budget)
@@ -122,6 +108,9 @@ class CachedKernelMatrix:
 
     def _threads_for(self, rows: int) -> int | None:
         return None if rows * len(self.points) * cost(self.points) > _WORK_WORTH_THREADS else 1
+
+
+KernelMatrix = StoredKernelMatrix | CachedKernelMatrix
 
 
 def full_matrix(function: KernelFunction, points: KernelRows) -> Array:

@@ -26,6 +26,7 @@ from mato.stats.moments import Moments, moments
 
 _OVERFLOW = "The kernel's values are too large to compute. Standardise the features."
 _UNOPPOSED = 3.0  # the decision value against a class that has no rows
+_ROWS_WORTH_THREADS = 64  # a class; fewer are mostly Python, and threads would queue for the GIL
 _DENSE_ENOUGH = 0.15  # from this share of entries, BLAS beats a sparse product
 
 
@@ -69,8 +70,7 @@ def fit_svc(
     with threads.single_blas():
         gram = _kernel_matrix(function, points, classes, settings.cache_size * 2**20)
         solve = partial(_solve_pair, gram, row_C, settings)
-        # Tiny problems are mostly Python, and threads would only queue for its lock.
-        with threads.limit(1 if len(y) < 64 * classes else None):
+        with threads.limit(1 if len(y) < _ROWS_WORTH_THREADS * classes else None):
             solutions = threads.run(solve, combinations(members, 2))
     coefficients, intercepts = _tabulate(solutions, members)
     supporting = coefficients.any(axis=1)

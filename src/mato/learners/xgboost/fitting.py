@@ -1,6 +1,6 @@
 """Gradient-boosted trees: XGBoost fits them, and they are kept as a `Trees` record."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -38,7 +38,7 @@ class Units:
     """XGBoost works in single precision, so it sees targets and far-off columns recentred."""
 
     shifts: Floats  # of the dense columns
-    medians: Floats  # of the dense number columns that have no blanks; else NaN
+    medians: Floats  # of the dense columns that have no blanks; else NaN
     centre: float
     scale: float
 
@@ -54,7 +54,6 @@ def fit_boosting(
     seed: int,
     stop_on: tuple[Matrix, Array, Floats | None] | None = None,
     patience: int = 30,
-    categorical: Sequence[int] = (),
 ) -> Boosted:
     """Boost for `rounds`, or until `patience` rounds bring no gain on `stop_on`.
 
@@ -65,24 +64,16 @@ def fit_boosting(
     settings = settings_for(params, classes, seed)
     if rounds < 1:
         raise MatoError(f"Boosting needs at least 1 round, not {rounds}.")
-    units = units_of(X, y, weights, classes, categorical)
-    kinds = np.full(X.width, "q")
-    kinds[list(categorical)] = "c"
-
-    class _DMatrix(xgboost.QuantileDMatrix):
-        # Each round reads this back, a string a feature, though only the C++ side needs it.
-        feature_types: Any = vars(xgboost.DMatrix)["feature_types"].getter(lambda _: None)
+    units = units_of(X, y, weights, classes)
 
     def dmatrix(X: Matrix, y: Array, weights: Floats | None, like: Any = None) -> Any:
-        return _DMatrix(
+        return xgboost.QuantileDMatrix(
             single_precision(X, units.shifts),
             (y - units.centre) / units.scale,
             weight=weights,
             ref=like,
             max_bin=settings.get("max_bin"),
             nthread=threads.count(),
-            feature_types=kinds.tolist() if len(categorical) else None,
-            enable_categorical=True,
         )
 
     try:
@@ -122,14 +113,11 @@ def _boost(booster: Any, training: Any, held_out: list[Any], rounds: int, patien
     return np.array(losses)
 
 
-def units_of(
-    X: Matrix, y: Array, weights: Floats | None, classes: int, categorical: Sequence[int]
-) -> Units:
+def units_of(X: Matrix, y: Array, weights: Floats | None, classes: int) -> Units:
     sample = X.dense[:: max(1, len(X) // 4096)].astype(np.float64)
     ordered = np.sort(sample, axis=0)  # blanks come last
     last = np.maximum(np.count_nonzero(sample == sample, axis=0) - 1, 0)
     low, middle, high = np.take_along_axis(ordered, np.array([0 * last, last // 2, last]), axis=0)
-    middle[list(categorical)] = np.nan
     shifts = np.where(np.abs(middle) / 16 > high - low, middle, 0.0)
     medians = np.where(np.isnan(X.dense.min(axis=0)), np.nan, middle)
     if classes:

@@ -211,7 +211,7 @@ def _has_blanks(bag: Block) -> Array:
 
 def _units(samples: list[Block], classes: int) -> fitting.Units:
     rows = stacked(samples)
-    return fitting.units_of(rows.X, rows.y, rows.weights, classes, ())
+    return fitting.units_of(rows.X, rows.y, rows.weights, classes)
 
 
 def _shard(held: Block | Sample, rows: slice, units: fitting.Units) -> tuple[Any, Array, Any]:
