@@ -67,14 +67,17 @@ def test_rounding_error_forms_no_clusters_and_no_component():
     assert mato.SVC().fit(noisy(0.3, 40, rng)[:, None], side).record_.similarity.gamma == 1
 
 
-@pytest.mark.parametrize("model", ["linear", "logistic"])
-def test_train_does_not_magnify_rounding_error(model):
+@pytest.mark.parametrize("blanks", [0, 30])
+@pytest.mark.parametrize("model", ["logistic", "svc", "naive_bayes", "tree"])
+def test_train_treats_rounding_error_as_it_treats_a_constant(model, blanks):
     rng = np.random.default_rng(0)
-    x = rng.normal(size=300)
-    y = x + rng.normal(size=300)
-    table = {"x": x, "share": noisy(0.3, 300, rng), "y": y if model == "linear" else y > 0}
-    fitted = mato.train(pl.DataFrame(table), "y", models=model)
-    scores = fitted.predict(pl.DataFrame({"x": [1.0, 1.0], "share": [0.3, 0.31]}))
-    numbers = scores.drop("x", "share").select(pl.selectors.float()).to_numpy()
-    assert numbers.size
-    np.testing.assert_allclose(numbers[0], numbers[1], atol=1e-6, rtol=0)
+    x, share = rng.normal(size=300), 0.3 + np.spacing(0.3) * rng.integers(-2, 3, 300)
+    share[:blanks] = np.nan
+    table = pl.DataFrame({"x": x, "share": share, "y": x + rng.normal(size=300) > 0})
+    new = pl.DataFrame({"x": [1.0, 1.0], "share": [0.3, 0.31]})
+    found, expected = (
+        mato.train(each, "y", models=model).predict(new).select(pl.selectors.float()).to_numpy()
+        for each in (table, table.with_columns(pl.col("share").round(9)))
+    )
+    assert found.shape[1] > new.width
+    np.testing.assert_allclose(found, expected, atol=1e-9)

@@ -16,12 +16,9 @@ from mato.core.jit import kernel
 from mato.core.matrix import Arrays, Matrix
 from mato.core.rows import Block, LocalRows, Rows
 from mato.stats import gram
+from mato.stats.rounding import NEARLY_CONSTANT, ROUNDING
 
 _BUFFER_CELLS = 1 << 15  # 256 KB, which stays in the second-level cache
-# A standard deviation up to this share of the mean is rounding error, as between 0.1 + 0.2 and
-# 0.3. It is just small enough that a difference in the 15th digit, the last sure one, counts.
-_ROUNDING = 2 * float(np.finfo(np.float64).eps)
-_NEARLY_CONSTANT = 1e-12  # as a share of its values, far more than rounding moves a column
 
 
 class Moments(NamedTuple):
@@ -34,7 +31,7 @@ class Moments(NamedTuple):
     @property
     def is_constant(self) -> Flags:
         """Whether the column varies by no more than rounding error."""
-        return np.sqrt(self.squares) <= _ROUNDING * np.abs(self.mean) * np.sqrt(self.weight)
+        return np.sqrt(self.squares) <= ROUNDING * np.abs(self.mean) * np.sqrt(self.weight)
 
     @property
     def variance(self) -> Floats:
@@ -106,7 +103,7 @@ def _has_nearly_constant(dense: Array, weights: Floats) -> bool:
                 first = np.float64(dense[row, j]) if np.isnan(first) else first
                 gap = abs(dense[row, j] - first)
                 varies |= gap > 0
-                if first == 0 or not gap <= _NEARLY_CONSTANT * abs(first):
+                if first == 0 or not gap <= NEARLY_CONSTANT * abs(first):
                     break
         else:
             if varies:
@@ -138,7 +135,7 @@ def scatter(rows: Rows, with_target: bool = False) -> Scatter:
     # Sparse columns are not shifted, so cancellation leaves a constant one some false variance.
     sparse = slice(rows.dense_width, rows.width)
     mean, squares = found.mean[sparse], found.products.diagonal()[sparse]
-    if len(mean) and (squares < _NEARLY_CONSTANT**0.5 * found.weight * mean**2).any():
+    if len(mean) and (squares < NEARLY_CONSTANT**0.5 * found.weight * mean**2).any():
         columns = moments(rows)
         constant = np.flatnonzero(columns.is_constant)
         found.products[constant] = found.products[:, constant] = 0

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from mato.core.arrays import Floats
 from mato.core.errors import MatoError, near_match
 from mato.core.notices import Notice
+from mato.stats.rounding import constant_if_rounding
 from mato.table.cells import SAMPLE_ROWS
 from mato.table.column_notices import guess_notices
 from mato.table.conventions import settle
@@ -55,6 +56,8 @@ def infer(
         if column.kind == "id":
             continue
         cells, parsed = table.cells.get_column(column.name), values[column.name]
+        if isinstance(parsed, np.ndarray):
+            values[column.name] = parsed = constant_if_rounding(parsed)
         if column.name not in given and (reason := _constancy(parsed)):
             columns[position], reasons[column.name] = replace(column, kind="constant"), reason
             values[column.name] = _as_constant(table, column, parsed)
