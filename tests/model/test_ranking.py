@@ -162,3 +162,10 @@ def test_loose_matches_do_not_depend_on_batches(churn, customers, monkeypatch, i
 def test_identifiers_that_a_spreadsheet_rounded_are_refused(churn, new):
     with pytest.raises(mato.MatoError, match="lost digits"):
         churn.rank(new, exclude=pl.DataFrame({"customer_id": ["8.19012E+11"]}), on="customer_id")
+
+
+def test_no_listed_row_is_taken_for_a_total_or_a_note(churn, customers, tmp_path):
+    ids = ["ann", "bob", "cy", "total"]
+    table = customers(4, seed=2).with_columns(customer_id=pl.Series(ids))
+    (tmp_path / "no.csv").write_text("customer_id,calls\nann,1\nbob,2\ncy,3\ntotal,6\n")
+    assert churn.rank(table, exclude=tmp_path / "no.csv", on="customer_id").is_empty()

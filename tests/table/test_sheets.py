@@ -207,3 +207,13 @@ def test_a_chart_sheet_and_a_namespace_prefix(tmp_path):
             prefixed.writestr(name, xml)
     for name in ("a.xlsx", "b.xlsx"):
         assert read(tmp_path / name).cells.rows() == [("001", "002"), ("003", "004")]
+
+
+def test_percentages_beyond_a_hundred_are_filtered_and_read_back_as_displayed(tmp_path):
+    rows = [[n / 100, n % 7 + n] for n in (*range(1, 40), 500)]
+    path = saved(tmp_path / "in.xlsx", [["rate", "y"], *rows], ["0%"])
+    model = mato.train(path, "y", models="linear", effort="quick")
+    assert model.rank(path, where="rate > 120%")["rate"].to_list() == ["500%"]
+    model.predict(path, output=tmp_path / "out.csv")
+    again = model.predict(tmp_path / "out.csv")["prediction"]
+    assert again.to_list() == pytest.approx(model.predict(path)["prediction"].to_list())

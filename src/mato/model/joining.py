@@ -14,6 +14,7 @@ from mato.core.errors import MatoError
 from mato.core.notices import Notice
 from mato.table.cells import as_strings
 from mato.table.display import displayed
+from mato.table.options import ReadOptions
 from mato.table.reading import read
 from mato.table.spelling import counted, quote
 from mato.table.table import Table
@@ -73,7 +74,9 @@ class Index:
     def __init__(self, data: Any, on: str | None, option: str, expect: Sequence[str] = ()) -> None:
         if on is None:
             raise MatoError(f"{option} needs --on, the identifier that both tables have.")
-        self.table, self.on = read(data, expect=[on, *expect], may_be_empty=True), on
+        # In a bare list of identifiers, a row that looks like a note may still be a person.
+        reading = ReadOptions(keep_rows=not expect)
+        self.table, self.on = read(data, reading, [on, *expect], may_be_empty=True), on
         self.ids = identifiers(self.table, on)
         self.distinct = self.ids.drop_nulls().unique(maintain_order=True)
         self.loose = _loosely(self.distinct)

@@ -14,7 +14,7 @@ from mato.core.arrays import Floats
 from mato.core.errors import MatoError
 from mato.core.notices import Notice
 from mato.table.dates import read_date
-from mato.table.display import ZONED
+from mato.table.display import ZONED, shows_percent
 from mato.table.levels import blank_keys
 from mato.table.numbers import CURRENCIES, SUFFIXED, read_number
 from mato.table.operands import TRUTHS, Literal, Operand, to_moments
@@ -218,12 +218,13 @@ def _number(subject: Operand, literal: Literal) -> float:
     if number is None:
         raise MatoError(f"{subject.name!r} holds numbers, but {literal.text!r} is not one.")
     value, unit = number.value("."), number.unit
+    shares = column.shares or shows_percent(subject.table, subject.name)
     if column.decimal == "," and len(set(number.readings.values())) > 1:
         fault = "may be thousands or decimals, since the column has decimal commas"
-    elif unit == "%" and column.shares:
+    elif unit == "%" and shares:
         return value / 100
-    elif not unit and column.shares and abs(value) > 1:
-        fault = "may be a percentage, since the column's numbers lie within ±1"
+    elif not unit and shares and abs(value) > 1:
+        fault = "may be a percentage, since the column holds shares"
     elif not unit and column.unit == "%" and 0 < abs(value) < 1:
         fault = f"may mean {value:g}% or {value * 100:g}%"
     elif unit not in ("", column.unit) and (column.unit or unit not in (*CURRENCIES, "歳")):

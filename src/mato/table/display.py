@@ -31,6 +31,12 @@ def formatted_cells(table: Table, name: str) -> pl.DataFrame:
     return pairs.with_columns(text=pl.Series(texts, dtype=pl.String))
 
 
+def shows_percent(table: Table, name: str) -> bool:
+    """Whether a workbook displays the column's 1.2 as 120%."""
+    codes = table.formats.get_column(name, default=pl.Series(dtype=pl.String)).drop_nulls().unique()
+    return len(codes) > 0 and all(display("1", code).startswith("100") for code in codes)
+
+
 def as_text(cells: pl.Series) -> pl.Series:
     """Cells of any dtype for a person to read: a duration as 26:05:00, not as its seconds."""
     if cells.dtype != pl.Duration:

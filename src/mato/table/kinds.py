@@ -15,6 +15,7 @@ from mato.stats.rounding import constant_if_rounding
 from mato.table.cells import SAMPLE_ROWS
 from mato.table.column_notices import guess_notices
 from mato.table.conventions import settle
+from mato.table.display import shows_percent
 from mato.table.guessing import CHOICES, Guess, guess
 from mato.table.levels import as_levels
 from mato.table.schema import Column, Kind, Levels, Typed, Values
@@ -66,7 +67,7 @@ def infer(
         if isinstance(parsed, np.ndarray):
             notices += stand_in_notices(cells, column, parsed)
             if column.kind == "number":
-                columns[position] = _with_scale(column, parsed)
+                columns[position] = _with_scale(column, parsed, shows_percent(table, column.name))
             if column.unit == "%":  # training's own cells may be on two scales
                 on_one_scale(table, columns[position], parsed)
     return Typed(tuple(columns), values, notices, reasons)
@@ -82,11 +83,11 @@ def _checked(kind: str) -> str:
     return kind
 
 
-def _with_scale(column: Column, values: Floats) -> Column:
+def _with_scale(column: Column, values: Floats, as_percent: bool) -> Column:
     sizes = np.abs(values[~np.isnan(values)])
     largest = float(sizes.max(initial=0))
     whole = not (sizes[:: len(sizes) // SAMPLE_ROWS + 1] % 1).any()
-    shares = not whole and not column.unit and largest <= 1
+    shares = not column.unit and (as_percent or (not whole and largest <= 1))
     return replace(column, whole=whole, shares=shares, largest=float(f"{min(largest, 1e300):.2g}"))
 
 

@@ -122,7 +122,7 @@ def _show_number(value: Decimal, sections: list[list[str]]) -> str | None:
     if value < 0 and not (has_own_sign and re.search("[-(▲△−]", text)):  # red alone is no sign
         text = "-" + text
     # 5 shown as 5万 would be read back as 50000.
-    number = read_number(text)
+    number = read_number(text) if before or after else None
     is_misread = number and abs(number.value(".") - float(value)) > abs(float(value)) * 1e-12
     return None if is_misread else text
 
