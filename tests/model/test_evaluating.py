@@ -54,6 +54,21 @@ def test_rows_that_are_equal_by_chance_each_count(in_batches):
         assert high - low == pytest.approx(3.92 * np.sqrt(value * (1 - value) / 3000), rel=0.25)
 
 
+def test_copies_of_coarse_rows_narrow_no_interval():
+    rng = np.random.default_rng(0)
+    a, b = rng.integers(6, size=(2, 600))
+    table = pl.DataFrame({"a": a, "b": b, "y": rng.random(600) < (a + 1) / 7})
+    model, new = mato.train(table[:500], "y", models="logistic"), table[500:]
+
+    def width(rows):
+        low, _, high = bounds(model.evaluate(rows).scores["log_loss"])
+        return high - low
+
+    repeated, named = pl.concat([new] * 10), new.with_row_index("id")
+    for rows in (repeated, repeated.with_row_index("id"), named[rng.integers(100, size=4000)]):
+        assert width(rows) == pytest.approx(width(new), rel=0.3)
+
+
 def test_a_batch_may_weigh_nothing(churn, customers, in_batches, told):
     table = customers(400, seed=2).with_columns(w=np.arange(400) // 200)
     found = churn.evaluate(in_batches(table), weight="w").scores["log_loss"]

@@ -12,6 +12,7 @@ from mato.core.frozen import Frozen, require
 from mato.table.schema import Levels, Values
 
 _SKETCH = 4096
+_NO_ACCIDENT = 10  # so many coincidences in a row happen by chance once in a thousand tables
 
 
 def hash_texts(texts: Iterable[str | None]) -> Array:
@@ -61,6 +62,34 @@ def copy_keys(
         keys[rows] += names[rows]
     else:
         keys[rows] += (first + rows + 1).astype(np.uint64)
+    return keys
+
+
+def labelled_copy_keys(
+    data: Mapping[str, Values], y: Array, others: pl.DataFrame | None, first: int
+) -> Array:
+    """As `copy_keys`, where the labels can also show that rows of coarse columns are copies."""
+    hashes = row_hashes(data)
+    if len(np.unique(hashes)) == len(hashes):
+        return hashes
+    labels = row_hashes({"": y.astype(np.float64)})
+    _, kind, counts = np.unique(hashes + labels, return_inverse=True, return_counts=True)
+    times = np.gcd.reduce(counts)
+    if times > 1 and len(counts) >= _NO_ACCIDENT:  # the whole table was repeated
+        order = np.argsort(kind, kind="stable")
+        once, keys = order[::times], np.empty_like(hashes)
+        single = {name: values[once] for name, values in data.items()}
+        keys[order] = np.repeat(copy_keys(single, hashes[once], None, first), times)
+        return keys
+    keys = copy_keys(data, hashes, others, first)
+    if others is None or (keys == hashes).all() or (names := _frame_hashes(others)) is None:
+        return keys
+    # If equal rows often differ in their label, but never when their other cells are equal too,
+    # then those cells name one record.
+    records = len(np.unique(hashes + names))
+    agree = len(np.unique(hashes + names + labels)) == records
+    if agree and len(counts) - len(np.unique(hashes)) >= _NO_ACCIDENT:
+        return np.where(keys == hashes, keys, hashes + names)
     return keys
 
 

@@ -117,9 +117,15 @@ def _hits_section(found: Assessment) -> Section:
     texts = [f"{amount:,.0f}" for amount in amounts]
     figure = charts.bars(names, amounts, Phrase("Hits", "的中した件数"), colors, text=texts)
     figure["layout"]["height"] += 40
-    heading = fill(
+    en, ja = (
         "{positive} in the top {k} of {rows} rows",
         "{rows} 行の上位 {k} 件に含まれる{positive}",
+    )
+    if top.k == found.rows:  # only the list has outcomes
+        en, ja = "{positive} in the top {k}", "上位 {k} 件に含まれる{positive}"
+    heading = fill(
+        en,
+        ja,
         positive=quoted(found.positive),
         k=f"{top.k:,}",
         rows=f"{found.rows:,}",

@@ -11,7 +11,7 @@ from mato.core.errors import MatoError
 from mato.core.notices import Notice, Noticeboard
 from mato.evaluation import scores
 from mato.evaluation.assessment import assess, class_weights, uneven_weights
-from mato.evaluation.identity import copy_keys, row_hashes
+from mato.evaluation.identity import labelled_copy_keys, row_hashes
 from mato.evaluation.scores import Outcomes
 from mato.evaluation.summary import Assessment, Comparison, EvaluationSummary, Verdict
 from mato.evaluation.verdict import miscalibration, verdict_on
@@ -59,7 +59,7 @@ def evaluate(
         batches = [scoring.batch(table) for scoring in scorings]
         margins = np.stack([batch.margins for batch in batches], axis=1)
         rows, labelled = known & (weights > 0), labelled + int(known.sum())
-        keys = _group_keys(batches[0], rows, scored.rows)
+        keys = _group_keys(batches[0], y, rows, scored.rows)
         scored.add(margins[rows], y[rows], weights[rows], keys)
         top_rows.add(_list_scores(head, margins[:, 0]), rows)
     notices = scorings[0].notices() + labels.notices() + board.told() + scored.notices()
@@ -123,14 +123,14 @@ def _require_target(head: Head, table: Table) -> None:
         )
 
 
-def _group_keys(batch: Batch, rows: Flags, first: int) -> Array:
+def _group_keys(batch: Batch, y: Array, rows: Flags, first: int) -> Array:
     """A key that rows share if they are not independent: a group's, or copies, as in training."""
     table, target, group = batch.table, batch.fitted.head.target, batch.fitted.summary.group
     used = {table.lookup(name) for name in (*batch.names, target.name)}
     others = table.cells.drop(name for name in used if name)
     at = np.flatnonzero(rows)
     data = batch.data if rows.all() else {name: each[at] for name, each in batch.data.items()}
-    keys = copy_keys(data, row_hashes(data), others.filter(rows) if others.width else None, first)
+    keys = labelled_copy_keys(data, y[at], others.filter(rows) if others.width else None, first)
     if group is None or (name := table.lookup(group)) is None:
         return keys
     levels = as_levels(table, Column(name, "category"))[at]
