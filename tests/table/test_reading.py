@@ -65,6 +65,7 @@ def test_csv_spectrum(data):
         (PLAIN.replace("cy", "小計,73,30.5\ncy"), ["subtotals"]),
         (PLAIN + "Total,185,40.5\n\nSource: a survey, 2024, page 3, table 2\n", ["footer"]),
         (PLAIN + ",185,40.5\n", ["footer"]),
+        (f"```csv\n{PLAIN}```\n", ["title_rows", "footer"]),
         (PLAIN + "※ 単位は円\n", ["footer"]),
     ],
 )

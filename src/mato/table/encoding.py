@@ -104,16 +104,17 @@ def _example(text: str) -> str:
 
 
 def _refusal(content: Content, name: str, readings: dict[str, str]) -> MatoError:
-    likely = {text: each for each, text in readings.items() if each not in _WIDE}
-    choices = [f"--encoding {each} reads {_example(text)}" for text, each in likely.items()][:3]
-    message = f"Cannot tell the encoding of {name}."
-    try:
-        str(content[: 16 * BLOCK], "utf-8")
-    except UnicodeDecodeError as error:
-        line = content[: error.start].count(b"\n") + 1
-        message += f" Line {line} is not valid UTF-8."
-    message += " Name it with --encoding, or save the file again as UTF-8."
-    return MatoError(message + f" For example, {'; '.join(choices)}." * bool(choices))
+    text = content[: 4 * BLOCK].decode("utf-8", "replace")
+    if 2 * text.count("\ufffd") < len(re.findall(r"[^\0-\x7f]", text)) and "\0" not in text:
+        decode(content, "utf-8", name)  # it is damaged UTF-8, and this names the line
+    # Of the encodings that read alike, name the most widely used.
+    usual = {readings[each]: each for each in reversed(_CANDIDATES) if each in readings}
+    ranked = dict.fromkeys(text for each, text in readings.items() if each not in _WIDE)
+    choices = [f"--encoding {usual[text]} reads {_example(text)}" for text in list(ranked)[:4]]
+    return MatoError(
+        f"Cannot tell the encoding of {name}. Name it with --encoding, or save the file again as "
+        "UTF-8." + f" For example, {'; '.join(choices)}." * bool(choices)
+    )
 
 
 def decode(content: Content, encoding: str, name: str) -> str:

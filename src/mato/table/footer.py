@@ -19,7 +19,7 @@ _ROUNDING = 1e-3  # by which a published total may differ from the sum of its pa
 _COLUMNS_SUMMED = 30
 _LEAST_PARTS = 5  # fewer numbers may add up to another by chance
 _NOTE = re.compile(
-    r"[※*#†]|\(?(注|備考|出典|出所|資料|単位)|以上$|(notes?|sources?) ?:"
+    r"[※*#†]|\(?(注|備考|出典|出所|資料|単位)|以上$|```$|(notes?|sources?) ?:"
     r"|\(?[0-9,]+ (rows?|records?)"
 )
 

@@ -77,9 +77,10 @@ def _is_usual(character: str, is_euc: bool) -> bool:
 
 # French, Spanish, Portuguese, Italian, German, Swedish, and Danish or Norwegian.
 _ALPHABETS = ("àâçéèêëîïôœùûü", "áéíñóúü", "áàâãçéêíóôõú", "àèéìòù", "äöüßé", "åäöé", "åæøé")
+_MOST_FOREIGN_SHARE = 0.05  # of the accented words: a long list has a few names from elsewhere
 _SIGNS = re.compile(
-    r"(?<![^\W\d])[£¥¢§¡±«“„‘µ½¼¾]|[£¥](?=\d)|¿(?=[A-ZÉ])|(?<=m)³(?!\w)|[ºª](?![a-z])"
-    r"|[€°²©®™»”’´…–—•·×÷‰\xa0\xad]"
+    r"(?<![^\W\d])[£¥¢§¡±«“„µ½¼¾]|[£¥](?=\d)|¿(?=[A-ZÉ])|(?<=m)³(?!\w)|[ºª](?![a-z])"
+    r"|[€°²©®™»”‘’´…–—•·×÷‰\xa0\xad]"
 )
 # Other alphabets' letters come out as these, in places where no Western language has them.
 _MISPLACED = re.compile(
@@ -89,17 +90,19 @@ _MISPLACED = re.compile(
 
 
 def is_western(text: str) -> bool:
-    """Whether each word could be of one Western European language, and signs are in their places.
+    """Whether its words are spelled as Western European ones are, with signs in their places.
 
     >>> is_western("Muñoz,£348,20°C"), is_western("Dvoøák"), is_western("MÃ¼nchen")
     (True, False, False)
     """
     if not text or re.search(r"[ÂÃ][\xa0-\xbf€-™]|â€|[^\0-\x7f\xa0]{4}", text):
         return False  # damaged UTF-8, or another script
-    for word in set(re.findall(r"[a-z\x80-\uffff]+", _SIGNS.sub(" ", text).lower())):
-        accents = re.sub("[a-z]", "", word)
-        if not any(set(accents) <= set(alphabet) for alphabet in _ALPHABETS):
-            return False
-        if len(accents) == len(word) > 2 or _MISPLACED.search(word):
-            return False
-    return True
+    words = set(re.findall(r"[a-z\x80-\uffff]+", _SIGNS.sub(" ", text).lower()))
+    accented = [word for word in words if not word.isascii()]
+    return sum(map(_is_foreign, accented)) <= _MOST_FOREIGN_SHARE * len(accented)
+
+
+def _is_foreign(word: str) -> bool:
+    accents = re.sub("[a-z]", "", word)
+    has_alphabet = any(set(accents) <= set(alphabet) for alphabet in _ALPHABETS)
+    return not has_alphabet or len(accents) == len(word) > 2 or bool(_MISPLACED.search(word))
