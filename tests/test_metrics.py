@@ -75,7 +75,7 @@ def test_bad_input_is_named(y, scores, message):
 @pytest.mark.parametrize("average", [None, "macro", "weighted", "micro"])
 @pytest.mark.parametrize("labels", [None, [3, 1], [9, 0, 4]])
 @pytest.mark.parametrize("zero_division", [0, 1])
-def test_chosen_labels_and_ratios_of_nothing(name, average, labels, zero_division):
+def test_chosen_labels_and_zero_division(name, average, labels, zero_division):
     y_true, y_pred = [0, 1, 1, 3, 3, 4, 0], [0, 1, 3, 3, 2, 1, 1]
     options = {"average": average, "labels": labels, "zero_division": zero_division}
     expected = getattr(theirs, name)(y_true, y_pred, **options)

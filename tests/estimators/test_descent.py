@@ -38,7 +38,7 @@ def weights_of(model):
     return [*model.intercept_, *model.coef_[0]]
 
 
-def test_perceptron_on_paper():
+def test_perceptron_matches_a_hand_calculation():
     # η = 0.5, so each mistake adds y·(1, x) to (b, w).
     steps = [
         ([2, 1], 1, [0, 0, 0]),  # z = 0 predicts +1: right
@@ -56,7 +56,7 @@ def test_perceptron_on_paper():
     assert whole.predict([[2, 1]]) == [1]
 
 
-def test_adaline_on_paper():
+def test_adaline_matches_a_hand_calculation():
     X, y = [[1], [2]], [-1, 1]
     # Errors (−1, 1) give b = 0, w = 0.1. Then errors (−1.1, 0.8) give b = −0.03, w = 0.15.
     model = Adaline(eta0=0.1, max_iter=2, tol=None).fit(X, y)
@@ -68,7 +68,7 @@ def test_adaline_on_paper():
     assert model.cost_ == pytest.approx([1.345])
 
 
-def test_logistic_on_paper():
+def test_logistic_matches_a_hand_calculation():
     # Errors (−½, ½) give b = 0, w = ½. Then φ = (0.622459, 0.731059).
     model = LogisticRegression(solver="gd", C=np.inf, eta0=1, max_iter=2, tol=None)
     model.fit([[1], [2]], [0, 1])
@@ -141,7 +141,7 @@ def test_the_form_of_the_input_changes_nothing(model):
 
 
 @pytest.mark.parametrize("model", ALL, ids=repr)
-def test_rows_of_no_weight_teach_nothing(model):
+def test_rows_of_zero_weight_have_no_effect(model):
     X, y = synthetic()
     model = clone(model).set_params(eta0=1e-3, max_iter=5, tol=None, shuffle=False)
     expected = model.fit(X[:200], y[:200]).coef_
@@ -160,7 +160,7 @@ def test_partial_fit_and_warm_start_carry_on(model):
     np.testing.assert_allclose(warm.coef_, model.coef_)
 
 
-def test_a_stream_of_single_rows_nears_the_fit_to_all():
+def test_partial_fit_on_single_rows_approaches_the_full_fit():
     X, y = synthetic(rows=2000)
     model = LogisticRegression()
     for row in range(len(X)):
@@ -171,7 +171,7 @@ def test_a_stream_of_single_rows_nears_the_fit_to_all():
     np.testing.assert_allclose(whole.partial_fit(X[:50], y[:50]).coef_, before, atol=0.3)
 
 
-def test_a_stream_bears_one_overshoot_but_not_a_run_of_them():
+def test_partial_fit_tolerates_one_overshoot_but_not_several():
     model = Adaline(eta0=0.1).partial_fit([[1]], [1], classes=[0, 1])
     model.partial_fit([[5]], [1])  # η·‖x‖² = 2.6, so this row's error grows
     with pytest.raises(ValueError, match="diverged"):
@@ -180,7 +180,7 @@ def test_a_stream_bears_one_overshoot_but_not_a_run_of_them():
     assert np.isfinite(model.coef_).all()
 
 
-def test_partial_fit_holds_to_its_classes():
+def test_partial_fit_refuses_other_classes():
     with pytest.raises(ValueError, match="first call"):
         Adaline().partial_fit([[1]], [0])
     model = Adaline().partial_fit([[1]], [0], classes=[0, 1])

@@ -37,7 +37,7 @@ def test_matches_scikit_learn_from_the_same_start(form, max_iter, tol):
     assert ours.score(form(X), sample_weight=weights) == pytest.approx(-theirs.inertia_)
 
 
-def test_seeds_as_well_as_scikit_learn():
+def test_initialises_as_well_as_scikit_learn():
     X, _ = make_blobs(1500, 5, centers=25, random_state=0)
 
     def mean_inertia(kind):

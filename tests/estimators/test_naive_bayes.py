@@ -52,7 +52,7 @@ def test_no_smoothing_gives_the_raw_shares():
     assert np.isfinite(model.predict_log_proba([[1, 0, 1], [0, 0, 0]])).all()
 
 
-def test_telling_words_pass_over_the_common_ones():
+def test_telling_words_leave_out_the_common_ones():
     model = MultinomialNB().fit([[9, 4, 0, 1], [9, 0, 5, 0]], ["spam", "ham"])
     telling = model.telling_words(["the", "prize", "lunch", "now"])
     assert telling["ham"] == [("lunch", pytest.approx(np.log(6)))]

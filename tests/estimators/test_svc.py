@@ -153,7 +153,7 @@ def hopeless():
     return rng.normal(size=(200, 4)) * [1, 10, 1e3, 1e5], rng.integers(0, 2, 200)
 
 
-def test_a_hopeless_problem_returns_with_a_warning():
+def test_a_problem_that_does_not_converge_returns_with_a_warning():
     X, y = hopeless()
     with pytest.warns(ConvergenceWarning, match="standardise"):
         model = SVC(kernel="linear", C=1e6).fit(X, y)

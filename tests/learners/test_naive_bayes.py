@@ -16,7 +16,7 @@ def fit(X, y, classes, **options):
     return fit_naive_bayes(LocalRows(matrix, np.array(y)), classes, **options)
 
 
-def test_an_example_worked_on_paper():
+def test_matches_a_hand_calculation():
     # Smoothed shares: (4, 2, 1) / 7 for class 0, and (1, 2, 4) / 7 for class 1.
     record = fit(X, [0, 0, 1], 2)
     np.testing.assert_allclose(np.exp(record.weights[:, 0]), [1 / 4, 1, 4])

@@ -52,7 +52,7 @@ def test_scores_do_not_depend_on_layout_or_batch(kind):
 
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("classes", [2, 4])
-def test_parts_add_up_to_the_margin(kind, classes):
+def test_contributions_add_up_to_the_margin(kind, classes):
     record, X, y = fitted(kind, classes)
     output = y * (classes > 2)
     far = Matrix.beside(X.dense * 30, X.csr())
@@ -63,7 +63,7 @@ def test_parts_add_up_to_the_margin(kind, classes):
 
 
 @pytest.mark.parametrize(("kind", "classes"), [*((kind, 2) for kind in KINDS), ("linear", 4)])
-def test_parts_are_the_integral_of_numerical_gradients(kind, classes):
+def test_contributions_are_the_integral_of_numerical_gradients(kind, classes):
     record, X, y = fitted(kind, classes)
     output = y[:20] * (classes > 2)
     parts = record.explain(X[:20], output).parts.toarray()
@@ -117,7 +117,7 @@ def test_one_class_alone_always_wins(label):
         ("centre", lambda centre: centre[1:]),
     ],
 )
-def test_a_spoilt_record_is_refused(field, spoil):
+def test_a_corrupt_record_is_refused(field, spoil):
     record, X, _ = fitted(classes=3)
     record.check(X.width)
     with pytest.raises(MatoError, match="support vector machine"):

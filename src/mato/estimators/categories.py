@@ -15,6 +15,9 @@ from mato.core.arrays import Array, Ints32, sealed
 from mato.core.jit import kernel
 from mato.features.numeric import turned
 
+_MANY_CELLS = 20_000  # from here, comparing addresses repays its setup
+_SAMPLE = 2000  # rows that show whether a column shares its string objects
+
 
 class Factorised(NamedTuple):
     """A column as its distinct values, and each row's index among them."""
@@ -57,7 +60,7 @@ def factorise_columns(estimator: Any, X: Any, *, fitting: bool) -> list[Factoris
     validate_data(estimator, array, reset=fitting, skip_check_array=True)
     if array.dtype.kind in "iuf" and array.dtype.itemsize <= 8:
         return threads.run(_of_numbers, turned(array))
-    if array.dtype == object and array.flags.c_contiguous and array.size > 20_000:
+    if array.dtype == object and array.flags.c_contiguous and array.size > _MANY_CELLS:
         addresses = turned(np.frombuffer(array.data, np.intp).reshape(array.shape))
         return list(map(_of_shared_objects, array.T, addresses))
     return [_of_objects(column) for column in array.T]
@@ -65,7 +68,7 @@ def factorise_columns(estimator: Any, X: Any, *, fitting: bool) -> list[Factoris
 
 def _of_shared_objects(column: Array, addresses: Array) -> Factorised:
     """Readers give equal cells one string object, so only one row of each need be looked at."""
-    if len(np.unique(addresses[:2000])) > 1000:
+    if len(np.unique(addresses[:_SAMPLE])) > _SAMPLE / 2:
         return _of_objects(column)
     codes = np.empty(len(column), np.int32)
     few = _of_objects(column[_factorise_bits(sealed(addresses, np.uint64), codes)])

@@ -15,6 +15,8 @@ from mato.estimators.categories import Factorised, factorise_columns, or_none
 from mato.features.numeric import turned
 from mato.features.onehot import one_hot
 
+_CELLS_WORTH_THREADS = 50_000  # fewer are encoded before another thread wakes
+
 
 class _Encoder(TransformerMixin, BaseEstimator):
     categories: Any
@@ -52,7 +54,7 @@ class _Encoder(TransformerMixin, BaseEstimator):
         """(columns, rows). `outputs` gives each category's value, then an unknown one's."""
         encoded = np.empty((len(columns), len(columns[0].codes)), dtype)
         tables = [outputs[i][self._look_up(i, c)].astype(dtype) for i, c in enumerate(columns)]
-        with threads.limit(None if encoded.size > 50_000 else 1):
+        with threads.limit(None if encoded.size > _CELLS_WORTH_THREADS else 1):
             threads.run(
                 lambda i: tables[i].take(columns[i].codes, out=encoded[i], mode="clip"),
                 range(len(columns)),

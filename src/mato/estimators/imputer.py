@@ -16,6 +16,8 @@ from mato.estimators.categories import or_none
 from mato.features.numeric import median, rescale, turned
 from mato.stats.moments import moments
 
+_ROWS_WORTH_THREADS = 5000  # a shorter column's statistic is mostly Python
+
 
 class SimpleImputer(TransformerMixin, BaseEstimator):
     """Fills each column's blanks with its mean, median, most frequent value, or a constant.
@@ -101,7 +103,7 @@ class SimpleImputer(TransformerMixin, BaseEstimator):
             return self._statistic(np.append(stored[~np.isnan(stored)], np.zeros(zeros)), 0)
 
         if not matrix.sparse_width:
-            with threads.limit(None if len(matrix) > 5000 else 1):
+            with threads.limit(None if len(matrix) > _ROWS_WORTH_THREADS else 1):
                 return np.array(threads.run(statistic, turned(matrix.dense)), np.float64)
         by_column = matrix.csr().tocsc()
         return np.array(

@@ -23,7 +23,7 @@ def split(X, dense):
 
 
 @pytest.mark.parametrize("seed", range(25))
-def test_ends_where_lloyds_rounds_change_nothing(seed):
+def test_ends_at_a_fixed_point_of_lloyds_algorithm(seed):
     random = np.random.default_rng(seed)
     rows, width, clusters = random.integers(30, 700), random.integers(1, 9), random.integers(1, 12)
     X = random.standard_cauchy((rows, width)) * (random.random((rows, width)) < 0.8)
@@ -54,7 +54,7 @@ def test_neither_threads_nor_a_lost_memo_change_the_result(start):
     np.testing.assert_array_equal(found[0], found[2])
 
 
-def test_seeding_finds_a_tiny_far_cluster_in_wide_rows():
+def test_kmeans_plus_plus_finds_a_tiny_far_cluster_in_wide_rows():
     X = np.random.default_rng(0).normal(0, 0.01, (1100, 1000))
     X[:500] += 1
     X[-2:] += 0.5
@@ -63,7 +63,7 @@ def test_seeding_finds_a_tiny_far_cluster_in_wide_rows():
     assert sorted(fit_kmeans(rows, 3, 0).sizes) == [2, 500, 598]
 
 
-def test_bounds_spare_most_rows(monkeypatch):
+def test_bounds_skip_most_rows(monkeypatch):
     searched, search = [], nearest.search
 
     def counting(scaled, rows, *others):

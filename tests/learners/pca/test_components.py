@@ -29,7 +29,7 @@ def by_svd(X):
 @pytest.mark.parametrize("shape", [(90, 40), (40, 90)])
 @pytest.mark.parametrize("dense", [0, 10, 40])
 @pytest.mark.parametrize("lanczos", [False, True])
-def test_every_route_matches_the_svd_with_weights_and_far_columns(
+def test_every_solver_matches_the_svd_with_weights_and_far_columns(
     shape, dense, lanczos, monkeypatch
 ):
     monkeypatch.setattr(components, "_lanczos_pays", lambda *_: lanczos)

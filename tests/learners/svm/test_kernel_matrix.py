@@ -11,7 +11,7 @@ RBF = KernelFunction("rbf", 0.005, 0, 0.0)
 
 
 @pytest.mark.parametrize("rows_cached", [0, 250, 1200, None], ids=str)
-def test_every_way_of_serving_the_matrix_gives_its_values(rows_cached):
+def test_stored_and_cached_kernel_matrices_agree_with_the_kernel(rows_cached):
     rng = np.random.default_rng(0)
     X = Matrix.beside(rng.normal(size=(1200, 150)), sparse.random_array((1200, 40), rng=rng))
     points, expected = KernelRows.of(X, np.zeros(150)), rbf_kernel(X.all_dense(), gamma=RBF.gamma)

@@ -17,6 +17,7 @@ STEP, IDENTITY, SIGMOID, UNLABELLED = range(4)  # UNLABELLED is IDENTITY with ev
 _ROWS_AHEAD = 12  # far enough for a prefetch to arrive in time
 _CACHE_LINE = 64
 _WORK_PER_CALL = 1 << 26  # so that Ctrl-C is seen
+_LEAST_SCALE = 1e-9  # the weights are rescaled before dividing by the scale can overflow
 
 
 def run_epoch(
@@ -109,7 +110,7 @@ def _run_epoch(
             batch_weight += row_weights[row]
 
         scale *= 1 - rate * decay * batch_weight
-        if abs(scale) < 1e-9:
+        if abs(scale) < _LEAST_SCALE:
             _rescale(weights, scale)
             scale = 1.0
         for i in range(size):

@@ -26,6 +26,8 @@ _ACCURATE_ABOVE = 1e-7  # of the largest eigenvalue, whose rounding error the ot
 _NEAR_TIE = 1e-6  # loadings this close may swap places with the order of the rows
 _FAR_FROM_ZERO = 1e4  # mean² / variance from which centring afterwards loses four digits
 _FIRST_GUESS = 16  # components, when a share is asked of a large matrix
+_HALF_THE_DIGITS = 1e-8  # an eigenvalue this share of the largest has lost half of its digits
+_ALIKE = 1e-3  # if no column's size is under this share of another's, units are not the cause
 
 
 @dataclass(frozen=True)
@@ -151,7 +153,7 @@ def _graded_eigenpairs(products: Floats, count: int) -> tuple[Floats, Floats]:
     as the singular values of a square root of the matrix, made from the correlations."""
     values, vectors = eigen.leading(products, count)
     sizes = np.sqrt(np.maximum(np.diag(products), 0))
-    if values[-1] >= 1e-8 * values[0] or sizes[sizes > 0].min() > 1e-3 * sizes.max():
+    if values[-1] >= _HALF_THE_DIGITS * values[0] or sizes[sizes > 0].min() > _ALIKE * sizes.max():
         return values, vectors
     divisors = np.where(sizes > 0, sizes, 1)
     eigenvalues, directions = eigen.leading(products / np.outer(divisors, divisors), len(sizes))

@@ -9,9 +9,11 @@ from scipy.sparse.linalg import LinearOperator, eigsh
 from mato.core.arrays import Floats
 
 _TOLERANCE = 1e-9  # of an eigenvector's residual; its eigenvalue's error is about the square
+_NEGLIGIBLE = 1e-3  # a random vector that shrinks this much shows that nothing large is left
 
 
 def leading(square: Floats, count: int) -> tuple[Floats, Floats]:
+    """The fewer are wanted, the less is computed: Lanczos, a partial solve or a full one."""
     side = len(square)
     if side > 500 + 30 * count and square.any():
         return by_lanczos(square.dot, side, count)
@@ -43,7 +45,7 @@ def by_lanczos(times: Callable[[Floats], Floats], side: int, count: int) -> tupl
 
     values, vectors = _descending(*search(times, count, _TOLERANCE), count)
     while values[0] > (least_kept := values[-1] * (1 + _TOLERANCE)) > 0:
-        if np.linalg.norm(left_out(random.normal(size=side))) < 1e-3 * least_kept:
+        if np.linalg.norm(left_out(random.normal(size=side))) < _NEGLIGIBLE * least_kept:
             break
         if search(left_out, 1, 0.01, ncv=min(10, side))[0][0] <= least_kept:
             break

@@ -28,6 +28,7 @@ _OVERFLOW = "The kernel's values are too large to compute. Standardise the featu
 _UNOPPOSED = 3.0  # the decision value against a class that has no rows
 _ROWS_WORTH_THREADS = 64  # a class; fewer are mostly Python, and threads would queue for the GIL
 _DENSE_ENOUGH = 0.15  # from this share of entries, BLAS beats a sparse product
+_FLOAT32_RANGE = 1e20  # leaves room for products and sums below float32's largest, 3e38
 
 
 @dataclass(frozen=True)
@@ -150,7 +151,7 @@ def _precision(
     rounding = 2.0**-24
     # A gradient adds up the errors of many kernel values, each times a β of at most C.
     drift = rounding * typical * np.linalg.norm(row_C)
-    in_range = 1e-20 < largest < 1e20 and gamma < 1e20
+    in_range = 1 / _FLOAT32_RANGE < largest < _FLOAT32_RANGE and gamma < _FLOAT32_RANGE
     return np.float32 if in_range and max(drift / 10, rounding * worst) < tol else np.float64
 
 
