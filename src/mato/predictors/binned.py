@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from mato.core.arrays import Array, Bytes, Floats, Floats32, Ints32, sealed
+from mato.core.arrays import Array, Bytes, Floats, Ints32
 from mato.core.hints import unsigned
 from mato.core.jit import kernel, subroutine
 from mato.core.matrix import Matrix
+from mato.core.vectors import LANES, load, store
 from mato.predictors import walk
 from mato.predictors.bins import MAX_BINS, Bins, bin_dense, bin_sparse
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from mato.predictors.trees import Trees
 
 _BLOCK = 1024  # rows whose bins stay in cache from one tree to the next
+_TOGETHER = 4  # trees whose leaves are added in one pass over the rows
 _PLACES = 256  # a row's place in its tree is a byte
 # `line` is -1 in a leaf. `members` is a row of `sets`, or -1 for a threshold.
 _TEST = np.dtype(
@@ -30,17 +32,20 @@ class BinnedTrees(NamedTuple):
     bins: Bins
     tests: Array  # a _TEST for each node
     sets: Bytes  # (category splits, 256): 1 for the bins that go right
-    starts: Ints32  # (trees + 1,): each tree's first node
-    feeds: Ints32
-    values: Floats32  # a row for each place that a row can end in, tree after tree
+    # (groups, 4): trees that feed one output, filled up with empty ones. Each has its first node,
+    # its end, its first row in `values` and its output.
+    groups: Array
+    # A row for each place that a row can end in, and a last one of zeros. Several outputs are
+    # padded to whole vectors.
+    values: Floats
     symmetric: bool
 
-    def add_leaves(self, X: Matrix, totals: Floats) -> None:
+    def sum_leaves(self, X: Matrix, totals: Floats) -> None:
         table = np.empty((self.bins.lines.max() + 1, len(X)), np.uint8)
         bin_dense(X.dense, self.bins, table, 0)
         if X.sparse_width:
             bin_sparse(*X.arrays[1:], X.dense_width, self.bins, table, 0)
-        _add_leaves(table, *self[1:], totals)
+        _sum_leaves(table, *self[1:], totals)
 
 
 def binned(record: "Trees") -> BinnedTrees | None:
@@ -79,42 +84,62 @@ def binned(record: "Trees") -> BinnedTrees | None:
     tests["members"][by_set] = np.arange(len(by_set))
     sets = np.zeros((len(by_set), _PLACES), np.uint8)
     sets[owners, found[len(by_cut) : len(by_cut) + len(owners)]] = 1
-    values = record.leaf_values
-    if not record.symmetric:
-        values = values[np.cumsum(flags == 0) - 1]
-    feeds = sealed(record.feeds)
-    return BinnedTrees(bins, tests, sets, starts, feeds, sealed(values), record.symmetric)
+    return BinnedTrees(bins, tests, sets, *_groups_and_values(record, starts), record.symmetric)
+
+
+def _groups_and_values(record: "Trees", starts: Ints32) -> tuple[Array, Floats]:
+    leaves, sizes = record.leaf_values, np.diff(starts)
+    if record.symmetric:
+        sizes = 1 << sizes - 1
+    else:
+        leaves = leaves[np.cumsum(record.links[:, 0] == 0) - 1]
+    outputs = leaves.shape[1]
+    values = np.zeros((len(leaves) + 1, -(-outputs // LANES) * LANES if outputs > 1 else 1))
+    values[:-1, :outputs] = leaves
+    trees = np.column_stack([starts[:-1], starts[1:], sizes.cumsum() - sizes, record.feeds])
+    listed = []
+    for output in np.unique(record.feeds):
+        own = trees[record.feeds == output]
+        listed += [own, np.tile([0, 0, len(leaves), output], (-len(own) % _TOGETHER, 1))]
+    return np.vstack(listed).reshape(-1, _TOGETHER, 4), values
 
 
 @kernel
-def _add_leaves(
+def _sum_leaves(
     table: Bytes,
     tests: Array,
     sets: Bytes,
-    starts: Ints32,
-    feeds: Ints32,
-    values: Floats32,
+    groups: Array,
+    values: Floats,
     symmetric: bool,
     totals: Floats,
 ) -> None:
-    """Every row adds its trees in order, so the size of a block changes no digit."""
-    room, outputs = np.empty((2, _BLOCK), np.uint8), values.shape[1]
+    """Every row adds its trees in one order, so the size of a block changes no digit."""
+    places, width = np.empty((_TOGETHER + 1, _BLOCK), np.uint8), values.shape[1]
+    sums = np.empty((min(_BLOCK, len(totals)), max(width, totals.shape[1])))
+    a, b, c, d = places[0], places[1], places[2], places[3]
     for first in range(0, len(totals), _BLOCK):
-        block, offset = totals[first : first + _BLOCK], 0
-        places, sides = room[0][: len(block)], room[1]
-        for tree in range(len(feeds)):
-            own = tests[starts[tree] : starts[tree + 1]]
-            _find_leaves(table, first, own, sets, symmetric, places, sides)
-            leaves, output = values[offset:], unsigned(feeds[tree])
-            offset += 1 << len(own) - 1 if symmetric else len(own)
-            if outputs == 1:
+        block = totals[first : first + _BLOCK]
+        for i in range(sums.size):
+            sums.flat[i] = 0.0
+        for trees in groups:
+            for j in range(_TOGETHER):
+                own, found = tests[trees[j, 0] : trees[j, 1]], places[j][: len(block)]
+                _find_leaves(table, first, own, sets, symmetric, found, places[_TOGETHER])
+            A, B = values[trees[0, 2] :], values[trees[1, 2] :]
+            C, D, output = values[trees[2, 2] :], values[trees[3, 2] :], unsigned(trees[0, 3])
+            if width == 1:
                 for i in range(len(block)):
-                    block[i, output] += leaves[places[i], 0]
-            else:
+                    pairs = A.flat[a[i]] + B.flat[b[i]], C.flat[c[i]] + D.flat[d[i]]
+                    sums[i, output] += pairs[0] + pairs[1]
+            for k in range(0, width if width > 1 else 0, LANES):
                 for i in range(len(block)):
-                    place = places[i]
-                    for k in range(outputs):
-                        block[i, k] += leaves[place, k]
+                    more = load(A, a[i] * width + k) + load(B, b[i] * width + k)
+                    more += load(C, c[i] * width + k) + load(D, d[i] * width + k)
+                    store(sums, i * width + k, load(sums, i * width + k) + more)
+        for i in range(len(block)):
+            for k in range(totals.shape[1]):
+                block[i, k] = sums[i, k]
 
 
 @subroutine(inline="numba")

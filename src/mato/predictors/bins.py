@@ -37,21 +37,26 @@ class Bins(NamedTuple):
 
 
 @subroutine
-def _find_bins(bins: Bins, feature: int, values: Floats, found: Bytes) -> None:
-    """Binary searches in step with each other, so that none waits for its own last load."""
-    edges = bins.edges[bins.starts[feature] : bins.starts[feature + 1]]
+def _find_bins(bins: Bins, feature: int, values: Floats, found: Bytes, edges: Floats) -> None:
+    """Binary searches in step with each other, so that none waits for its own last load. The
+    edges are padded to a power of two, so that each step sets one bit, without a branch."""
+    own, bits = bins.edges[bins.starts[feature] : bins.starts[feature + 1]], 0
+    while 1 << bits < len(own):
+        bits += 1
+    for i in range(len(own)):
+        edges[i] = own[i]
+    for i in range(len(own), 1 << bits):
+        edges[unsigned(i)] = np.inf
     for i in range(len(values)):
         found[i] = 0
-    size = len(edges)
-    while size > 1:
-        half = size >> 1
-        probes = edges[half - 1 :]
+    for bit in range(bits - 1, -1, -1):
+        probes = edges[(1 << bit) - 1 :]
         for i in range(len(values)):
-            found[i] += half * (probes[found[i]] < values[i])
-        size -= half
+            found[i] |= (probes[found[i]] < values[i]) << bit
     if bins.is_category[feature]:
         for i in range(len(values)):
-            found[i] = (found[i] + 1) * (edges[found[i]] == values[i])
+            is_known = (found[i] < len(own)) & (edges[found[i]] == values[i])
+            found[i] = (found[i] + 1) * is_known
     else:
         for i in range(len(values)):
             found[i] = (found[i] + 1) * (values[i] == values[i])
@@ -61,7 +66,7 @@ def _find_bins(bins: Bins, feature: int, values: Floats, found: Bytes) -> None:
 def bin_dense(dense: Array, bins: Bins, table: Bytes, at: int) -> None:
     """Write the rows' bins into the columns of `table` from `at` on, as if no sparse entry
     were present."""
-    values = np.empty(_BLOCK)
+    values, room = np.empty(_BLOCK), np.empty(MAX_BINS + 1)
     for first in range(0, len(dense), _BLOCK):
         rows = dense[first : first + _BLOCK]
         for feature in range(min(dense.shape[1], len(bins.lines))):
@@ -69,7 +74,7 @@ def bin_dense(dense: Array, bins: Bins, table: Bytes, at: int) -> None:
                 for i in range(len(rows)):
                     values[i] = rows[i, feature]
                 found = table[bins.lines[feature]][at + first :]
-                _find_bins(bins, feature, values[: len(rows)], found)
+                _find_bins(bins, feature, values[: len(rows)], found, room)
     for feature in range(dense.shape[1], len(bins.lines)):
         if bins.lines[feature] >= 0:
             found, zero = table[bins.lines[feature]][at:], bins.zero_bins[feature]
@@ -83,13 +88,14 @@ def bin_sparse(
 ) -> Bytes:
     """Put the sparse entries into the table that `bin_dense` has filled. Returns the bin of
     every entry, since the table may leave out some features."""
-    value, found = np.empty(1), np.empty(indptr[-1] - indptr[0], np.uint8)
+    value, room = np.empty(1), np.empty(MAX_BINS + 1)
+    found = np.empty(indptr[-1] - indptr[0], np.uint8)
     for row in range(len(indptr) - 1):
         for entry in range(indptr[row], indptr[row + 1]):
             feature, place = dense_width + indices[unsigned(entry)], entry - indptr[0]
             found[place], value[0] = BLANK_BIN, data[unsigned(entry)]
             if feature < len(bins.lines) and bins.starts[feature] < bins.starts[feature + 1]:
-                _find_bins(bins, feature, value, found[place:])
+                _find_bins(bins, feature, value, found[place:], room)
                 if bins.lines[feature] >= 0:
                     table[bins.lines[feature], at + row] = found[place]
     return found

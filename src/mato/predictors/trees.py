@@ -190,9 +190,9 @@ class Trees(Frozen, frozen=True, tag="Trees"):
     def _boosted(self, X: Matrix) -> Floats:
         if (trees := self._binned) is None:
             return np.column_stack([self.expanded(k).margins(X)[:, k] for k in range(self.outputs)])
-        totals = np.zeros((len(X), self.outputs))
+        totals = np.empty((len(X), self.outputs))
         spans = threads.spans(len(X), _BINNED_ROWS_A_TASK)
-        threads.run(lambda rows: trees.add_leaves(X[rows].in_row_order(), totals[rows]), spans)
+        threads.run(lambda rows: trees.sum_leaves(X[rows].in_row_order(), totals[rows]), spans)
         totals *= self.leaf_scale
         totals += self.intercept
         return totals

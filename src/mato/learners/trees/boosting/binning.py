@@ -16,7 +16,6 @@ from mato.predictors.bins import Bins, bin_dense, bin_sparse
 
 _SAMPLE_ROWS = 200_000  # enough to place 255 quantiles well
 _CELLS_A_TASK = 1 << 18
-_CACHED_CELLS = 1 << 21  # a table of bins this small is quick to read in any order
 
 
 def bin_rows(
@@ -27,15 +26,12 @@ def bin_rows(
     features = np.zeros(len(medians), FEATURE)
     sizes = np.diff(bins.starts)
     features["bins"] = sizes = sizes + (sizes > 0)
-    # The sparse features' cells come last, so that they can be cleared together.
-    order = np.argsort(bins.lines < 0, kind="stable")
-    features["cell"][order] = np.cumsum(sizes[order]) - sizes[order]
+    features["cell"] = np.cumsum(sizes) - sizes
     features["line"], features["is_category"] = bins.lines, bins.is_category
     features["zero_bin"], features["median_bin"] = bins.zero_bins, medians
     features["direction"][list(settings.monotonic_cst)] = list(settings.monotonic_cst.values())
 
     table = np.empty((bins.lines.max() + 1, sum(map(len, parts))), np.uint8)
-    by_row = np.empty(table.T.shape if table.size > _CACHED_CELLS else (0, 0), np.uint8)
 
     def fill(piece: tuple[Matrix, int]) -> Array:
         X, at = piece
@@ -43,14 +39,12 @@ def bin_rows(
         found = np.empty(0, np.uint8)
         if X.sparse_width:
             found = bin_sparse(*X.arrays[1:], X.dense_width, bins, table, at)
-        if by_row.size:
-            by_row[at : at + len(X)] = table[:, at : at + len(X)].T
         return found
 
     starts = zip(parts, (0, len(parts[0])), strict=False)
     pieces = [(X[rows], at + rows.start) for X, at in starts for rows in X.spans(_CELLS_A_TASK)]
     entry_bins = np.concatenate(threads.run(fill, pieces))
-    return bins, Binned(features, table, by_row, *_sparse_entries(parts, features, entry_bins))
+    return bins, Binned(features, table, *_sparse_entries(parts, features, entry_bins))
 
 
 def _sparse_entries(parts: Sequence[Matrix], features: Array, bins: Array) -> tuple[Array, ...]:

@@ -2,7 +2,7 @@
 
 from mato.core.arrays import Array, Flags
 from mato.core.jit import subroutine
-from mato.learners.trees.boosting.state import NONE, Tree, uniform
+from mato.learners.trees.boosting.state import NONE, WORD, Tree, uniform
 from mato.learners.trees.growing.state import Struct
 
 
@@ -21,8 +21,11 @@ def _keep_at_random(chosen: Flags, wanted: int, plan: Struct) -> None:
 
 @subroutine
 def draw_for_tree(features: Array, tree: Tree, plan: Struct) -> None:
+    usable = 0
     for feature in range(len(features)):
         tree.drawn[feature] = features[feature].bins > 0
+        usable += tree.drawn[feature]
+    plan.fills_words = len(tree.features) < usable or plan.round + plan.output == 0
     _keep_at_random(tree.drawn, len(tree.features), plan)
     count = 0
     for is_sparse in range(2):
@@ -30,6 +33,10 @@ def draw_for_tree(features: Array, tree: Tree, plan: Struct) -> None:
         for feature in range(len(features)):
             if tree.drawn[feature] and (features[feature].line < 0) == is_sparse:
                 tree.features[count], count = feature, count + 1
+    a_round = WORD * plan.threads  # each thread gets as many words as any other
+    plan.words = min(
+        (plan.dense_features + a_round - 1) // a_round * plan.threads, plan.dense_features
+    )
 
 
 @subroutine

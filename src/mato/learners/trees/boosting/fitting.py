@@ -10,11 +10,11 @@ from mato.core import threads
 from mato.core.arrays import Array, Floats
 from mato.core.errors import MatoError
 from mato.core.matrix import Matrix
-from mato.learners.trees.boosting import loss, state, tasks
+from mato.learners.trees.boosting import histogram, loss, state, tasks
 from mato.learners.trees.boosting.binning import bin_rows
 from mato.learners.trees.boosting.rounds import boost
 from mato.learners.trees.boosting.settings import SYMMETRIC_DEPTH, BoostingSettings
-from mato.learners.trees.boosting.state import PIECE, Binned, Output, Rows, Tree
+from mato.learners.trees.boosting.state import BINS, PIECE, WORD, Binned, Output, Rows, Tree
 from mato.learners.trees.tree import safe_unit, shares_of
 from mato.predictors import walk
 from mato.predictors.bins import Bins
@@ -25,6 +25,7 @@ _CELLS_A_CALL = 1 << 26  # rows × features × rounds between looks at Ctrl-C
 _NODES_A_CALL = 1 << 16
 _CELLS_A_THREAD = 1 << 13  # with fewer, handing out the work takes as long as doing it
 _MOST_THREADS = 16  # a tree's steps are too short to keep more busy
+_CACHED_WORDS = 1 << 16  # so few are quick to read in any order
 _OPEN_LEAVES = 64  # splitting the smallest leaf first keeps at most log₂(rows) + 1 open
 
 
@@ -81,7 +82,7 @@ def fit_boosting(
     bins, data = bin_rows([part.X for part in parts], categorical, settings, seed)
     plans = _plan(settings, data, len(parts[0].X), classes)
     plan, width = plans[0], outputs if settings.multi_output else 1
-    rows, intercept, unit, loss_unit = _rows(parts, plan, classes, width)
+    rows, intercept, unit, loss_unit = _rows(parts, data, plan, classes, width)
     tree = _tree(settings, data, plan, width)
     plan["seed"], plan["first_round"] = seed % 2**32, first_round
     with np.errstate(over="ignore", divide="ignore", invalid="ignore"):
@@ -168,7 +169,7 @@ def _plan(settings: BoostingSettings, data: Binned, rows: int, classes: int) -> 
 
 
 def _rows(
-    parts: Sequence[Validation], plan: Array, classes: int, width: int
+    parts: Sequence[Validation], data: Binned, plan: Array, classes: int, width: int
 ) -> tuple[Rows, Floats, float, float]:
     """The rows, the intercept, and the units of the margins and of the loss.
 
@@ -202,6 +203,7 @@ def _rows(
         unit * unit if kind == loss.SQUARED else unit * (2.0 if plan["is_absolute"] else 1.0)
     )
     pieces = sum(-(-len(part.X) // PIECE) for part in parts)
+    words = -(-len(data.by_column) // (WORD * plan["threads"])) * plan["threads"]
     rows = Rows(
         y=y,
         weights=weights,
@@ -213,6 +215,8 @@ def _rows(
         gathered=np.empty((width, count), np.int64),
         order=np.empty(len(y), np.uint32),
         parted=np.empty((2, len(y)), np.uint32),
+        words=np.empty((words, count), np.int64),
+        words_by_row=np.empty((count * (words * count > _CACHED_WORDS), words), np.int64),
         column=np.empty(len(y), np.uint8),
     )
     return rows, intercept, unit, loss_unit
@@ -242,12 +246,16 @@ def _tree(settings: BoostingSettings, data: Binned, plan: Array, outputs: int) -
         drawn=np.empty(width, bool),
         allowed=np.empty((2, width), bool),
         groups=groups,
-        sides=np.zeros(256, np.uint8),
+        sides=np.zeros(BINS, np.uint8),
         pieces=np.empty(pieces, state.ROW_PIECE),
         piece_totals=np.empty((pieces, outputs), np.int64),
+        sums=np.zeros((len(data.by_column) // WORD + team, WORD * BINS), np.int64),
+        sparse_sums=np.zeros(data.features["bins"].sum() if len(data.row_cells) else 0, np.int64),
+        in_order=np.arange(histogram.BLOCK, dtype=np.uint32),
+        fetched=np.empty((team, histogram.BLOCK), np.int64),
         best=np.empty((team, 4), state.SPLIT),  # two are used; the rest keep threads apart
-        gains=np.empty((team, 2, 256), np.float32),
-        scratch=np.empty((team, 2, 256), np.int64),
+        gains=np.empty((team, 2, BINS), np.float32),
+        scratch=np.empty((team, 2, BINS), np.int64),
     )
 
 
@@ -258,7 +266,7 @@ def _output(data: Binned, trees: int, nodes: int, outputs: int) -> Output:
         nodes=np.zeros(nodes, state.GROWN),
         leaf_values=np.empty((leaves, outputs), np.float32),
         leaf_covers=np.empty(leaves, np.float32),
-        sets=np.empty((leaves * data.features["is_category"].any(), 256), np.uint8),
+        sets=np.empty((leaves * data.features["is_category"].any(), BINS), np.uint8),
         gains=np.zeros(len(data.features)),
         losses=np.zeros((1, 2)),
     )

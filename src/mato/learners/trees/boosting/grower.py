@@ -143,9 +143,9 @@ def _begin_search(about: Array, tree: Tree, plan: Struct) -> bool:
         features.draw_for_split(tree, plan, first + which, tree.allowed[which])
         for thread in range(plan.threads):
             tree.best[thread, which].gain, tree.best[thread, which].feature = 0.0, NONE
-    dense, cells = plan.dense_features, (end - first) * tree.histograms[0].size
-    plan.tasks = min((dense + 3) >> 2, max(plan.threads, cells // _CACHED_CELLS))
-    plan.tasks += dense < len(tree.features)
+    cells = (end - first) * tree.histograms[0].size if plan.symmetric else 0
+    plan.tasks = min(plan.words, max(plan.threads, cells // _CACHED_CELLS))
+    plan.tasks += plan.dense_features < len(tree.features)
     return True
 
 

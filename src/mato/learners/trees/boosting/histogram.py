@@ -8,14 +8,14 @@ the larger child's histogram. Histograms are cumulative: a cell holds all that a
 import numpy as np
 
 from mato.core.arrays import Array, Ints, Ints32
-from mato.core.hints import prefetch, unsigned
+from mato.core.hints import unsigned
 from mato.core.jit import subroutine
-from mato.learners.trees.boosting.state import FITTED, Binned, Rows, Tree
+from mato.learners.trees.boosting.state import BINS, FITTED, WORD, Binned, Rows, Tree
+from mato.learners.trees.growing.state import Struct
 
 UNITS = 2.0**30  # in the sum of all rows' |gradients|, or Hessians; half the range, for rounding
-_BLOCK = 2048  # rows that stay in cache for the next four features
-_SCATTERED = 12  # a node with fewer than one row in this many reads the table by row
-_AHEAD = 16  # rows between asking for a row's bins and using them
+BLOCK = 1024  # scattered rows that stay in cache for their next word
+_SCATTERED = 8  # a node with fewer than one row in this many reads the words by row
 
 
 @subroutine(inline="llvm")
@@ -33,76 +33,116 @@ def hessian_of(packed: int) -> int:
     return packed & 0xFFFFFFFF
 
 
+@subroutine(inline="llvm")
+def first_in_word(plan: Struct, word: int) -> int:
+    """The tree's dense features are spread evenly over the words."""
+    return plan.dense_features * word // plan.words
+
+
 @subroutine
-def build(data: Binned, rows: Rows, tree: Tree, node: int, features: Ints32) -> None:
-    """Make a node's histograms, and take them from its parent's to leave its sibling's.
+def fill_words(
+    data: Binned, rows: Rows, features: Ints32, plan: Struct, start: int, end: int
+) -> None:
+    """Put the bins of up to eight of the tree's features side by side in one word for each row,
+    so that one load serves eight updates of the histogram."""
+    for word in range(plan.words):
+        words, first = rows.words[word][start:end], first_in_word(plan, word)
+        for i in range(len(words)):
+            words[i] = 0
+        for byte in range(first_in_word(plan, word + 1) - first):
+            column = data.by_column[data.features[features[first + byte]].line][start:]
+            for i in range(len(words)):
+                words[i] |= np.int64(column[i]) << 8 * byte
+        by_row = rows.words_by_row[start:end]
+        for i in range(len(by_row)):
+            by_row[i, word] = words[i]
 
-    The features are all dense, or all the sparse ones.
-    """
+
+@subroutine
+def build_dense(
+    data: Binned,
+    rows: Rows,
+    tree: Tree,
+    plan: Struct,
+    node: int,
+    words: tuple[int, int],
+    thread: int,
+) -> None:
+    """Make a node's histograms for the features in a range of words."""
     start, end = tree.spans[node, FITTED, 0], tree.spans[node, FITTED, 1]
-    is_sparse, parent = data.features[features[0]].line < 0, tree.nodes[node].parent
+    order, fetched, (first_word, end_word) = rows.order[start:end], tree.fetched[thread], words
+    by_row = len(order) * _SCATTERED < len(rows.words_by_row)
+    block = BLOCK if by_row else 4 * BLOCK
     for k in range(len(rows.gathered)):
-        cells, packed = tree.histograms[tree.nodes[node].slot, k], rows.gathered[k][start:end]
-        for feature in features:
-            own = cells[data.features[feature].cell :]
-            for b in range(data.features[feature].bins):
-                own[b] = 0
-        if is_sparse:
-            _add_sparse(data, rows.order[start:end], packed, cells)
-        else:
-            _add_dense(data, rows.order[start:end], packed, features, cells)
-        for feature in features:
-            about, total = data.features[feature], 0
-            own = cells[about.cell : about.cell + about.bins]
-            if is_sparse:  # the rows that have no entry hold 0
-                absent = tree.totals[node, k]
-                for b in range(len(own)):
-                    absent -= own[b]
-                own[about.zero_bin] += absent
-            for b in range(len(own)):
-                own[b] = total = total + own[b]
-            if parent >= 0:
-                sibling = tree.histograms[tree.nodes[parent].slot, k][about.cell :]
-                for b in range(len(own)):
-                    sibling[b] -= own[b]
+        for first in range(0, len(order), block):
+            some, packed = order[first : first + block], rows.gathered[k][start + first :]
+            for word in range(first_word, end_word):
+                used = first_in_word(plan, word + 1) - first_in_word(plan, word)
+                sums, table, places = tree.sums[word], rows.words[word], some
+                if by_row:  # a loop that only fetches keeps more cache misses in flight
+                    for i in range(len(some)):
+                        fetched[i] = rows.words_by_row[some[i], word]
+                    table, places = fetched, tree.in_order[: len(some)]
+                _add_words(table, places, packed, used, sums)
+        for word in range(first_word, end_word):
+            first = first_in_word(plan, word)
+            for byte in range(first_in_word(plan, word + 1) - first):
+                about = data.features[tree.features[first + byte]]
+                _accumulate(tree.sums[word][byte * BINS :], about, tree, node, k)
+            for byte in range(WORD):  # the unused bytes have added to their first bin
+                tree.sums[word, byte * BINS] = 0
 
 
-@subroutine(inline="numba")
-def _add_dense(data: Binned, order: Array, packed: Ints, features: Ints32, cells: Ints) -> None:
-    """Four features in each pass over the rows, which share the loads of the row and its sums."""
-    lines, length = data.by_column.shape
-    by_row = len(data.by_row) > 0 and len(order) * _SCATTERED < length
-    table = (data.by_row if by_row else data.by_column).reshape(lines * length)
-    row_step, line_step = (unsigned(lines), 1) if by_row else (unsigned(1), length)
-    for first in range(0, len(order), _BLOCK):
-        some, sums = order[first : first + _BLOCK], packed[first : first + _BLOCK]
-        for j in range(0, len(features) - 3, 4):
-            a, b = data.features[features[j]], data.features[features[j + 1]]
-            c, d = data.features[features[j + 2]], data.features[features[j + 3]]
-            bins_a, bins_b = table[a.line * line_step :], table[b.line * line_step :]
-            bins_c, bins_d = table[c.line * line_step :], table[d.line * line_step :]
-            cells_a, cells_b = cells[a.cell :], cells[b.cell :]
-            cells_c, cells_d = cells[c.cell :], cells[d.cell :]
-            for i in range(len(some)):
-                if by_row:
-                    prefetch(bins_d, some[unsigned(min(i + _AHEAD, len(some) - 1))] * lines)
-                at, value = some[i] * row_step, sums[i]
-                in_a, in_b, in_c, in_d = bins_a[at], bins_b[at], bins_c[at], bins_d[at]
-                cells_a[in_a] += value
-                cells_b[in_b] += value
-                cells_c[in_c] += value
-                cells_d[in_d] += value
-        for feature in features[len(features) & ~3 :]:
-            a = data.features[feature]
-            bins_a, cells_a = table[a.line * line_step :], cells[a.cell :]
-            for i in range(len(some)):
-                cells_a[bins_a[some[i] * row_step]] += sums[i]
-
-
-@subroutine(inline="numba")
-def _add_sparse(data: Binned, order: Array, packed: Ints, cells: Ints) -> None:
-    """The cells of features that the tree has not drawn are added to as well, and never read."""
+@subroutine
+def _add_words(words: Array, order: Array, packed: Ints, used: int, sums: Ints) -> None:
     for i in range(len(order)):
-        value = packed[i]
-        for entry in range(data.row_starts[order[i]], data.row_starts[order[i] + 1]):
-            cells[data.row_cells[unsigned(entry)]] += value
+        word, value = words[order[i]], packed[i]
+        _add_pair(sums, word, 0, value)
+        _add_pair(sums, word, 2, value)
+        if used > 4:
+            _add_pair(sums, word, 4, value)
+        if used > 6:
+            _add_pair(sums, word, 6, value)
+
+
+@subroutine(inline="numba")
+def _add_pair(sums: Ints, word: int, byte: int, value: int) -> None:
+    sums[unsigned(byte * BINS + (word >> 8 * byte & 255))] += value
+    sums[unsigned((byte + 1) * BINS + (word >> 8 * byte + 8 & 255))] += value
+
+
+@subroutine
+def build_sparse(data: Binned, rows: Rows, tree: Tree, node: int, features: Ints32) -> None:
+    """The same for the sparse features. Those that the tree has not drawn are summed too, and
+    never read."""
+    start, end = tree.spans[node, FITTED, 0], tree.spans[node, FITTED, 1]
+    for k in range(len(rows.gathered)):
+        sums, packed = tree.sparse_sums, rows.gathered[k][start:end]
+        for i in range(end - start):
+            row, value = rows.order[start + i], packed[i]
+            for entry in range(data.row_starts[row], data.row_starts[row + 1]):
+                sums[data.row_cells[unsigned(entry)]] += value
+        for feature in features:
+            about, absent = data.features[feature], tree.totals[node, k]
+            own = sums[about.cell :]
+            for b in range(about.bins):
+                absent -= own[b]
+            own[about.zero_bin] += absent  # the rows that have no entry hold 0
+            _accumulate(own, about, tree, node, k)
+        for cell in range(len(sums) if len(tree.features) < len(tree.drawn) else 0):
+            sums[cell] = 0
+
+
+@subroutine(inline="llvm")
+def _accumulate(sums: Ints, about: Struct, tree: Tree, node: int, k: int) -> None:
+    """Move one feature's sums into the node's histogram, which leaves them 0 for the next node,
+    and take that from its parent's to leave its sibling's."""
+    own, total = tree.histograms[tree.nodes[node].slot, k][about.cell :], 0
+    parent = tree.nodes[node].parent
+    for b in range(about.bins):
+        own[b] = total = total + sums[b]
+        sums[b] = 0
+    if parent >= 0:
+        sibling = tree.histograms[tree.nodes[parent].slot, k][about.cell :]
+        for b in range(about.bins):
+            sibling[b] -= own[b]

@@ -8,6 +8,8 @@ from mato.core.jit import subroutine
 from mato.learners.trees.growing.state import struct
 
 NONE = -1
+BINS = 256  # that a byte can number
+WORD = 8  # bytes
 PIECE = 1 << 13  # rows in one unit of work; fixed, so that threads change no sum
 FITTED, OTHER = 0, 1  # a node's rows that the tree is fitted to, and those that only follow it
 
@@ -96,6 +98,8 @@ PLAN = struct(
     hessian_unit="f8",
     chance_gain="f8",  # what a useless split gains
     dense_features="i8",  # how many of `Tree.features` are in the table of bins
+    words="i8",  # that they are spread over
+    fills_words="?",  # whether they may differ from the last tree's
     nodes="i8",
     open_leaves="i8",
     free_slots="i8",
@@ -116,7 +120,6 @@ class Binned(NamedTuple):
 
     features: Array  # FEATURE
     by_column: Bytes  # (lines, rows)
-    by_row: Bytes  # the same, transposed; empty if the table is small
     # The entries of sparse features: their cells in a histogram by row, and their bins by feature.
     row_starts: Ints
     row_cells: Array
@@ -136,6 +139,8 @@ class Rows(NamedTuple):
     gathered: Ints  # the same, in the order of `order`
     order: Array  # uint32: each node's rows lie together, ascending
     parted: Array  # (2, rows): each piece's left rows and right rows
+    words: Ints  # (words, training rows): see `histogram.fill_words`
+    words_by_row: Ints  # the same, transposed; it has no rows if the table is small
     column: Bytes  # room for the bins of one sparse feature
 
 
@@ -154,7 +159,11 @@ class Tree(NamedTuple):
     sides: Bytes  # (256,): 1 for the bins that the split in hand sends right
     pieces: Array  # ROW_PIECE
     piece_totals: Ints  # (pieces, outputs)
+    sums: Ints  # (words, WORD × BINS): histograms being made; all 0 between uses
+    sparse_sums: Ints  # the same for the sparse features, by cell
+    in_order: Array  # 0, 1, 2, …
     # For each thread:
+    fetched: Ints  # (threads, rows): one word of each of some scattered rows
     best: Array  # (threads, 2 or more): SPLIT
     gains: Floats32  # (threads, 2, 256): with the blanks on the left, and on the right
     scratch: Ints  # (threads, 2, 256)

@@ -9,6 +9,7 @@ from mato.core.arrays import Ints
 from mato.core.hints import signed
 from mato.core.jit import subroutine
 from mato.learners.trees.boosting import atomics, histogram, leaves, loss, partition, splitting
+from mato.learners.trees.boosting.histogram import first_in_word
 from mato.learners.trees.boosting.state import NONE, Binned, Rows, Tree, size_of
 from mato.learners.trees.growing.state import Struct
 
@@ -70,7 +71,10 @@ def _perform(data: Binned, rows: Rows, tree: Tree, plan: Struct, task: int, thre
             if job == EVALUATE:
                 loss.evaluate(rows, plan, index)
             elif job == SAMPLE:
-                partition.sample(rows, plan, tree.pieces[index])
+                piece = tree.pieces[index]
+                partition.sample(rows, plan, piece)
+                if plan.fills_words:
+                    histogram.fill_words(data, rows, tree.features, plan, piece.start, piece.end)
             elif job == PART:
                 line = data.features[tree.nodes[plan.first_node].feature].line
                 column = data.by_column[line] if line >= 0 else rows.column
@@ -81,19 +85,20 @@ def _perform(data: Binned, rows: Rows, tree: Tree, plan: Struct, task: int, thre
 
 @subroutine(inline="numba")
 def _search(data: Binned, rows: Rows, tree: Tree, plan: Struct, task: int, thread: int) -> None:
-    """A task has some of the dense features, in fours. The last has the sparse ones, if any."""
-    dense = plan.dense_features
-    tasks, fours = plan.tasks - (dense < len(tree.features)), (dense + 3) >> 2
+    """A task has some of the words of dense features. The last has the sparse ones, if any."""
+    tasks, words = plan.tasks - (plan.dense_features < len(tree.features)), (0, 0)
     if task == tasks:
-        features = tree.features[dense:]
+        features = tree.features[plan.dense_features :]
     else:
-        features = tree.features[:dense][
-            fours * task // tasks * 4 : fours * (task + 1) // tasks * 4
-        ]
+        words = plan.words * task // tasks, plan.words * (task + 1) // tasks
+        features = tree.features[first_in_word(plan, words[0]) : first_in_word(plan, words[1])]
     first, end = plan.first_node, plan.end_node
     for node in range(first, end if plan.builds else first):
         if tree.nodes[node].is_smaller and size_of(tree.spans, node):
-            histogram.build(data, rows, tree, node, features)
+            if task == tasks:
+                histogram.build_sparse(data, rows, tree, node, features)
+            else:
+                histogram.build_dense(data, rows, tree, plan, node, words, thread)
     together = end - first if plan.symmetric else 1
     for node in range(first, end, together):
         splitting.search(data.features, tree, plan, features, node, node + together, thread)
