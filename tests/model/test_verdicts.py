@@ -118,3 +118,16 @@ def test_the_terminal_says_what_the_json_says(leaving, command, tmp_path):
     assert facts["conclusion"].startswith("The model ranks well, but its probabilities are off.")
     assert facts["conclusion"] in " ".join(command("evaluate", "m.mato", "new.csv").out.split())
     assert "確率がずれて" in command("evaluate", "m.mato", "new.csv", "--lang", "ja").out
+
+
+def test_many_classes_get_the_same_verdicts():
+    def graded(count, seed):
+        rows = people(count, seed)
+        return rows.with_columns(spend=np.array(list("abc"))[np.digitize(rows["spend"], [-1, 1])])
+
+    model = mato.train(graded(1500, 0), "spend", columns="calls,age", models="logistic")
+    new = graded(600, 1)
+    assert model.evaluate(new).as_dict()["verdict"] == "as_expected"
+    shifted = model.evaluate(new.with_columns(pl.col("calls") + 1))
+    assert shifted.as_dict()["verdict"] == "worse" and "miscalibrated" in codes(shifted)
+    assert model.evaluate(new.with_columns(-pl.col("calls"))).as_dict()["verdict"] == "no_skill"

@@ -57,14 +57,15 @@ def _discriminates(found: Assessment, outcomes: Outcomes, groups: Ints) -> bool:
     """Whether it clearly tells rows apart, whatever the level of its predictions."""
     if found.task == "binary":
         return found.scores["roc_auc"].low > 0.5
-    if found.task == "multiclass":
-        return found.scores["accuracy"].low > max(found.rates)
-    y, predicted = (
-        each - np.average(each, weights=outcomes.weights)
-        for each in (outcomes.y, outcomes.predicted)
-    )
-    covariance, error = _mean(y * predicted, outcomes.weights, groups)
-    return bool(np.ptp(outcomes.y) and np.ptp(outcomes.predicted) and covariance > 2 * error)
+    y, weights, probabilities = outcomes.y, outcomes.weights, outcomes.probabilities
+    predicted = outcomes.predicted if probabilities is None else probabilities
+    centred = predicted - np.average(predicted, axis=0, weights=weights)
+    if probabilities is None:
+        products = centred * (y - np.average(y, weights=weights))
+    else:  # summed over the classes, each as a 0/1 column
+        products = centred[np.arange(len(y)), y] - centred @ np.array(found.rates)
+    covariance, error = _mean(products, weights, groups)
+    return bool(np.ptp(y) and np.ptp(predicted, axis=0).any() and covariance > 2 * error)
 
 
 def _is_only_shifted(now: Assessment, before: Assessment, outcomes: Outcomes) -> bool:
