@@ -65,6 +65,6 @@ def test_bags_share_the_rows_out(both, cluster):
 
 
 def test_many_rows_are_never_gathered(both, monkeypatch):
-    monkeypatch.setattr(core_rows, "_MOST_GATHERED_CELLS", 1000)
+    monkeypatch.setattr(core_rows, "_MAX_GATHERED_CELLS", 1000)
     with pytest.raises(MatoError, match="cannot run on a cluster"):
         gather(both[1])

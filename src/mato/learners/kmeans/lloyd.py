@@ -121,7 +121,7 @@ class _Clusters:
         self.weights += weights
         self.sums[:, : dense.shape[1]] += dense
         for places, values in entries:
-            np.add.at(self.sums.ravel(), places, values)
+            _add_at(self.sums.ravel(), places, values)
         if not self.sizes.all():  # an empty cluster must not keep what rounding has left
             self.sums[self.sizes == 0], self.weights[self.sizes == 0] = 0, 0
         return moved
@@ -243,6 +243,13 @@ def _transfer(
                 values[count] = weight * data[entry]
                 count += 1
     return places, values
+
+
+@kernel
+def _add_at(sums: Floats, places: Ints, values: Floats) -> None:
+    """As `np.add.at`, which was measured to double the time of a sparse fit."""
+    for i in range(len(places)):
+        sums[places[i]] += values[i]
 
 
 def _errors(block: Block, scaling: Scaling, iteration: _Iteration) -> Floats:

@@ -126,9 +126,8 @@ def _gamma(gamma: float | str, columns: Moments) -> float:
         return float(gamma)
     if not len(columns.mean):
         return 1.0
-    squares = columns.variance.mean() + columns.mean.var()
-    variance = Moments(np.ones(1), columns.mean.mean(), squares).scale[0] ** 2
-    return float(1 / (len(columns.mean) * (variance if gamma == "scale" else 1)))
+    variance = columns.variance.mean() + columns.mean.var() if gamma == "scale" else 1
+    return float(1 / (len(columns.mean) * variance)) if variance > 0 else 1.0
 
 
 def _precision(
