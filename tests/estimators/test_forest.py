@@ -5,7 +5,12 @@ from sklearn import ensemble
 from sklearn.model_selection import cross_val_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from mato import RandomForestClassifier, RandomForestRegressor
+from mato import (
+    ExtraTreesClassifier,
+    ExtraTreesRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
 
 RANDOMISED = {
     f"check_sample_weight_equivalence_on_{form}_data": "the bootstrap draws other rows"
@@ -14,8 +19,13 @@ RANDOMISED = {
 
 
 @parametrize_with_checks(
-    [RandomForestClassifier(5), RandomForestRegressor(5)],
-    expected_failed_checks=lambda _: RANDOMISED,
+    [
+        RandomForestClassifier(5),
+        RandomForestRegressor(5),
+        ExtraTreesClassifier(5),
+        ExtraTreesRegressor(5),
+    ],
+    expected_failed_checks=lambda model: RANDOMISED if model.bootstrap else {},
 )
 def test_contract(estimator, check):
     check(estimator)
@@ -138,3 +148,33 @@ def test_categories_need_no_one_hot():
 def test_one_class():
     forest = RandomForestClassifier(3).fit(np.eye(3), ["a"] * 3)
     assert forest.predict_proba(np.eye(3)).tolist() == [[1.0]] * 3
+
+
+@pytest.mark.parametrize("classes", [0, 2, 6])
+@pytest.mark.parametrize("form", ["dense", "blanks", "sparse"])
+def test_extra_trees_are_as_accurate_as_scikit_learns(classes, form):
+    def rows(seed):
+        X, y = problem(classes, seed=seed)
+        if form == "blanks":
+            X[::5, 0] = np.nan
+        return sparse.csr_array(X * (abs(X) > 1.6)) if form == "sparse" else X, y
+
+    kind = ExtraTreesClassifier if classes else ExtraTreesRegressor
+    ours, theirs = (
+        each(40, max_features=4, min_samples_leaf=2, random_state=0).fit(*rows(0))
+        for each in (kind, getattr(ensemble, kind.__name__))
+    )
+    ours.record_.check(8)
+    assert squared_error(ours, *rows(1)) < 1.1 * squared_error(theirs, *rows(1))
+    assert (
+        min(np.unique(leaves, return_counts=True)[1].min() for leaves in ours.apply(rows(0)[0]).T)
+        == 2
+    )
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_extra_trees_draw_every_cut_alike(form):
+    x = np.append(np.zeros(200), np.arange(1.0, 11))
+    stumps = ExtraTreesRegressor(2000, max_depth=1, random_state=0).fit(form(x[:, None]), x).record_
+    counts = np.histogram(stumps.values[stumps.roots], np.arange(0, 10.5, 0.5))[0]
+    assert counts.sum() == 2000 and 55 < counts.min() < counts.max() < 150

@@ -179,7 +179,7 @@ def test_any_array_layout_gives_the_same_tree():
     "params",
     [
         {"criterion": "squared_error"},
-        {"splitter": "random"},
+        {"splitter": "worst"},
         {"max_depth": 0},
         {"max_depth": 2.5},
         {"min_samples_split": 1},

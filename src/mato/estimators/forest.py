@@ -1,4 +1,4 @@
-"""Random forests."""
+"""Random forests and extra trees."""
 
 import warnings
 from typing import Any, Self
@@ -14,13 +14,18 @@ from mato.learners.trees.forest import ForestSettings, fit_forest
 from mato.predictors.trees import Trees
 
 
-class _RandomForest(TreesModel):
+class _Forest(TreesModel):
+    _splitter = "best"
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         inputs.check_number("n_estimators", self.n_estimators, least=1, whole=True)
         class_weight = getattr(self, "class_weight", None)
         by_tree = class_weight == "balanced_subsample"
         settings = self._settings(
-            ForestSettings, oob_score=bool(self.oob_score), balanced_subsample=by_tree
+            ForestSettings,
+            splitter=self._splitter,
+            oob_score=bool(self.oob_score),
+            balanced_subsample=by_tree,
         )
         with threads.limit(self.n_jobs):
             matrix = self._features(X, fitting=True)
@@ -66,7 +71,7 @@ class _RandomForest(TreesModel):
         return self._scored(X, Trees.leaves)
 
 
-class RandomForestClassifier(TreesClassifier, _RandomForest):
+class RandomForestClassifier(TreesClassifier, _Forest):
     """The mean class shares of many trees, each grown on a bootstrap sample.
 
     >>> X, y = [[0, 5], [1, 6], [2, 5], [7, 1], [8, 0], [9, 1]], ["a", "a", "a", "b", "b", "b"]
@@ -95,26 +100,10 @@ class RandomForestClassifier(TreesClassifier, _RandomForest):
         max_samples: float | None = None,
         categorical_features: Any = None,
     ) -> None:
-        self.n_estimators = n_estimators
-        self.criterion = criterion
-        self.max_depth = max_depth
-        self.min_samples_split = min_samples_split
-        self.min_samples_leaf = min_samples_leaf
-        self.min_weight_fraction_leaf = min_weight_fraction_leaf
-        self.max_features = max_features
-        self.max_leaf_nodes = max_leaf_nodes
-        self.min_impurity_decrease = min_impurity_decrease
-        self.bootstrap = bootstrap
-        self.oob_score = oob_score
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.class_weight = class_weight
-        self.ccp_alpha = ccp_alpha
-        self.max_samples = max_samples
-        self.categorical_features = categorical_features
+        self._keep(locals())
 
 
-class RandomForestRegressor(TreesRegressor, _RandomForest):
+class RandomForestRegressor(TreesRegressor, _Forest):
     """The mean of many regression trees, each grown on a bootstrap sample.
 
     >>> x = np.linspace(0, 10, 201)
@@ -142,19 +131,70 @@ class RandomForestRegressor(TreesRegressor, _RandomForest):
         max_samples: float | None = None,
         categorical_features: Any = None,
     ) -> None:
-        self.n_estimators = n_estimators
-        self.criterion = criterion
-        self.max_depth = max_depth
-        self.min_samples_split = min_samples_split
-        self.min_samples_leaf = min_samples_leaf
-        self.min_weight_fraction_leaf = min_weight_fraction_leaf
-        self.max_features = max_features
-        self.max_leaf_nodes = max_leaf_nodes
-        self.min_impurity_decrease = min_impurity_decrease
-        self.bootstrap = bootstrap
-        self.oob_score = oob_score
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.ccp_alpha = ccp_alpha
-        self.max_samples = max_samples
-        self.categorical_features = categorical_features
+        self._keep(locals())
+
+
+class ExtraTreesClassifier(TreesClassifier, _Forest):
+    """A forest whose splits try one random threshold of each feature, on all the rows.
+
+    >>> X, y = [[0, 5], [1, 6], [2, 5], [7, 1], [8, 0], [9, 1]], ["a", "a", "a", "b", "b", "b"]
+    >>> ExtraTreesClassifier(random_state=0).fit(X, y).predict([[1, 5], [8, 1]]).tolist()
+    ['a', 'b']
+    """
+
+    _splitter = "random"
+
+    def __init__(
+        self,
+        n_estimators: int = 100,
+        *,
+        criterion: str = "gini",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        max_features: float | str | None = "sqrt",
+        max_leaf_nodes: int | None = None,
+        min_impurity_decrease: float = 0.0,
+        bootstrap: bool = False,
+        oob_score: Any = False,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        class_weight: Any = None,
+        ccp_alpha: float = 0.0,
+        max_samples: float | None = None,
+        categorical_features: Any = None,
+    ) -> None:
+        self._keep(locals())
+
+
+class ExtraTreesRegressor(TreesRegressor, _Forest):
+    """Extra trees for a number. Their mean runs smoothly between the training rows.
+
+    >>> ExtraTreesRegressor(2000, random_state=0).fit([[0], [10]], [0, 10]).predict([[3]]).round()
+    array([3.])
+    """
+
+    _splitter = "random"
+
+    def __init__(
+        self,
+        n_estimators: int = 100,
+        *,
+        criterion: str = "squared_error",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        max_features: float | str | None = 1.0,
+        max_leaf_nodes: int | None = None,
+        min_impurity_decrease: float = 0.0,
+        bootstrap: bool = False,
+        oob_score: Any = False,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        ccp_alpha: float = 0.0,
+        max_samples: float | None = None,
+        categorical_features: Any = None,
+    ) -> None:
+        self._keep(locals())

@@ -21,7 +21,6 @@ from mato.predictors.trees import Trees
 class _DecisionTree(TreesModel):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         settings, matrix = self._settings(TreeSettings), self._features(X, fitting=True)
-        inputs.check_choice("splitter", self.splitter, ("best",))
         class_weight = getattr(self, "class_weight", None)
         y, weights, classes = self._targets(y, len(matrix), class_weight, sample_weight)
         seed, categorical = inputs.seed(self.random_state), self._categorical()
@@ -119,19 +118,7 @@ class DecisionTreeClassifier(TreesClassifier, _DecisionTree):
         ccp_alpha: float = 0.0,
         categorical_features: Any = None,
     ) -> None:
-        self.criterion = criterion
-        self.splitter = splitter
-        self.max_depth = max_depth
-        self.min_samples_split = min_samples_split
-        self.min_samples_leaf = min_samples_leaf
-        self.min_weight_fraction_leaf = min_weight_fraction_leaf
-        self.max_features = max_features
-        self.random_state = random_state
-        self.max_leaf_nodes = max_leaf_nodes
-        self.min_impurity_decrease = min_impurity_decrease
-        self.class_weight = class_weight
-        self.ccp_alpha = ccp_alpha
-        self.categorical_features = categorical_features
+        self._keep(locals())
 
 
 class DecisionTreeRegressor(TreesRegressor, _DecisionTree):
@@ -158,15 +145,4 @@ class DecisionTreeRegressor(TreesRegressor, _DecisionTree):
         ccp_alpha: float = 0.0,
         categorical_features: Any = None,
     ) -> None:
-        self.criterion = criterion
-        self.splitter = splitter
-        self.max_depth = max_depth
-        self.min_samples_split = min_samples_split
-        self.min_samples_leaf = min_samples_leaf
-        self.min_weight_fraction_leaf = min_weight_fraction_leaf
-        self.max_features = max_features
-        self.random_state = random_state
-        self.max_leaf_nodes = max_leaf_nodes
-        self.min_impurity_decrease = min_impurity_decrease
-        self.ccp_alpha = ccp_alpha
-        self.categorical_features = categorical_features
+        self._keep(locals())

@@ -1,6 +1,6 @@
 """What the estimators that end as a `Trees` record share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import fields
 from typing import Any, TypeVar
 
@@ -19,11 +19,32 @@ Targets = tuple[Array, Floats | None, int]  # y, weights and classes, as the lea
 Settings = TypeVar("Settings", bound=TreeSettings)
 
 
+def categorical_positions(features: Any, names: Iterable[Any], width: int) -> list[int]:
+    """The positions of the categorical features, from positions, names or a mask."""
+    if features is None:
+        return []
+    given = np.asarray(features)
+    if given.dtype == bool and given.shape == (width,):
+        return np.flatnonzero(given).tolist()
+    known = {key: key for key in range(width)}
+    known |= {name: i for i, name in enumerate(names) if isinstance(name, str)}
+    if given.dtype == bool or given.ndim != 1 or not all(key in known for key in given):
+        raise ValueError(
+            f"categorical_features must give positions, names or a mask of the {width} "
+            f"features, not {features!r}."
+        )
+    return [known[key] for key in given]
+
+
 class TreesModel(BaseEstimator):
     """An estimator that ends as a `Trees` record."""
 
     record_: Trees
     categorical_features: Any
+
+    def _keep(self, arguments: dict[str, Any]) -> None:
+        """Store each argument of `__init__` under its own name, as scikit-learn requires."""
+        vars(self).update({name: value for name, value in arguments.items() if name != "self"})
 
     def _features(self, X: Any, fitting: bool = False) -> Matrix:
         return inputs.features(self, X, fitting=fitting, allow_nan=True, any_order=not fitting)
@@ -38,20 +59,8 @@ class TreesModel(BaseEstimator):
         return kind(**{name: getattr(self, name) for name in names}, **others)
 
     def _categorical(self) -> list[int]:
-        """The positions of the categorical features, from positions, names or a mask."""
-        if self.categorical_features is None:
-            return []
-        given, width = np.asarray(self.categorical_features), self.n_features_in_
-        if given.dtype == bool and given.shape == (width,):
-            return np.flatnonzero(given).tolist()
-        known = {key: key for key in range(width)}
-        known |= {name: i for i, name in enumerate(getattr(self, "feature_names_in_", ()))}
-        if given.dtype == bool or given.ndim != 1 or not all(key in known for key in given):
-            raise ValueError(
-                f"categorical_features must give positions, names or a mask of the {width} "
-                f"features, not {self.categorical_features!r}."
-            )
-        return [known[key] for key in given]
+        names = getattr(self, "feature_names_in_", ())
+        return categorical_positions(self.categorical_features, names, self.n_features_in_)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

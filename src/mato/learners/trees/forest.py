@@ -1,4 +1,7 @@
-"""The random forest: many trees, each on a bootstrap sample, each split among a few features."""
+"""The random forest: many trees, each on a bootstrap sample, each split among a few features.
+
+Extra trees are a forest with `splitter="random"` and `bootstrap=False`.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,10 +16,9 @@ from mato.core.arrays import Array, Floats, Ints32
 from mato.core.errors import MatoError
 from mato.core.matrix import Matrix
 from mato.learners.trees.growing import grower
-from mato.learners.trees.growing.packing import Packed
-from mato.learners.trees.growing.state import MOST_TOGETHER, SEARCH, Sapling, Work
-from mato.learners.trees.tree import Nursery, TreeSettings, safe_unit, shares_of
-from mato.predictors.trees import Trees
+from mato.learners.trees.growing.state import MOST_TOGETHER, SEARCH, TreeBuffers, Workspace
+from mato.learners.trees.tree import TreeBuilder, TreeSettings, safe_unit, shares_of
+from mato.predictors.trees import Trees, join
 
 _ROWS_A_BATCH, _FEWEST_BATCHES = 1 << 14, 12
 
@@ -57,7 +59,7 @@ class _Sampler:
     ) -> None:
         self.y, self.settings, self.rows = y, settings, len(y)
         self.weights = np.ones(len(y)) if weights is None else weights / safe_unit(weights)
-        self.chances = shares_of(self.weights) if np.ptp(self.weights) else None
+        self.probabilities = shares_of(self.weights) if np.ptp(self.weights) else None
         wanted = settings.max_samples or len(y)
         self.draws = int(wanted) if isinstance(wanted, Integral) else max(1, int(wanted * len(y)))
         together = min(_ROWS_A_BATCH // len(y), -(-trees // _FEWEST_BATCHES), MOST_TOGETHER)
@@ -71,11 +73,13 @@ class _Sampler:
         counts = np.zeros((trees.stop - trees.start, self.rows))
         if not self.settings.bootstrap:
             counts[:] = self.weights
-        elif self.chances is None:
+        elif self.probabilities is None:
             grower.draw_rows(counts, self.draws, search)
         else:
-            generator, usable = np.random.default_rng(search["random"]), self.chances > 0
-            counts[:, usable] = generator.multinomial(self.draws, self.chances[usable], len(counts))
+            generator, usable = np.random.default_rng(search["random"]), self.probabilities > 0
+            counts[:, usable] = generator.multinomial(
+                self.draws, self.probabilities[usable], len(counts)
+            )
         if self.settings.balanced_subsample:
             counts /= np.bincount(self.y, counts[0]).clip(min=1e-300)[self.y]
         return counts
@@ -95,25 +99,23 @@ def fit_forest(
     """`classes` is 0 for regression."""
     if trees < 1:
         raise MatoError(f"A forest needs at least 1 tree, not {trees}.")
-    nursery = Nursery(X, y, classes, settings, categorical, exact=False)
+    builder = TreeBuilder(X, y, classes, settings, categorical, exact=False)
     sampler = _Sampler(y, weights, settings, trees, seed)
-    spare_tools: list[tuple[Sapling, Work]] = []
+    spare_buffers: list[tuple[TreeBuffers, Workspace]] = []
     every_feature: Ints32 = np.arange(X.width, dtype=np.int32)
 
-    def grow(batch: int) -> Packed:
+    def grow(batch: int) -> tuple[Trees, Floats]:
         try:
-            tree, work = spare_tools.pop()
+            tree, work = spare_buffers.pop()
         except IndexError:
-            tree, work = nursery.tools(sampler.together)
+            tree, work = builder.allocate(sampler.together)
         work.pool[: X.width] = every_feature
-        packed = nursery.grow(tree, work, sampler.sample(batch, work.search), alone=False)
-        spare_tools.append((tree, work))
-        gains = shares_of(packed.gains).sum(axis=0, keepdims=True)
-        return packed._replace(slots=every_feature[:0], gains=gains)
+        grown = builder.grow(tree, work, sampler.sample(batch, work.search), alone=False)
+        spare_buffers.append((tree, work))
+        return grown.record, shares_of(grown.gains).sum(axis=0)
 
-    grown = threads.run(grow, range(len(sampler.batches)))
-    importances = shares_of(sum((each.gains[0] for each in grown), np.zeros(X.width)))
-    record = nursery.record(grown)
+    records, gains = zip(*threads.run(grow, range(len(sampler.batches))), strict=True)
+    record, importances = join(records), shares_of(sum(gains, np.zeros(X.width)))
     out_of_bag = _out_of_bag(X, record, sampler) if settings.oob_score else None
     return FittedForest(record, importances, out_of_bag)
 

@@ -13,7 +13,7 @@ from mato.core.errors import MatoError
 from mato.core.matrix import Matrix
 from mato.learners.trees.growing import grower, packing, pruning, schedule
 from mato.learners.trees.growing.ranks import rank
-from mato.learners.trees.growing.state import SEARCH, Sapling, Work, workspace
+from mato.learners.trees.growing.state import SEARCH, TreeBuffers, Workspace, workspace
 from mato.learners.trees.settings import Settings
 from mato.predictors.trees import Trees
 
@@ -23,6 +23,7 @@ class TreeSettings(Settings):
     """scikit-learn's parameters. Where a count may be a float, that is a share of the whole."""
 
     criterion: str | None = None  # None is "gini" for classes and "squared_error" for numbers
+    splitter: str = "best"  # "random" tries one random threshold of each feature: extra trees
     max_depth: int | None = None
     min_samples_split: int | float = 2
     min_samples_leaf: int | float = 1
@@ -33,6 +34,7 @@ class TreeSettings(Settings):
     ccp_alpha: float = 0.0
 
     def __post_init__(self) -> None:
+        self._allow("splitter", others=("best", "random"))
         self._allow("max_depth", whole=1, others=(None,))
         self._allow("min_samples_split", whole=2, share=True)
         self._allow("min_samples_leaf", whole=1, share=True)
@@ -61,7 +63,7 @@ class FittedTree(NamedTuple):
     weights: Floats
 
 
-class Nursery:
+class TreeBuilder:
     """What all the trees of one fit share: the ranks, the targets and the rules."""
 
     def __init__(
@@ -81,19 +83,23 @@ class Nursery:
         self.y = sealed(y / self.unit, np.float64)
         self.ranked = rank(X, categorical, tried=settings.features_tried(X.width))
 
-    def tools(self, trees: int = 1) -> tuple[Sapling, Work]:
+    def allocate(self, trees: int = 1) -> tuple[TreeBuffers, Workspace]:
         """Room to grow this many trees, again and again."""
         rows, ranked = len(self.X), self.ranked
-        return grower.sapling(rows, trees), workspace(ranked.table, self.rules, rows, ranked.levels)
+        return grower.tree_buffers(rows, trees), workspace(
+            ranked.table, self.rules, rows, ranked.levels
+        )
 
-    def grow(self, tree: Sapling, work: Work, weights: Floats, alone: bool) -> packing.Packed:
+    def grow(
+        self, tree: TreeBuffers, work: Workspace, weights: Floats, alone: bool
+    ) -> packing.GrownTrees:
         """Grow, prune and pack a tree for each row of `weights`, whose sums are equal.
 
         A tree that is `alone` uses every thread.
         """
         tree = tree._replace(roots=tree.roots[: len(weights)])
         settings, table, search = self.settings, self.ranked.table, work.search[0]
-        grower.plant(tree, self.y, sealed(weights))
+        grower.add_roots(tree, self.y, sealed(weights))
         total, roots = weights[0].sum(), tree.roots.tolist()
         search["min_weight"] = settings.min_weight_fraction_leaf * total
         search["min_gain"] = settings.min_impurity_decrease * total / self.unit / self.unit
@@ -105,12 +111,9 @@ class Nursery:
         else:
             grower.grow(table, tree, work, *roots)
         if settings.ccp_alpha:
-            price = settings.ccp_alpha * total / self.unit / self.unit
-            pruning.prune(tree, table.is_category, price)
-        return packing.pack(self.X, self.ranked, tree, self.classes)
-
-    def record(self, trees: Sequence[packing.Packed]) -> Trees:
-        return packing.join(trees, "shares" if self.classes else "mean", self.unit)
+            alpha = settings.ccp_alpha * total / self.unit / self.unit
+            pruning.prune(tree, table.is_category, alpha)
+        return packing.pack(self.X, self.ranked, tree, self.classes, self.unit)
 
 
 def fit_tree(
@@ -124,17 +127,17 @@ def fit_tree(
     categorical: Sequence[int] = (),
 ) -> FittedTree:
     """`classes` is 0 for regression. The seed draws features, and so breaks ties."""
-    nursery = Nursery(X, y, classes, settings, categorical, exact=True)
+    builder = TreeBuilder(X, y, classes, settings, categorical, exact=True)
     weights = np.ones(len(X)) if weights is None else weights
-    tree, work = nursery.tools()
+    tree, work = builder.allocate()
     work.search["random"], unit = seed, safe_unit(weights)
-    packed = nursery.grow(tree, work, weights[None] / unit, alone=True)
-    nodes = tree.nodes.take(packed.slots)
+    grown = builder.grow(tree, work, weights[None] / unit, alone=True)
+    nodes = tree.nodes.take(grown.slots)
     with np.errstate(over="ignore"):
-        impurities = nodes["impurity"] / nodes["weight"] * nursery.unit * nursery.unit
+        impurities = nodes["impurity"] / nodes["weight"] * builder.unit * builder.unit
     return FittedTree(
-        record=nursery.record([packed]),
-        importances=shares_of(packed.gains[0]),
+        record=grown.record,
+        importances=shares_of(grown.gains[0]),
         depth=int(nodes["depth"].max()),
         impurities=impurities,
         sizes=(nodes["end"] - nodes["start"]).astype(np.int64),
@@ -168,6 +171,7 @@ def _rules(settings: TreeSettings, rows: int, width: int, classes: int, exact: b
     rule = rules[0]
     rule["classes"], rule["entropy"] = classes, settings.criterion in ("entropy", "log_loss")
     rule["exact"], rule["descend"] = exact, True
+    rule["random_cuts"] = settings.splitter == "random"
     rule["max_depth"] = min(settings.max_depth or rows, rows)
     rule["features"], rule["max_features"] = width, settings.features_tried(width)
     rule["min_leaf"] = count(settings.min_samples_leaf)

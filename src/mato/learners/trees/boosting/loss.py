@@ -26,6 +26,13 @@ _LARGEST_EXPONENT = 80.0  # keeps a gradient within single precision
 _RAREST = 1e-15  # the share given to a class that has no rows
 
 
+def check_targets(loss: int, y: Floats) -> None:
+    if loss == POISSON and y.min() < 0:
+        raise MatoError("loss='poisson' requires non-negative y and sum(y) > 0.")
+    if loss == GAMMA and y.min() <= 0:
+        raise MatoError("loss='gamma' requires strictly positive y.")
+
+
 def best_constant(loss: int, quantile: float, y: Floats, weights: Floats, classes: int) -> Floats:
     """The margins with the least loss, if all rows are to have the same."""
     if classes:
@@ -35,10 +42,8 @@ def best_constant(loss: int, quantile: float, y: Floats, weights: Floats, classe
     if loss == QUANTILE:
         return np.quantile(y, [quantile], weights=weights, method="inverted_cdf")
     mean = y[0] + np.average(y - y[0], weights=weights, keepdims=True)  # exact if y is constant
-    if loss == POISSON and not (y.min() >= 0 and mean > 0):
+    if loss == POISSON and mean <= 0:
         raise MatoError("loss='poisson' requires non-negative y and sum(y) > 0.")
-    if loss == GAMMA and y.min() <= 0:
-        raise MatoError("loss='gamma' requires strictly positive y.")
     return mean if loss == SQUARED else np.log(mean)
 
 

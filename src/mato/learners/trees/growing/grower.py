@@ -17,18 +17,27 @@ from mato.learners.trees.growing.keys import (
     sparse_key,
 )
 from mato.learners.trees.growing.search import begin, fetch, finished, random_below, try_features
-from mato.learners.trees.growing.state import BLANK, LEAF, NODE, Sapling, Struct, Table, Work
+from mato.learners.trees.growing.state import (
+    BLANK,
+    LEAF,
+    NODE,
+    RankTable,
+    Struct,
+    TreeBuffers,
+    Workspace,
+)
 from mato.learners.trees.growing.sweep import PLACE
 
 _EFFORT_A_CALL = 1 << 23  # rows × features between looks at Ctrl-C
+_STEPS = 1 << 20  # places for a random threshold between two neighbouring values
 
 
-def sapling(rows: int, trees: int = 1) -> Sapling:
+def tree_buffers(rows: int, trees: int = 1) -> TreeBuffers:
     room = rows * trees + LANES
     weights, targets = np.zeros((2, room))
     numbers, places = np.zeros(room, np.uint32), np.zeros(rows, np.uint32)
     nodes = np.empty(2 * rows * trees, NODE)
-    return Sapling(numbers, weights, targets, places, nodes, np.empty(trees, np.int32))
+    return TreeBuffers(numbers, weights, targets, places, nodes, np.empty(trees, np.int32))
 
 
 @kernel(allocates=False)
@@ -40,7 +49,7 @@ def draw_rows(counts: Floats, draws: int, searches: Array) -> None:
 
 
 @kernel(allocates=False)
-def plant(tree: Sapling, y: Floats, weights: Floats) -> None:
+def add_roots(tree: TreeBuffers, y: Floats, weights: Floats) -> None:
     """For each row of `weights`, make a root of the rows that have weight."""
     end = 0
     for index in range(len(weights)):
@@ -53,7 +62,7 @@ def plant(tree: Sapling, y: Floats, weights: Floats) -> None:
         root.end = end
 
 
-def grow(table: Table, tree: Sapling, work: Work, *slots: int) -> None:
+def grow(table: RankTable, tree: TreeBuffers, work: Workspace, *slots: int) -> None:
     """Do the job that `work.search` describes, from these nodes or from where it paused."""
     if slots:
         search = work.search[0]
@@ -64,7 +73,7 @@ def grow(table: Table, tree: Sapling, work: Work, *slots: int) -> None:
 
 
 @kernel(allocates=False)
-def _advance(table: Table, tree: Sapling, work: Work) -> bool:
+def _advance(table: RankTable, tree: TreeBuffers, work: Workspace) -> bool:
     """Work for a while, leaving all state in `work`. Returns whether the job is done."""
     keep_loops_rolled()
     search, effort = work.search[0], 0
@@ -88,7 +97,8 @@ def _advance(table: Table, tree: Sapling, work: Work) -> bool:
         search.begun, search.waiting = False, search.waiting - 1
         if search.feature != LEAF and max(search.gain, 0) + search.tolerance >= search.min_gain:
             node.feature, node.gain = search.feature, max(search.gain, 0.0)
-            keys, ranks = _recall_keys(table, tree, node, work, search)
+            node.fraction = random_below(search, _STEPS) / _STEPS if search.random_cuts else 0.5
+            keys, ranks = _best_keys(table, tree, node, work, search)
             rows, start = tree.rows[node.start : node.end], signed(node.start)
             middle = start + _find_edges(rows, keys, ranks, search.cut, node, work.rows)
             _partition(tree, keys, search.cut, start, middle, work)
@@ -98,13 +108,13 @@ def _advance(table: Table, tree: Sapling, work: Work) -> bool:
 
 @subroutine(inline="llvm")
 def _may_split(node: Struct, search: Struct) -> bool:
-    roomy = search.size >= search.min_split and node.weight >= 2 * search.min_weight
-    return roomy and node.impurity > 0 and node.depth < search.max_depth
+    allowed = search.size >= search.min_split and node.weight >= 2 * search.min_weight
+    return allowed and node.impurity > 0 and node.depth < search.max_depth
 
 
 @subroutine(inline="numba")
-def _recall_keys(
-    table: Table, tree: Sapling, node: Struct, work: Work, search: Struct
+def _best_keys(
+    table: RankTable, tree: TreeBuffers, node: Struct, work: Workspace, search: Struct
 ) -> tuple[Array, Array]:
     """The winning split's keys, and its ranks, which tell apart the rows that share a key."""
     keys, ranks = work.keys[: search.size], work.tile[: search.size]
@@ -160,7 +170,9 @@ def _find_edges(
 
 
 @subroutine(inline="llvm")
-def _partition(tree: Sapling, keys: Array, cut: int, first: int, second: int, work: Work) -> None:
+def _partition(
+    tree: TreeBuffers, keys: Array, cut: int, first: int, second: int, work: Workspace
+) -> None:
     """Deal the rows out to the children, which start at `first` and `second`.
 
     There is no branch to mispredict. Rows stay in order, so later reads move forward in memory.
@@ -174,7 +186,9 @@ def _partition(tree: Sapling, keys: Array, cut: int, first: int, second: int, wo
 
 
 @subroutine(inline="llvm")
-def _add_children(tree: Sapling, node: Struct, middle: int, work: Work, search: Struct) -> None:
+def _add_children(
+    tree: TreeBuffers, node: Struct, middle: int, work: Workspace, search: Struct
+) -> None:
     """A job that grows a whole subtree fills its slots in order. A lone split takes the two
     that lie between its children's."""
     slot = node.children = search.free if search.descend else 2 * middle - 1

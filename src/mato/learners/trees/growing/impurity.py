@@ -12,7 +12,7 @@ from mato.core.arrays import Floats
 from mato.core.hints import unsigned
 from mato.core.jit import subroutine
 from mato.core.vectors import LANES, load, repeated, store, total, where, within
-from mato.learners.trees.growing.state import Sapling, Struct, Work
+from mato.learners.trees.growing.state import Struct, TreeBuffers, Workspace
 
 _TIE = 1e-12
 
@@ -34,7 +34,7 @@ def purity(terms: float, weight: float, entropy: bool, logs: Floats) -> float:
 
 
 @subroutine(inline="numba")
-def measure(node: Struct, tree: Sapling, work: Work, search: Struct) -> None:
+def measure(node: Struct, tree: TreeBuffers, work: Workspace, search: Struct) -> None:
     """Set the node's weight, value and impurity, and make its rows ready for a search."""
     size = node.end - node.start
     for i in range(0, size, LANES):
@@ -59,11 +59,11 @@ def measure(node: Struct, tree: Sapling, work: Work, search: Struct) -> None:
     elif by_class:
         node.value = abs(first - node.value)
     search.weight, search.tolerance = node.weight, _TIE * node.impurity
-    search.lightest = max(search.min_weight, node.weight * 1e-15)  # below that is rounding
+    search.min_child_weight = max(search.min_weight, node.weight * 1e-15)  # below that is rounding
 
 
 @subroutine(inline="llvm")
-def _count_classes(work: Work, size: int) -> int:
+def _count_classes(work: Workspace, size: int) -> int:
     """Number the classes present from 0, since deep nodes hold few. Returns how many.
 
     The residuals become 0 for the first class and 1 for the others.

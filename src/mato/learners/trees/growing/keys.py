@@ -14,10 +14,10 @@ from mato.learners.trees.growing.state import (
     BLANK,
     FEWEST_BINS,
     MOST_BINS,
-    Sapling,
+    RankTable,
     Struct,
-    Table,
-    Work,
+    TreeBuffers,
+    Workspace,
 )
 from mato.learners.trees.growing.sweep import PLACE, bit_length, sort_items
 
@@ -37,13 +37,13 @@ def extent(ranks: Array) -> tuple[int, int, bool]:
 
 
 @subroutine(inline="llvm")
-def shift_for(table: Table, feature: int, span: int, search: Struct) -> int:
+def shift_for(table: RankTable, feature: int, span: int, search: Struct) -> int:
     """How many low bits of a rank are ignored, which cuts a node's own range into even bins.
 
     They narrow as the tree deepens, so any two values can be parted in the end. A value that
     repeats may be a code with a meaning of its own, so such columns are never binned.
     """
-    if search.exact or table.is_discrete[feature]:
+    if search.exact or search.random_cuts or table.is_discrete[feature]:
         return 0
     bins = min(MOST_BINS, max(FEWEST_BINS, search.size >> 1))
     return max(0, bit_length(span) - bit_length(bins) + 1)
@@ -60,7 +60,7 @@ def blank_keys(ranks: Array, low: int, high: int, shift: int, ordering: int, key
 
 
 @subroutine
-def category_keys(ranks: Array, ordering: int, work: Work, search: Struct) -> int:
+def category_keys(ranks: Array, ordering: int, work: Workspace, search: Struct) -> int:
     """Order the categories by mean target, or by the share of the class `ordering`.
 
     For a number or two classes, the best of all subsets is a cut of that order (Fisher, 1958).
@@ -106,7 +106,9 @@ def position(ordered: Ints32, first: int, end: int, wanted: int) -> int:
 
 
 @subroutine(inline="llvm")
-def sparse_entries(table: Table, tree: Sapling, node: Struct, column: int, work: Work) -> int:
+def sparse_entries(
+    table: RankTable, tree: TreeBuffers, node: Struct, column: int, work: Workspace
+) -> int:
     """Put the places of the node's non-zero rows in `keys`, and their ranks in `tile`.
 
     It reads the column or looks in each row, whichever is shorter. Returns how many.

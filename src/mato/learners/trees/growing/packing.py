@@ -1,7 +1,6 @@
 """Turn grown nodes into the arrays of a `Trees` record."""
 
-from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from mato.core.jit import kernel, subroutine
 from mato.core.matrix import Matrix
 from mato.learners.trees.growing.keys import position
 from mato.learners.trees.growing.ranks import Ranked
-from mato.learners.trees.growing.state import LEAF, Sapling, Struct
+from mato.learners.trees.growing.state import LEAF, Struct, TreeBuffers
 from mato.predictors.trees import Trees
 from mato.predictors.walk import BLANK_RIGHT, BY_CATEGORY, FLAG_BITS, SPLITS
 
@@ -19,24 +18,29 @@ BLANK_CODE = -(2**31)  # stands for the blank in a category set, so that no set 
 
 
 class Packed(NamedTuple):
-    """A sapling's trees. Its roots, mixtures and sets are numbered from 0."""
+    """The arrays that `_write` fills."""
 
-    roots: Ints32
     links: Ints32
     values: Floats
     covers: Floats32
     mixtures: Floats32
-    members: Ints  # sorted: set << 32 | code − BLANK_CODE
+    members: Ints  # set << 32 | code − BLANK_CODE
     gains: Floats  # (trees, features)
     slots: Ints32  # where each node was while it grew
 
 
-def pack(X: Matrix, ranked: Ranked, tree: Sapling, classes: int) -> Packed:
+class GrownTrees(NamedTuple):
+    record: Trees
+    gains: Floats  # (trees, features)
+    slots: Ints32  # where each node was while it grew
+
+
+def pack(X: Matrix, ranked: Ranked, tree: TreeBuffers, classes: int, unit: float) -> GrownTrees:
+    """The leaves' values are multiplied by `unit`."""
     table, roots = ranked.table, np.empty_like(tree.roots)
     slots, jumps = np.empty(len(tree.nodes), np.int32), np.empty(len(tree.nodes), np.int32)
     count, mixed, listed = list_nodes(tree, table.is_category, roots, slots, jumps, classes)
     packed = Packed(
-        roots=roots,
         links=np.empty((count, 2), np.int32),
         values=np.empty(count),
         covers=np.empty(count, np.float32),
@@ -47,25 +51,41 @@ def pack(X: Matrix, ranked: Ranked, tree: Sapling, classes: int) -> Packed:
     )
     features = ranked.sources, ranked.medians, table.is_category
     _write(X.arrays, *features, tree, jumps, np.zeros(classes), packed)
-    if not listed:
-        return packed
-    members = np.sort(packed.members)
-    return packed._replace(members=members[np.diff(members, prepend=-1) > 0])
+    if unit != 1:
+        np.multiply(packed.values, unit, out=packed.values, where=packed.links[:, 0] == 0)
+    set_starts, set_codes = np.zeros(1, np.int32), np.empty(0, np.int32)
+    if listed:
+        owners, codes = np.divmod(np.unique(packed.members), 1 << 32)
+        set_starts = np.searchsorted(owners, np.arange(owners[-1] + 2)).astype(np.int32)
+        set_codes = (codes + BLANK_CODE).astype(np.int32)
+    record = Trees(
+        kind="shares" if classes else "mean",
+        roots=roots,
+        feeds=np.zeros_like(roots),
+        intercept=np.zeros(classes if classes > 2 else 1),
+        links=packed.links,
+        values=packed.values,
+        covers=packed.covers,
+        mixtures=packed.mixtures,
+        set_starts=set_starts,
+        set_codes=set_codes,
+    )
+    return GrownTrees(record, packed.gains, packed.slots)
 
 
 @kernel(allocates=False)
 def list_nodes(
-    tree: Sapling, is_category: Flags, roots: Ints32, slots: Ints32, jumps: Ints32, classes: int
+    tree: TreeBuffers, is_category: Flags, roots: Ints32, slots: Ints32, jumps: Ints32, classes: int
 ) -> tuple[int, int, int]:
     """List the nodes in the record's order: depth first, with each pair of children adjacent.
 
     Returns the numbers of nodes, of leaves with a mixture, and of rows that define sets.
     """
-    nodes, count, mixed, listed, at, planted = tree.nodes, 0, 0, 0, -1, 0
-    while at >= 0 or planted < len(roots):
+    nodes, count, mixed, listed, at, listed_trees = tree.nodes, 0, 0, 0, -1, 0
+    while at >= 0 or listed_trees < len(roots):
         if at < 0:
-            slots[count], jumps[count], roots[planted] = tree.roots[planted], -1, count
-            at, count, planted = count, count + 1, planted + 1
+            slots[count], jumps[count], roots[listed_trees] = tree.roots[listed_trees], -1, count
+            at, count, listed_trees = count, count + 1, listed_trees + 1
         # Until a node is visited, its jump names the next one that waits.
         node, after = nodes[slots[at]], jumps[at]
         if node.feature == LEAF:
@@ -100,7 +120,7 @@ def _write(
     sources: Ints32,
     medians: Floats,
     is_category: Flags,
-    tree: Sapling,
+    tree: TreeBuffers,
     jumps: Ints32,
     totals: Floats,
     out: Packed,
@@ -125,7 +145,7 @@ def _write(
                 value, sets = sets, sets + 1
             else:
                 first = _cell(cells, node.first_edge, feature)
-                value = _threshold(first, _cell(cells, node.second_edge, feature))
+                value = _threshold(first, _cell(cells, node.second_edge, feature), node.fraction)
                 test |= BLANK_RIGHT * _blank_goes_right(node, right, value, medians[node.feature])
         elif classes and value < 0:
             _mix(tree, node, totals, out.mixtures[mixed])
@@ -135,7 +155,7 @@ def _write(
 
 
 @subroutine(inline="llvm")
-def _mix(tree: Sapling, node: Struct, totals: Floats, shares: Floats32) -> None:
+def _mix(tree: TreeBuffers, node: Struct, totals: Floats, shares: Floats32) -> None:
     for place in range(node.start, node.end):
         totals[int(tree.targets[place])] += tree.weights[place]
     for k in range(len(shares)):
@@ -143,13 +163,13 @@ def _mix(tree: Sapling, node: Struct, totals: Floats, shares: Floats32) -> None:
 
 
 @subroutine
-def _threshold(first: float, second: float) -> float:
-    """Midway between neighbouring values. A side that holds only blanks gets no number."""
+def _threshold(first: float, second: float, fraction: float) -> float:
+    """Between neighbouring values. A side that holds only blanks gets no number."""
     low, high = (second, first) if second < first else (first, second)
     if low != low or high != high:
         return -np.inf if low != low else np.inf
-    midway = low / 2 + high / 2
-    return midway if low <= midway < high else low
+    between = low * (1 - fraction) + high * fraction
+    return between if low <= between < high else low
 
 
 @subroutine(inline="llvm")
@@ -158,35 +178,3 @@ def _blank_goes_right(node: Struct, right: Struct, threshold: float, median: flo
     if node.blank_child >= 0:
         return node.blank_child == 1
     return median > threshold if median == median else 2 * right.weight > node.weight
-
-
-def join(trees: Sequence[Packed], kind: Literal["mean", "shares"], unit: float) -> Trees:
-    """One record of many trees, whose leaves' values are multiplied by `unit`."""
-    classes = trees[0].mixtures.shape[1]
-    roots, count, mixed, members, sets = [], 0, 0, [], 0
-    for tree in trees:
-        tests, values = tree.links[:, 0], tree.values
-        roots.append(tree.roots + count)
-        count += len(values)
-        if unit != 1:
-            np.multiply(values, unit, out=values, where=tests == 0)
-        if len(tree.mixtures):
-            values[(tests == 0) & (values >= classes)] += mixed
-            mixed += len(tree.mixtures)
-        if len(tree.members):
-            values[tests & BY_CATEGORY != 0] += sets
-            members.append(tree.members + (sets << 32))
-            sets += int(tree.members[-1] >> 32) + 1
-    owners, codes = np.divmod(np.concatenate([np.empty(0, np.int64), *members]), 1 << 32)
-    return Trees(
-        kind=kind,
-        roots=np.concatenate(roots),
-        feeds=np.zeros(sum(map(len, roots)), np.int32),
-        intercept=np.zeros(max(1, classes)),
-        links=np.concatenate([tree.links for tree in trees]),
-        values=np.concatenate([tree.values for tree in trees]),
-        covers=np.concatenate([tree.covers for tree in trees]),
-        mixtures=np.concatenate([tree.mixtures for tree in trees]),
-        set_starts=np.searchsorted(owners, np.arange(sets + 1)).astype(np.int32),
-        set_codes=(codes + BLANK_CODE).astype(np.int32),
-    )

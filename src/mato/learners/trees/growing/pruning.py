@@ -8,23 +8,23 @@ from mato.core import threads
 from mato.core.arrays import Array, Flags, Floats, Ints32
 from mato.core.jit import kernel
 from mato.learners.trees.growing.packing import list_nodes
-from mato.learners.trees.growing.state import LEAF, Sapling
+from mato.learners.trees.growing.state import LEAF, TreeBuffers
 
 
-def prune(tree: Sapling, is_category: Flags, price: float) -> None:
-    """Cut off each subtree that gains no more than `price` a split."""
+def prune(tree: TreeBuffers, is_category: Flags, alpha: float) -> None:
+    """Cut off each subtree that gains no more than `alpha` a split."""
     slots, jumps = np.empty(len(tree.nodes), np.int32), np.empty(len(tree.nodes), np.int32)
     count = list_nodes(tree, is_category, np.empty_like(tree.roots), slots, jumps, 0)[0]
-    _prune(tree.nodes, slots, jumps, np.zeros(count), price)
+    _prune(tree.nodes, slots, jumps, np.zeros(count), alpha)
 
 
 @kernel(allocates=False)
-def _prune(nodes: Array, slots: Ints32, jumps: Ints32, profits: Floats, price: float) -> None:
-    for at in range(len(profits) - 1, -1, -1):
+def _prune(nodes: Array, slots: Ints32, jumps: Ints32, net_gains: Floats, alpha: float) -> None:
+    for at in range(len(net_gains) - 1, -1, -1):
         node, left = nodes[slots[at]], at + jumps[at]
         if node.feature != LEAF:
-            profits[at] = max(0.0, node.gain - price + profits[left] + profits[left + 1])
-            if profits[at] == 0:
+            net_gains[at] = max(0.0, node.gain - alpha + net_gains[left] + net_gains[left + 1])
+            if net_gains[at] == 0:
                 node.feature = LEAF
 
 

@@ -11,14 +11,14 @@ from mato.core.arrays import Array, Flags, Floats, Ints, Ints32
 from mato.core.errors import MatoError
 from mato.core.jit import kernel
 from mato.core.matrix import Matrix
-from mato.learners.trees.growing.state import BLANK, MOST_BINS, Table
+from mato.learners.trees.growing.state import BLANK, MOST_BINS, RankTable
 
 DENSE_SHARE = 1 / 8  # a sparse column fuller than this is quicker to search as a dense one
 _ALL_BUT_SIGN, _INFINITY = 2**63 - 1, 0x7FF << 52  # a float64's bits; NaN's are above infinity's
 
 
 class Ranked(NamedTuple):
-    table: Table
+    table: RankTable
     sources: Ints32  # each of the table's features, as the matrix numbers it
     medians: Floats  # of each of the table's features; NaN if it has blanks
     levels: int  # of the largest category
@@ -57,7 +57,7 @@ def rank(X: Matrix, categorical: Sequence[int], *, tried: int) -> Ranked:
     levels = int(distinct[is_category[:width]].max(initial=0))
     # By row, one cache line serves several of the features tried, unless they are far apart.
     by_row = 32 * tried >= width
-    table = Table(
+    table = RankTable(
         _by_row(ranks) if by_row else ranks.ravel(),
         width if by_row else 1,
         1 if by_row else len(X),

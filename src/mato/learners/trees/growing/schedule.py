@@ -8,49 +8,51 @@ from mato.core import threads
 from mato.core.arrays import Array
 from mato.learners.trees.growing.grower import grow
 from mato.learners.trees.growing.ranks import Ranked
-from mato.learners.trees.growing.state import LEAF, Sapling, Table, Work, workspace
+from mato.learners.trees.growing.state import LEAF, RankTable, TreeBuffers, Workspace, workspace
 
 _CELLS_WORTH_SHARING = 1 << 17
 _SEARCHERS = 8
 
 
-def _children(tree: Sapling, slot: int) -> list[int]:
+def _children(tree: TreeBuffers, slot: int) -> list[int]:
     node = tree.nodes[slot]
     first = int(node["children"])
     return [] if node["feature"] == LEAF else [first, first + 1]
 
 
-def _size(tree: Sapling, slot: int) -> int:
+def _size(tree: TreeBuffers, slot: int) -> int:
     return int(tree.nodes[slot]["end"] - tree.nodes[slot]["start"])
 
 
-def best_first(table: Table, tree: Sapling, work: Work, root: int, leaves: int) -> None:
+def best_first(
+    table: RankTable, tree: TreeBuffers, work: Workspace, root: int, leaves: int
+) -> None:
     """Always take the split that gains most, until the tree has this many leaves."""
     work.search["descend"] = False
-    offers: list[tuple[float, int]] = []
+    candidates: list[tuple[float, int]] = []
 
     def consider(slot: int) -> None:
         threads.checkpoint()
         grow(table, tree, work, slot)
         if _children(tree, slot):
-            heapq.heappush(offers, (-float(tree.nodes[slot]["gain"]), slot))
+            heapq.heappush(candidates, (-float(tree.nodes[slot]["gain"]), slot))
 
     consider(root)
-    while offers and leaves > 1:
+    while candidates and leaves > 1:
         leaves -= 1
-        for child in _children(tree, heapq.heappop(offers)[1]):
+        for child in _children(tree, heapq.heappop(candidates)[1]):
             consider(child)
-    tree.nodes["feature"][[slot for _, slot in offers]] = LEAF
+    tree.nodes["feature"][[slot for _, slot in candidates]] = LEAF
 
 
-def on_all_threads(ranked: Ranked, tree: Sapling, work: Work) -> None:
+def on_all_threads(ranked: Ranked, tree: TreeBuffers, work: Workspace) -> None:
     """Threads share out the features of each large node, and then the subtrees below."""
     table, rules = ranked.table, work.search.copy()
     large = max(_size(tree, 0) // 8, _CELLS_WORTH_SHARING // int(rules["max_features"][0]))
     if _size(tree, 0) <= large:
         return grow(table, tree, work, 0)
 
-    def worker(rows: int, name: int) -> Work:
+    def worker(rows: int, name: int) -> Workspace:
         fresh = workspace(table, rules, rows, ranked.levels)
         fresh.search["random"] = np.random.SeedSequence([rules["random"][0], name]).generate_state(
             1, np.uint64
@@ -74,15 +76,17 @@ def on_all_threads(ranked: Ranked, tree: Sapling, work: Work) -> None:
     threads.run(lambda slot: grow(table, tree, worker(_size(tree, slot), slot), slot), small)
 
 
-def _feature_groups(table: Table, rules: Array) -> list[Array]:
+def _feature_groups(table: RankTable, rules: Array) -> list[Array]:
     """Neighbouring features, which share cache lines. A random draw cannot be shared out."""
     width = len(table.is_category)
     shared = rules["max_features"][0] >= width and not len(table.reach)
     return np.array_split(np.arange(width), min(width, _SEARCHERS) if shared else 1)
 
 
-def _split_together(table: Table, tree: Sapling, searchers: list[Work], slot: int) -> None:
-    def look(searcher: Work) -> tuple[Sapling, float]:
+def _split_together(
+    table: RankTable, tree: TreeBuffers, searchers: list[Workspace], slot: int
+) -> None:
+    def look(searcher: Workspace) -> tuple[TreeBuffers, float]:
         # Measuring writes to the node, so each searcher has a copy of it.
         own = tree._replace(nodes=tree.nodes[slot : slot + 1].copy())
         searcher.search["pause"], searcher.search["gain"] = True, -np.inf

@@ -6,6 +6,13 @@ from mato.core.arrays import Array
 from mato.core.hints import signed, unsigned
 from mato.core.jit import subroutine
 from mato.core.random import draw
+from mato.learners.trees.growing.histogram import (
+    cost_by_bins,
+    cost_by_rows,
+    cut_at,
+    cut_by_bins,
+    cut_by_rows,
+)
 from mato.learners.trees.growing.keys import (
     blank_keys,
     category_keys,
@@ -14,9 +21,8 @@ from mato.learners.trees.growing.keys import (
     sparse_entries,
     sparse_key,
 )
-from mato.learners.trees.growing.state import BATCH, LEAF, Sapling, Struct, Table, Work
+from mato.learners.trees.growing.state import BATCH, LEAF, RankTable, Struct, TreeBuffers, Workspace
 from mato.learners.trees.growing.sweep import PLACE, cut_by_sweep
-from mato.learners.trees.growing.tally import cost_by_bins, cost_by_rows, cut_by_bins, cut_by_rows
 
 _FEW_ROWS = 16  # so few that finding their range would cost more than it saves
 _LARGEST_TILE = 1 << 24  # a batch is the least work between looks at Ctrl-C
@@ -29,7 +35,9 @@ def random_below(search: Struct, end: int) -> int:
 
 
 @subroutine(inline="numba")
-def begin(table: Table, tree: Sapling, node: Struct, work: Work, search: Struct) -> None:
+def begin(
+    table: RankTable, tree: TreeBuffers, node: Struct, work: Workspace, search: Struct
+) -> None:
     search.begun, search.gain, search.feature = True, -np.inf, LEAF
     search.drawn, search.pool_end = 0, search.features
     search.quota = min(search.max_features, search.features)
@@ -38,7 +46,9 @@ def begin(table: Table, tree: Sapling, node: Struct, work: Work, search: Struct)
 
 
 @subroutine
-def _begin_sparse(table: Table, tree: Sapling, node: Struct, work: Work, search: Struct) -> None:
+def _begin_sparse(
+    table: RankTable, tree: TreeBuffers, node: Struct, work: Workspace, search: Struct
+) -> None:
     """Note the rows' places. If the rows hold few entries, draw from their columns alone."""
     for place in range(node.start, node.end):
         tree.places[tree.rows[place]] = place
@@ -69,7 +79,9 @@ def finished(node: Struct, search: Struct) -> bool:
 
 
 @subroutine(inline="numba")
-def try_features(table: Table, tree: Sapling, node: Struct, work: Work, search: Struct) -> int:
+def try_features(
+    table: RankTable, tree: TreeBuffers, node: Struct, work: Workspace, search: Struct
+) -> int:
     """Draw a batch of features and try them. Returns a measure of the effort."""
     pool, size, first = work.pool, search.size, search.drawn
     # Any split of two rows is perfect, so the first feature usually ends their search.
@@ -106,7 +118,7 @@ def try_features(table: Table, tree: Sapling, node: Struct, work: Work, search: 
 
 
 @subroutine(inline="llvm")
-def fetch(table: Table, rows: Array, features: int, work: Work) -> None:
+def fetch(table: RankTable, rows: Array, features: int, work: Workspace) -> None:
     """Copy the rows' ranks at `work.offsets` into the tile, one feature after another."""
     size = len(rows)
     for first in range(0, size, 128):  # few enough rows to stay in cache for the next feature
@@ -119,10 +131,12 @@ def fetch(table: Table, rows: Array, features: int, work: Work) -> None:
 
 
 @subroutine(inline="numba")
-def _try_dense(table: Table, ranks: Array, feature: int, work: Work, search: Struct) -> int:
+def _try_dense(
+    table: RankTable, ranks: Array, feature: int, work: Workspace, search: Struct
+) -> int:
     """Returns how many passes over the rows it took."""
     low, high, blanks, shift = 0, PLACE, False, 0
-    if search.size > _FEW_ROWS or not table.is_plain[feature]:
+    if search.size > _FEW_ROWS or search.random_cuts or not table.is_plain[feature]:
         low, high, blanks = extent(ranks)
         if high < low or (high == low and not blanks):
             return 1
@@ -131,6 +145,9 @@ def _try_dense(table: Table, ranks: Array, feature: int, work: Work, search: Str
     if is_category:  # a forest orders by one class, drawn as often as it occurs
         drawn = work.labels[random_below(search, search.size)] if search.present else 0
         first, end = (0, max(1, search.present)) if search.exact else (drawn, drawn + 1)
+    elif blanks and search.random_cuts:
+        first = random_below(search, signed(2))
+        end = first + 1
     for ordering in range(first, end):
         keys, bounds = work.keys[: search.size], (low, high, shift)
         if is_category:
@@ -147,9 +164,11 @@ def _try_dense(table: Table, ranks: Array, feature: int, work: Work, search: Str
 
 @subroutine(inline="numba")
 def _best_cut(
-    keys: Array, low: int, high: int, shift: int, work: Work, search: Struct
+    keys: Array, low: int, high: int, shift: int, work: Workspace, search: Struct
 ) -> tuple[float, int]:
     """By the cheapest method. The cut is -1 if none beats the best so far."""
+    if search.random_cuts:
+        return cut_at(keys, low + random_below(search, high - low), work, search)
     by_bins = cost_by_bins(work, search, (high - low) >> shift)
     by_sweep = (24 if search.present else 16) * search.size + 100
     if search.size <= _FEW_ROWS or cost_by_rows(search, high - low) <= min(by_bins, by_sweep):
@@ -164,7 +183,7 @@ def _best_cut(
 
 @subroutine(inline="numba")
 def _try_sparse(
-    table: Table, tree: Sapling, node: Struct, feature: int, work: Work, search: Struct
+    table: RankTable, tree: TreeBuffers, node: Struct, feature: int, work: Workspace, search: Struct
 ) -> int:
     """Returns how many entries it may have read."""
     column = feature - table.dense_width
@@ -175,9 +194,24 @@ def _try_sparse(
             key = sparse_key(work.tile[i], reach, ordering)
             work.items[unsigned(count)] = key << 32 | work.keys[i]
             count += key < reach
+        if search.random_cuts and count:
+            count = _keep_to_random_cut(work.items[:count], reach, search)
         if count < search.min_leaf:
             continue
         gain, cut = cut_by_sweep(work, search, count, reach)
         if cut >= 0:
             search.gain, search.feature, search.ordering, search.cut = gain, feature, ordering, cut
     return min(8 * search.size, table.column_starts[column + 1] - table.column_starts[column])
+
+
+@subroutine
+def _keep_to_random_cut(items: Array, reach: int, search: Struct) -> int:
+    """Draw a cut, and keep the items up to it under its key, so that a sweep tries no other."""
+    low, high, kept = reach, reach if len(items) < search.size else 0, 0
+    for item in items:
+        low, high = min(low, item >> 32), max(high, item >> 32)
+    cut = low + random_below(search, high - low)
+    for item in items:
+        items[kept] = cut << 32 | item & PLACE
+        kept += item >> 32 <= cut
+    return kept

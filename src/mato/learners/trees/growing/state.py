@@ -13,7 +13,7 @@ LEAF = -1
 BLANK = 0  # the rank of a blank in a dense column
 BATCH = 16  # features fetched in one visit to a node's rows
 FEWEST_BINS, MOST_BINS = 32, 256
-MOST_TOGETHER = 64  # trees in one sapling
+MOST_TOGETHER = 64  # trees in one set of buffers
 DIGIT_BITS = 11  # the most that one pass of the radix sort takes
 
 
@@ -29,6 +29,7 @@ NODE = struct(
     value="f8",  # the mean target; with more than two classes, the class if pure, else -1
     impurity="f8",  # times the weight
     gain="f8",  # the impurity that its split removes
+    fraction="f4",  # where its threshold lies in the gap between the children
     start="i4",
     end="i4",
     children="i4",  # the slot of the first; the second is next to it
@@ -45,6 +46,7 @@ SEARCH = struct(
     classes="i8",  # 0 for regression
     entropy="?",
     exact="?",
+    random_cuts="?",  # try one cut of each feature, drawn at random
     max_depth="i8",
     max_features="i8",
     min_split="i8",
@@ -63,7 +65,7 @@ SEARCH = struct(
     size="i8",
     present="i8",  # its classes, or 0 if one number can stand for its target
     weight="f8",
-    lightest="f8",  # the least weight of a child
+    min_child_weight="f8",  # the least weight of a child
     scale="f8",  # from squared error to impurity
     purity="f8",
     tolerance="f8",  # gains closer than this are a tie
@@ -79,7 +81,7 @@ SEARCH = struct(
 )
 
 
-class Table(NamedTuple):
+class RankTable(NamedTuple):
     """Ranks in place of values. Features are renumbered, with the dense ones first."""
 
     ranks: Array  # uint32, flat: row·row_stride + feature·feature_stride
@@ -99,7 +101,7 @@ class Table(NamedTuple):
     reach: Ints32  # each column's largest absolute rank
 
 
-class Sapling(NamedTuple):
+class TreeBuffers(NamedTuple):
     """A tree while it grows, or a few small ones side by side, to save calls from Python.
 
     A row's weight and target move with it, so that they are read in order.
@@ -113,7 +115,7 @@ class Sapling(NamedTuple):
     roots: Ints32  # their slots
 
 
-class Work(NamedTuple):
+class Workspace(NamedTuple):
     """One thread's scratch space. The first nine are indexed by a row's place in its node."""
 
     rows: Floats
@@ -139,13 +141,13 @@ class Work(NamedTuple):
     search: Array
 
 
-def workspace(table: Table, rules: Array, rows: int, levels: int) -> Work:
+def workspace(table: RankTable, rules: Array, rows: int, levels: int) -> Workspace:
     """For nodes of up to `rows` rows and categories of up to `levels` levels."""
     classes, width = max(2, int(rules["classes"][0])), len(table.is_category)
     cells = max(2 * min(16 * rows + 64, 1 << 17), 2 * levels + 2)
     room = rows + LANES  # a vector may reach past the last row
     counts = np.arange(min(rows, 1 << 14) + 1.0 if rules["entropy"][0] else 0)
-    return Work(
+    return Workspace(
         rows=np.empty(room),
         weights=np.empty(room),
         targets=np.empty(room),

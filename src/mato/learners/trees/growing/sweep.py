@@ -10,7 +10,7 @@ from mato.core.arrays import Array
 from mato.core.hints import unsigned
 from mato.core.jit import subroutine
 from mato.learners.trees.growing.impurity import purity, term
-from mato.learners.trees.growing.state import DIGIT_BITS, Struct, Work
+from mato.learners.trees.growing.state import DIGIT_BITS, Struct, Workspace
 
 PLACE = (1 << 32) - 1
 
@@ -58,7 +58,7 @@ def sort_items(items: Array, counts: Array, count: int, top: int) -> int:
 
 
 @subroutine(inline="numba")
-def cut_by_sweep(work: Work, search: Struct, count: int, top: int) -> tuple[float, int]:
+def cut_by_sweep(work: Workspace, search: Struct, count: int, top: int) -> tuple[float, int]:
     """The gain and the cut, or a cut of -1 if none beats the best so far."""
     items = work.items[sort_items(work.items, work.counts, count, top) :]
     items[count] = (top + 1) << 32
@@ -69,7 +69,9 @@ def cut_by_sweep(work: Work, search: Struct, count: int, top: int) -> tuple[floa
 
 
 @subroutine(inline="llvm")
-def _sweep_numbers(work: Work, search: Struct, items: Array, movable: int) -> tuple[float, int]:
+def _sweep_numbers(
+    work: Workspace, search: Struct, items: Array, movable: int
+) -> tuple[float, int]:
     """With residuals S on the left, squared error falls by S²·W / (W_left·W_right)."""
     weight, unit = search.weight, search.weight * search.scale
     bar, margin = (search.gain + search.tolerance) / unit, search.tolerance / unit
@@ -80,14 +82,20 @@ def _sweep_numbers(work: Work, search: Struct, items: Array, movable: int) -> tu
         moved += work.residuals[place]
         balance = left * (weight - left)
         better = (moved * moved > bar * balance) & (key != items[unsigned(i + 1)] >> 32)
-        if better and i + 1 >= search.min_leaf and min(left, weight - left) >= search.lightest:
+        if (
+            better
+            and i + 1 >= search.min_leaf
+            and min(left, weight - left) >= search.min_child_weight
+        ):
             best, cut = moved * moved / balance, key
             bar = best + margin
     return best * unit, cut
 
 
 @subroutine(inline="llvm")
-def _sweep_classes(work: Work, search: Struct, items: Array, movable: int) -> tuple[float, int]:
+def _sweep_classes(
+    work: Workspace, search: Struct, items: Array, movable: int
+) -> tuple[float, int]:
     lefts, totals, logs = work.lefts, work.totals, work.logs
     entropy, weight, before = search.entropy, search.weight, search.purity
     left = left_terms = right_terms = 0.0
@@ -106,6 +114,10 @@ def _sweep_classes(work: Work, search: Struct, items: Array, movable: int) -> tu
         gain = purity(left_terms, left, entropy, logs) - before
         gain += purity(right_terms, weight - left, entropy, logs)
         better = (gain > best + margin) & (key != items[unsigned(i + 1)] >> 32)
-        if better and i + 1 >= search.min_leaf and min(left, weight - left) >= search.lightest:
+        if (
+            better
+            and i + 1 >= search.min_leaf
+            and min(left, weight - left) >= search.min_child_weight
+        ):
             best, cut = gain, key
     return best, cut

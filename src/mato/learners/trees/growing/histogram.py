@@ -1,4 +1,4 @@
-"""Find a cut with no sorting: sum what lies left of eight cuts at a time, and weigh them together.
+"""Find a cut with no sorting: sum what lies left of eight cuts at a time, and score them together.
 
 Many rows are first summed into bins, by key. A few are held against each cut directly. Keys run
 from `low` to `high`. A search returns the gain and the cut, or a cut of -1 if none beats the best
@@ -8,7 +8,7 @@ so far. Costs are rough counts of processor cycles.
 import numpy as np
 
 from mato.core.arrays import Array
-from mato.core.hints import unsigned
+from mato.core.hints import signed, unsigned
 from mato.core.jit import subroutine
 from mato.core.vectors import (
     LANES,
@@ -20,11 +20,12 @@ from mato.core.vectors import (
     repeated,
     smallest,
     store,
+    total,
     where,
     within,
 )
 from mato.learners.trees.growing.impurity import purity, term
-from mato.learners.trees.growing.state import Struct, Work
+from mato.learners.trees.growing.state import Struct, Workspace
 
 
 @subroutine(inline="llvm")
@@ -34,14 +35,16 @@ def cost_by_rows(search: Struct, span: int) -> int:
 
 
 @subroutine(inline="llvm")
-def cost_by_bins(work: Work, search: Struct, top: int) -> int:
+def cost_by_bins(work: Workspace, search: Struct, top: int) -> int:
     vectors, sums = (top >> 3) + 1, max(2, search.present)
     cost = 3 * search.size + vectors * (10 + (64 if search.entropy else 8) * sums) + 30
     return cost if vectors * LANES * sums <= len(work.sums) else 1 << 62
 
 
 @subroutine(inline="numba")
-def cut_by_rows(keys: Array, low: int, high: int, work: Work, search: Struct) -> tuple[float, int]:
+def cut_by_rows(
+    keys: Array, low: int, high: int, work: Workspace, search: Struct
+) -> tuple[float, int]:
     """The cuts are the rows' own keys or, if those are more, every key in the range."""
     size, levels, lefts, weights = search.size, work.levels, work.lefts, work.weights
     for i in range(0, size, LANES):
@@ -66,14 +69,40 @@ def cut_by_rows(keys: Array, low: int, high: int, work: Work, search: Struct) ->
                 moved = where(is_left, moved + work.residuals[i], moved)
             store(lefts, 0, left)
             store(lefts, LANES, moved)
-        roomy = (search.min_leaf <= rows) & (rows <= size - search.min_leaf)
-        best = _weigh(cuts, roomy & within(first, count), first, best, work, search)
-    return _winner(best, count, work, search)
+        allowed = (search.min_leaf <= rows) & (rows <= size - search.min_leaf)
+        best = _score_cuts(cuts, allowed & within(first, count), first, best, work, search)
+    return _best_scored(best, count, work, search)
+
+
+@subroutine(inline="numba")
+def cut_at(keys: Array, cut: int, work: Workspace, search: Struct) -> tuple[float, int]:
+    """Try one cut only, in the first lane."""
+    lefts, rows = work.lefts, 0.0
+    if search.present:
+        for k in range(search.present):
+            store(lefts, k * LANES, repeated(0))
+        for i in range(len(keys)):
+            is_left = np.float64(keys[i] <= cut)
+            lefts[unsigned(work.labels[i] * LANES)] += is_left * work.weights[i]
+            rows += is_left
+    else:
+        counted = left = moved = repeated(0)
+        for i in range(0, len(keys), LANES):
+            are_left = within(i, len(keys)) & (load(keys, i) <= cut)
+            counted += where(are_left, 1, 0)
+            left += where(are_left, load(work.weights, i), 0)
+            moved += where(are_left, load(work.residuals, i), 0)
+        store(lefts, 0, repeated(total(left)))
+        store(lefts, LANES, repeated(total(moved)))
+        rows = total(counted)
+    allowed = within(0, signed(search.min_leaf <= rows <= search.size - search.min_leaf))
+    gain = largest(_score_cuts(repeated(cut), allowed, signed(0), repeated(-np.inf), work, search))
+    return gain, cut if gain > search.gain + search.tolerance else -1
 
 
 @subroutine(inline="numba")
 def cut_by_bins(
-    keys: Array, low: int, high: int, shift: int, work: Work, search: Struct
+    keys: Array, low: int, high: int, shift: int, work: Workspace, search: Struct
 ) -> tuple[float, int]:
     """A bin holds 2^shift keys, and the cuts are the bins' ends."""
     sums, lefts, top = work.sums, work.lefts, (high - low) >> shift
@@ -86,7 +115,7 @@ def cut_by_bins(
             cell, weight, residual = (keys[i] - low) >> shift, work.weights[i], work.residuals[i]
             sums[unsigned(cell)] += weight
             sums[unsigned(bins + cell)] += residual
-    least, end = _roomy_bins(keys, low, shift, top, work.counts, search.min_leaf)
+    least, end = _allowed_bins(keys, low, shift, top, work.counts, search.min_leaf)
     for k in range(kinds):
         store(lefts, k * LANES, repeated(0))
     best = repeated(-np.inf)
@@ -97,12 +126,12 @@ def cut_by_bins(
             store(sums, k * bins + first, repeated(0))
         numbers = lane_numbers() + first
         cuts = (numbers + 1) * (1 << shift) + (low - 1)
-        best = _weigh(cuts, (least <= numbers) & (numbers < end), first, best, work, search)
-    return _winner(best, bins, work, search)
+        best = _score_cuts(cuts, (least <= numbers) & (numbers < end), first, best, work, search)
+    return _best_scored(best, bins, work, search)
 
 
 @subroutine(inline="llvm")
-def _roomy_bins(
+def _allowed_bins(
     keys: Array, low: int, shift: int, top: int, counts: Array, min_leaf: int
 ) -> tuple[int, int]:
     """The range of bins after which a cut leaves enough rows on both sides."""
@@ -121,8 +150,8 @@ def _roomy_bins(
 
 
 @subroutine(inline="llvm")
-def _weigh(
-    cuts: Vector, roomy: Vector, first: int, best: Vector, work: Work, search: Struct
+def _score_cuts(
+    cuts: Vector, allowed: Vector, first: int, best: Vector, work: Workspace, search: Struct
 ) -> Vector:
     """Note what eight cuts gain, from the sums in `work.lefts`. Returns each lane's best gain.
 
@@ -144,8 +173,8 @@ def _weigh(
         if search.entropy:
             _entropy_gains(lefts, work.totals, work.logs, search, work.gains[first:])
             gain = load(work.gains, first)
-    heavy = (search.lightest <= left) & (search.lightest <= weight - left)
-    gain = where(roomy & heavy, gain, -np.inf)
+    heavy = (search.min_child_weight <= left) & (search.min_child_weight <= weight - left)
+    gain = where(allowed & heavy, gain, -np.inf)
     store(work.cuts, first, cuts)
     store(work.gains, first, gain)
     return where(best < gain, gain, best)
@@ -165,7 +194,7 @@ def _entropy_gains(lefts: Array, totals: Array, logs: Array, search: Struct, gai
 
 
 @subroutine(inline="llvm")
-def _winner(best: Vector, count: int, work: Work, search: Struct) -> tuple[float, int]:
+def _best_scored(best: Vector, count: int, work: Workspace, search: Struct) -> tuple[float, int]:
     """Of the cuts that tie for the best gain, the lowest."""
     gain = largest(best)
     if not gain > search.gain + search.tolerance:
