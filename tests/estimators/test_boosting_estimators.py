@@ -15,18 +15,7 @@ from mato import HistGradientBoostingRegressor as Regressor
 both_kinds = pytest.mark.parametrize(("kind", "classes"), [(Regressor, 0), (Classifier, 3)])
 
 
-@parametrize_with_checks(
-    [
-        Classifier(max_iter=20, min_samples_leaf=5),
-        Regressor(max_iter=20, min_samples_leaf=5),
-        Classifier(max_iter=20, symmetric=True),
-    ],
-    expected_failed_checks=lambda model: {
-        f"check_sample_weight_equivalence_on_{form}_data": "min_samples_leaf counts rows"
-        for form in ("dense", "sparse")
-        if model.min_samples_leaf == 5
-    },
-)
+@parametrize_with_checks([Classifier(), Regressor(), Classifier(symmetric=True)])
 def test_contract(estimator, check):
     check(estimator)
 

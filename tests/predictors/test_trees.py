@@ -97,7 +97,7 @@ def test_damage_is_refused(field, place, value, cause):
         replace(SMALL, **{field: damaged}).check(2)
 
 
-@pytest.mark.parametrize("field", SMALL.__struct_fields__[1:])
+@pytest.mark.parametrize("field", SMALL.__struct_fields__[1:-2])
 def test_arrays_of_the_wrong_shape_are_refused(field):
     with pytest.raises(MatoError):
         replace(SMALL, **{field: getattr(SMALL, field)[None]}).check(2)

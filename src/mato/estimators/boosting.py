@@ -70,7 +70,7 @@ class HistGradientBoostingClassifier(ClassifierMixin, BoostingModel):
         return _flat_if_one(self._margins(X))
 
     def predict_proba(self, X: Any) -> Floats:
-        return links.probabilities(self._margins(X))
+        return _probabilities(self._margins(X))
 
     def predict(self, X: Any) -> Array:
         return self._likeliest(self._margins(X))
@@ -81,14 +81,23 @@ class HistGradientBoostingClassifier(ClassifierMixin, BoostingModel):
 
     def staged_predict_proba(self, X: Any) -> Iterator[Floats]:
         """`predict_proba` after each round."""
-        return map(links.probabilities, self._staged_margins(X))
+        return map(_probabilities, self._staged_margins(X))
 
     def staged_predict(self, X: Any) -> Iterator[Array]:
         """`predict` after each round."""
         return map(self._likeliest, self._staged_margins(X))
 
     def _likeliest(self, margins: Floats) -> Array:
-        return self.classes_.take(links.likeliest(margins))
+        best = margins[:, 0] > 0 if margins.shape[1] == 1 else links.likeliest(margins)
+        return self.classes_.take(best)
+
+
+def _probabilities(margins: Floats) -> Floats:
+    """Trees that find no split can leave a margin of exactly 0. As in scikit-learn, and unlike in
+    `links`, that predicts the first class."""
+    if margins.shape[1] > 1:
+        return links.probabilities(margins)
+    return links.probabilities(-margins).take([1, 0], axis=1)
 
 
 def _flat_if_one(margins: Floats) -> Floats:

@@ -99,6 +99,10 @@ def fit_forest(
     """`classes` is 0 for regression."""
     if trees < 1:
         raise MatoError(f"A forest needs at least 1 tree, not {trees}.")
+    is_extra = settings.splitter == "random" and not settings.bootstrap
+    if is_extra and weights is not None and not weights.all():
+        kept = np.flatnonzero(weights)  # cuts are drawn among ranks, which no other row may move
+        X, y, weights = X[kept], y[kept], weights[kept]
     builder = TreeBuilder(X, y, classes, settings, categorical, exact=False)
     sampler = _Sampler(y, weights, settings, trees, seed)
     spare_buffers: list[tuple[TreeBuffers, Workspace]] = []

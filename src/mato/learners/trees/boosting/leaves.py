@@ -10,6 +10,8 @@ from mato.learners.trees.boosting.splitting import least_hessian
 from mato.learners.trees.boosting.state import FITTED, NONE, Rows, Tree, size_of
 from mato.learners.trees.growing.state import Struct
 
+_ROUNDING = 128  # units that single precision can add to a sum, besides one for each row
+
 
 @subroutine
 def set_newton_values(tree: Tree, plan: Struct, node: int) -> None:
@@ -20,6 +22,8 @@ def set_newton_values(tree: Tree, plan: Struct, node: int) -> None:
         if parent != NONE:
             size, value = max(1, size_of(tree.spans, parent)), tree.values[parent, k]
             least = least_hessian(plan, float(plan.min_rows), tree.totals[parent, k], size)
+        elif abs(gradient_of(total)) <= size_of(tree.spans, node) + _ROUNDING:
+            total = 0  # a tree with no split must not move the margins by rounding error
         if hessian_of(total) >= least:
             hessian = hessian_of(total) * plan.hessian_unit + plan.l2
             value = -gradient_of(total) * plan.gradient_unit / hessian

@@ -85,7 +85,7 @@ def try_features(
     """Draw a batch of features and try them. Returns a measure of the effort."""
     pool, size, first = work.pool, search.size, search.drawn
     # Any split of two rows is perfect, so the first feature usually ends their search.
-    count = 1 if size == 2 else max(1, min(BATCH, search.quota - first))
+    count = 1 if size == 2 and not search.random_cuts else max(1, min(BATCH, search.quota - first))
     if count * size > _LARGEST_TILE:
         count = max(1, _LARGEST_TILE // size)
     dense, effort = signed(0), 0
