@@ -21,6 +21,7 @@ TOPICS = {
     "descent": "Perceptron, ADALINE",
     "svm": "SVC, LinearSVC",
     "trees": "Trees and forests",
+    "boosting": "Gradient boosting",
     "text": "Text, Naive Bayes",
     "unsupervised": "PCA, k-means",
     "preparing": "Transformers, measures",

@@ -1,4 +1,4 @@
-"""Decision trees and random forests, on synthetic data. `--memory` compares fitted sizes."""
+"""Decision trees, forests and extra trees, on synthetic data. `--memory` compares fitted sizes."""
 
 import sys
 from collections.abc import Iterator
@@ -32,8 +32,8 @@ def problem(rows: int, width: int, classes: int, seed: int = 0) -> tuple[np.ndar
     return X, (signal[:, 0] > 0).astype(int) if classes else signal[:, 0]
 
 
-def forests(classes: int, trees: int) -> dict:
-    name = "RandomForestClassifier" if classes else "RandomForestRegressor"
+def forests(classes: int, trees: int, family: str = "RandomForest") -> dict:
+    name = family + ("Classifier" if classes else "Regressor")
     options = {"n_estimators": trees, "random_state": 0, "n_jobs": -1}
     return {peer: kind(**options) for peer, kind in harness.both_kinds(name, "ensemble").items()}
 
@@ -76,6 +76,8 @@ def cells_for(task: str, rows: int, width: int, trees: int) -> Iterator[Cell]:
     rows_made = partial(problem, rows, width, classes)
     yield Cell(f"Tree, {name}", fitting(single_trees(classes)), 5, loss, rows_made)
     yield Cell(f"Forest of {trees}, {name}", fitting(models), 3, loss, rows_made)
+    extra = forests(classes, trees, "ExtraTrees")
+    yield Cell(f"{trees} extra trees, {name}", fitting(extra), 2, loss, rows_made)
     for label, count, target in (f"{HELD_OUT:,} rows", HELD_OUT, 3), ("one row", 1, 2):
         job = f"Forest of {trees}, score {label}, {name}"
         yield Cell(

@@ -167,6 +167,24 @@ def forest(page, rng):
     axes[0].legend(loc="lower left")
 
 
+def boosting(page, rng):
+    X, line = rng.uniform(0, 6, (380, 1)), np.linspace(0, 6, 240)[:, None]
+    y = np.sin(X[:, 0]) + rng.normal(0, 0.35, 380)
+    edges, start, trees = page.fit(X[:80], y[:80], rounds=200, max_leaves=4)
+    left, right = panels("Each round corrects those before it", "Too many rounds overfit")
+    left.plot(X[:80], y[:80], ".", color="#bbbbbb")
+    for rounds in 1, 10, 40:
+        left.plot(line, page.margins(line, edges, start, trees[:rounds]), label=f"round {rounds}")
+    left.set(xticks=[], yticks=[], xlabel="feature", ylabel="target")
+    left.legend(loc="lower left")
+    steps = [page.margins(X, edges, 0, [tree]) for tree in trees]
+    errors = (start + np.cumsum(steps, axis=0) - y) ** 2
+    right.plot(np.arange(1, 201), errors[:, :80].mean(axis=1), label="training rows")
+    right.plot(np.arange(1, 201), errors[:, 80:].mean(axis=1), label="validation rows")
+    right.set(xlabel="round", ylabel="mean squared error")
+    right.legend()
+
+
 def naive_bayes(page, rng):
     words = ["free", "prize", "call", "today", "lunch", "meeting"]
     usage = np.array([[1, 0.4, 4, 5, 5, 6], [7, 5, 6, 3, 0.7, 0.5]])
@@ -212,7 +230,19 @@ def kmeans(page, rng):
         panel.set(xlabel=f"inertia {inertia:.0f}", ylabel="")
 
 
-PICTURES = [perceptron, adaline, logistic, linear, svm, trees, forest, naive_bayes, pca, kmeans]
+PICTURES = [
+    perceptron,
+    adaline,
+    logistic,
+    linear,
+    svm,
+    trees,
+    forest,
+    boosting,
+    naive_bayes,
+    pca,
+    kmeans,
+]
 
 if __name__ == "__main__":
     plt.rcParams.update(STYLE)

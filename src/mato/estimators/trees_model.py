@@ -26,7 +26,7 @@ def categorical_positions(features: Any, names: Iterable[Any], width: int) -> li
     given = np.asarray(features)
     if given.dtype == bool and given.shape == (width,):
         return np.flatnonzero(given).tolist()
-    known = {key: key for key in range(width)}
+    known: dict[Any, int] = {key: key for key in range(width)}
     known |= {name: i for i, name in enumerate(names) if isinstance(name, str)}
     if given.dtype == bool or given.ndim != 1 or not all(key in known for key in given):
         raise ValueError(
@@ -44,7 +44,9 @@ class TreesModel(BaseEstimator):
 
     def _keep(self, arguments: dict[str, Any]) -> None:
         """Store each argument of `__init__` under its own name, as scikit-learn requires."""
-        vars(self).update({name: value for name, value in arguments.items() if name != "self"})
+        for name, value in arguments.items():
+            if name != "self":
+                setattr(self, name, value)
 
     def _features(self, X: Any, fitting: bool = False) -> Matrix:
         return inputs.features(self, X, fitting=fitting, allow_nan=True, any_order=not fitting)

@@ -82,7 +82,8 @@ class Trees(Frozen, frozen=True, tag="Trees"):
     @cached_property
     def _sizes(self) -> Ints:
         """How many nodes each tree lists."""
-        return np.diff(self.roots.astype(np.int64), append=len(self.values))
+        ends = np.append(self.roots[1:].astype(np.int64), len(self.values))
+        return ends - self.roots
 
     @cached_property
     def _leaf_starts(self) -> Ints:
@@ -350,6 +351,7 @@ def join(records: Sequence[Trees]) -> Trees:
         leaf_values.append(each.leaf_values * (each.leaf_scale / first.leaf_scale))
         nodes, mixed = nodes + len(values), mixed + len(each.mixtures)
         sets, codes = sets + len(set_starts[-1]), codes + len(each.set_codes)
+    lists: dict[str, list[Array]]
     lists = {"roots": roots, "set_starts": set_starts, "leaf_values": leaf_values}
     return replace(first, **arrays, **{name: np.concatenate(lists[name]) for name in lists})
 

@@ -11,6 +11,7 @@ from mato.core.errors import MatoError
 from mato.core.matrix import Matrix
 from mato.learners.trees.boosting import loss
 from mato.learners.trees.boosting.state import PIECE, WORD, Binned, Rows
+from mato.learners.trees.growing.state import Struct
 from mato.learners.trees.tree import safe_unit
 
 _CACHED_WORDS = 1 << 16  # so few are quick to read in any order
@@ -23,7 +24,7 @@ class Labelled(NamedTuple):
     margins: Floats | None = None  # to start from
 
     def take(self, rows: Array) -> "Labelled":
-        return Labelled(*(None if part is None else part[rows] for part in self))  # type: ignore[arg-type, index]
+        return Labelled(*(None if part is None else part[rows] for part in self))  # type: ignore[arg-type]
 
     def with_weight(self) -> "Labelled":
         """The rows that have weight: the others must not even place a bin's edge."""
@@ -35,7 +36,7 @@ class Labelled(NamedTuple):
 
 
 def prepare_rows(
-    parts: Sequence[Labelled], data: Binned, plan: Array, classes: int, width: int
+    parts: Sequence[Labelled], data: Binned, plan: Struct, classes: int, width: int
 ) -> tuple[Rows, Floats, float, float]:
     """The rows, the intercept, and the units of the margins and of the loss.
 
