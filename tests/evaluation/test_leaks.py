@@ -78,3 +78,52 @@ def test_a_rounded_copy_and_a_note_that_only_leavers_have_are_left_out():
     assert outcome(table) == (["rounded"], ["x"])
     notes = [f"left because of reason {n}" if left else "still active" for n, left in enumerate(Y)]
     assert outcome(BASE.with_columns(note=pl.Series(notes))) == (["note"], ["x"])
+
+
+def notices(table, **options):
+    model = mato.train(table, "y", models="linear", **options)
+    return [each.en for each in model.notices if each.code == "leak"], model
+
+
+@pytest.mark.parametrize(
+    ("formula", "written"),
+    [
+        (lambda a, b: a + b, "'y' is a + b."),
+        (lambda a, b: 1.1 * a - b, "'y' is 1.1 × a − b."),
+        (lambda a, b: (a * b).round(1), "'y' is proportional to a × b."),
+        (lambda a, b: a / b, "'y' is proportional to a × b^-1."),
+    ],
+)
+def test_a_target_that_is_arithmetic_on_its_columns_is_named(formula, written):
+    a, b, c = np.random.default_rng(0).integers(20, 200, (3, 300)) / 2
+    y = formula(a, b)
+    y[7] *= 2  # a slip
+    table = pl.DataFrame({"c": c, "a": a, "b": b, "y": y})
+    (said,), _ = notices(table)
+    assert written in said
+    assert notices(table, trust="a")[0] == []
+    noise = np.random.default_rng(1).normal(0, 0.05 * y.std(), 300)
+    assert notices(table.with_columns(y=y + noise))[0] == []
+
+
+@pytest.mark.parametrize("name", ["date", "day", "odometer"])
+def test_a_running_total_follows_time_without_leaking(name):
+    random = np.random.default_rng(0)
+    times = {
+        "date": np.datetime64("2022-01-01") + np.arange(200),
+        "day": np.arange(200) * 1.5,
+        "odometer": random.uniform(1, 50, 200).cumsum(),
+    }
+    table = pl.DataFrame(
+        {name: times[name], "x": PRICE[:200], "y": random.poisson(9, 200).cumsum()}
+    )
+    said, model = notices(table)
+    assert said == []
+    assert name in [column.name for column in model.fitted.columns]
+    assert outcome(table.with_columns(litres=pl.col("y") * 3.785))[0] == ["litres"]
+
+
+def test_repeated_rows_are_no_evidence_of_a_leak():
+    random = np.random.default_rng(0)
+    once = pl.DataFrame(random.normal(size=(30, 3))).with_columns(y=random.integers(0, 2, 30))
+    assert outcome(pl.concat([once] * 15))[0] == []

@@ -17,9 +17,8 @@ X = RNG.normal(size=ROWS)
 
 
 def examined(**columns):
-    setup = Setup(read(pl.DataFrame({"x": X, **columns})), TrainOptions())
-    head = setup.examine("y").head
-    return head, {notice.code: notice for notice in setup.notices}
+    setup = Setup(read(pl.DataFrame({"x": X, **columns})), "y", TrainOptions())
+    return setup.head, {notice.code: notice for notice in setup.notices}
 
 
 @pytest.mark.parametrize(

@@ -56,6 +56,7 @@ MODELLING: Group = {
     "positive": (str, "LABEL", "The class that counts as yes."),
     "task": (str, "TASK", "binary, multiclass or regression."),
     "group": (str, "COL", "Keep each group's rows on one side of a fold."),
+    "shuffle": (bool, "", "Validate on shuffled rows, even if they are dated or entities recur."),
     "weight": (str, "COL", "Row weights."),
     "models": (
         list[str],

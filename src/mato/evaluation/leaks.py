@@ -4,6 +4,7 @@ A column that is merely strong still errs now and then. A leak does not, so each
 for near-perfect agreement, on enough rows that chance cannot give it.
 """
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -14,9 +15,12 @@ from mato.core.notices import Notice, Phrase
 from mato.table.schema import Levels, Values
 
 _FEWEST_ROWS = 20
-_MOST_ROWS = 100_000
 _SLIP = 0.01  # of the errors that always guessing the commonest class makes
 _NEAR_SLIP = 0.05  # a column of just the target's shape is named even with this many
+_MOST_RECODED = 12  # levels
+_IN_STEP = 0.9  # the correlation of two running totals' steps
+_ROUNDING = 0.002  # of the target's spread: an error this small is no measurement's
+_MOST_TERMS, _FORMULA_ROWS = 200, 2000  # so that the search for a formula takes no time
 
 COPY = Phrase("is a copy or recoding of the target", "目的の列の写し、または言い換えです")
 BLANKS = Phrase(
@@ -57,22 +61,67 @@ def sorted_identifier(column: str) -> Notice:
     )
 
 
-def repeated_identifier(column: str) -> Notice:
-    return Notice(
-        f"{column!r} looks like an identifier, and its rows share their target, so a model could "
-        "score well by memory alone. It is used as --group, and not learned from. To learn from "
-        f"it, pass --trust {column!r}.",
-        f"「{column}」は識別子のようで、同じ値の行は目的の列もほぼ同じです。丸暗記を防ぐため "
-        f"--group として扱い、学習には使いません。使うには --trust {column!r} を指定します。",
-        "grouped",
-        column,
-    )
+class Formula(NamedTuple):
+    """The target as arithmetic on some columns."""
+
+    columns: list[str]
+    written: str
+
+    def notice(self, target: str) -> Notice:
+        drop = f"--drop {','.join(self.columns)!r}"
+        return Notice(
+            f"Leak: {target!r} is {self.written}. These columns were kept; if they are not known "
+            f"in advance, pass {drop}.",
+            f"リーク: 「{target}」は {self.written} と一致します。これらの列は学習に使っています。"
+            f"事前に分からないなら {drop} で除けます。",
+            "leak",
+            self.columns[0],
+        )
+
+
+def find_formula(numbers: Mapping[str, Floats], y: Array) -> Formula | None:
+    """A weighted sum, or a product of powers, of several columns that gives a number exactly."""
+    if y.dtype.kind != "f" or not 2 <= len(numbers) <= min(_MOST_TERMS, len(y) / 3):
+        return None
+    every = slice(None, None, -(-len(y) // _FORMULA_ROWS))
+    names, y = np.array(list(numbers)), y[every]
+    X = np.nan_to_num(np.column_stack([each[every] for each in numbers.values()]))
+    if terms := _exact_terms(X, y):
+        written = " + ".join(f"{w} × {names[j]!s}".removeprefix("1 × ") for j, w in terms.items())
+        return Formula(
+            names[list(terms)].tolist(), written.replace("+ -1 ×", "−").replace("+ -", "− ")
+        )
+    rows = y > 0
+    positive = (X[rows] > 0).all(axis=0)
+    if terms := _exact_terms(np.log(X[rows][:, positive]), np.log(y[rows])):
+        names = names[positive]
+        powers = (f"{names[j]}^{power}".removesuffix("^1") for j, power in terms.items())
+        return Formula(names[list(terms)].tolist(), "proportional to " + " × ".join(powers))
+    return None
+
+
+def _exact_terms(X: Floats, y: Floats) -> dict[int, str]:
+    """The columns that matter, with their weights, if least squares leaves only rounding."""
+    if len(y) < _FEWEST_ROWS or not np.ptp(y):
+        return {}
+    with np.errstate(all="ignore"):
+        scale = X.std(axis=0)
+        A = np.column_stack([np.nan_to_num((X - X.mean(axis=0)) / scale), np.ones(len(y))])
+    rows = np.arange(len(y))
+    for _ in range(3):  # a few mistyped rows are no excuse
+        weights = np.linalg.lstsq(A[rows], y[rows])[0]
+        errors = np.abs(A @ weights - y)
+        rows = np.flatnonzero(errors <= np.quantile(errors, 1 - _NEAR_SLIP))
+    spread = np.abs(y - np.median(y)).mean()
+    used = np.flatnonzero(np.abs(weights[:-1]) > 2 * _ROUNDING * spread)
+    if errors[rows].mean() > _ROUNDING * spread or len(used) < 2:
+        return {}
+    return {int(j): f"{weights[j] / scale[j]:.3g}" for j in used}
 
 
 def holds_target(codes: Array, y: Array) -> bool:
     """Whether there are many small sets of equal codes, within which the target hardly varies."""
-    codes, y = codes[codes >= 0], y[codes >= 0].astype(np.float64)
-    sizes = np.bincount(codes)
+    sizes, y = np.bincount(codes), y.astype(np.float64)
     groups = np.count_nonzero(sizes)
     if not _FEWEST_ROWS <= groups <= len(y) - _FEWEST_ROWS:
         return False
@@ -80,10 +129,8 @@ def holds_target(codes: Array, y: Array) -> bool:
     return bool(within @ within / (len(y) - groups) < 0.1 * y.var())
 
 
-def find_leak(values: Values, y: Array) -> Leak | None:
+def find_leak(values: Values, y: Array, is_time: bool = False) -> Leak | None:
     """`y` holds class codes, or numbers."""
-    every = slice(None, None, -(-len(y) // _MOST_ROWS))
-    values, y = values[every], y[every]
     if len(y) < _FEWEST_ROWS:
         return None
     if isinstance(values, pl.Series):
@@ -93,7 +140,8 @@ def find_leak(values: Values, y: Array) -> Leak | None:
     else:
         codes = np.where(np.isnan(values), 0, np.unique(values, return_inverse=True)[1] + 1)
     if y.dtype.kind == "f":
-        return _of_number(values, codes, y)
+        # A total that only grows follows the calendar, which is known in advance.
+        return None if is_time else _of_number(values, codes, y)
     if _mirrors(codes == 0, y, _NEAR_SLIP):
         return Leak(BLANKS, True) if _mirrors(codes == 0, y, _SLIP) else Leak(NEARLY, False)
     if (
@@ -101,11 +149,8 @@ def find_leak(values: Values, y: Array) -> Leak | None:
         and codes.max() > 3 * (y.max() + 1)
         and follows_order(values, y)
     ):
-        counts_rows = (
-            codes.max() == len(y)
-            and not (values % 1).any()
-            and np.ptp(values) < 2 * len(y) * every.step
-        )
+        gaps = np.diff(np.sort(values))
+        counts_rows = not is_time and not (values % 1).any() and 0 < gaps.mean() < 2 * gaps.min()
         return Leak(SORTED, True) if counts_rows else Leak(DECIDES, False)
     return _of_levels(codes, y)
 
@@ -159,10 +204,25 @@ def follows_order(values: Array, y: Array) -> bool:
     return bool(changes - (len(np.unique(y)) - 1) <= _allowed_slips(y))
 
 
+def is_sorted_identifier(ranks: Floats, y: Array) -> bool:
+    """Rows of a running total are numbered in its order, and that gives nothing away."""
+    return follows_order(ranks, y) and not (y.dtype.kind == "f" and _only_grows(y))
+
+
+def _only_grows(values: Floats) -> bool:
+    steps = np.diff(values[~np.isnan(values)])
+    return bool(min(np.mean(steps < 0), np.mean(steps > 0)) <= _SLIP)
+
+
 def _of_number(values: Values, codes: Array, y: Floats) -> Leak | None:
     if isinstance(values, np.ndarray):
         if not follows_order(values, y):
             return None
+        # Any two running totals keep the same order. Only one that grows in step is a copy.
+        if _only_grows(y) and _only_grows(values):
+            steps = np.nan_to_num([np.diff(values), np.diff(y)])
+            if not steps[0].std() or not abs(np.corrcoef(steps)[0, 1]) > _IN_STEP:
+                return None
         # A copy, in any units, never swaps two rows; a fine measurement with noise does.
         present = ~np.isnan(values)
         steps = np.diff(values[present][np.lexsort((values[present], y[present]))])
@@ -175,4 +235,6 @@ def _of_number(values: Values, codes: Array, y: Floats) -> Leak | None:
     levels = np.count_nonzero(sizes)
     if not settles or levels > len(y) / 5:
         return None
-    return Leak(COPY, True) if levels == len(np.unique(y)) else Leak(DECIDES, False)
+    # Many levels with a number each, as in a price list, are what there is to learn.
+    is_recoding = levels == len(np.unique(y)) <= _MOST_RECODED
+    return Leak(COPY, True) if is_recoding else Leak(DECIDES, False)

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from mato.core.arrays import Array, Floats
+from mato.core.arrays import Array, Flags, Floats
 from mato.core.frozen import Frozen, require
 from mato.core.matrix import Matrix
 from mato.features.choices import MultiHot
@@ -17,7 +17,7 @@ from mato.features.numeric import rescale
 from mato.features.steps import Bands, Calendar, Length, Lookup, Number, OneHot, Ramps, WasMissing
 from mato.features.text import Grams, Tokens, Words, tokenise
 from mato.predictors.linear import Linear
-from mato.table.schema import Column, Values
+from mato.table.schema import Column, Levels, Values
 
 Step: TypeAlias = (
     Number | WasMissing | Ramps | Calendar | OneHot | Bands | MultiHot | Lookup | Length | Words
@@ -62,13 +62,15 @@ def take(data: Data, rows: slice | Array) -> Data:
     return {name: values[rows] for name, values in data.items()}
 
 
-def _lengths(texts: pl.Series) -> Array:
+def _lengths(texts: Any) -> Array:
+    if isinstance(texts, Texts):
+        return texts.lengths
     return texts.str.normalize("NFC").str.strip_chars().str.len_chars().fill_null(0).to_numpy()
 
 
 def run(step: Step, values: Any) -> Any:
     if isinstance(step, Length):
-        return step.apply(values.lengths if isinstance(values, Texts) else _lengths(values))
+        return step.apply(_lengths(values))
     values = values.tokens if isinstance(values, Texts) else values
     return step.apply(values)
 
@@ -93,6 +95,8 @@ class Recipe(Frozen, frozen=True, tag="Recipe"):
     centre: Floats
     scale: Floats
     projection: Linear | None = None  # onto principal components, which then replace the features
+    ignores_unseen: bool = False  # see `unseen`; models of format 1 do not
+    never_blank: tuple[str, ...] = ()  # the texts that had no blank in training
 
     @cached_property
     def ordered(self) -> list[Step]:
@@ -122,6 +126,26 @@ class Recipe(Frozen, frozen=True, tag="Recipe"):
             for name in step.names()
         ]
 
+    def shares(self, columns: Sequence[str]) -> Any:
+        """(features, columns), sparse: 1 where a feature comes from one of these columns."""
+        index_of = {name: index for index, name in enumerate(columns)}
+        owners = [index_of.get(step.column, -1) for step in self.ordered]
+        sources = np.repeat(np.array(owners, int), np.diff(self.starts))
+        features = np.flatnonzero(sources >= 0)
+        places = features, sources[features]
+        return sparse.csr_array((np.ones(len(features)), places), (len(sources), len(columns)))
+
+    def unseen(self, data: Data) -> dict[str, Flags]:
+        """For each column that has any, the rows whose value training knew nothing of."""
+        if not self.ignores_unseen:
+            return {}
+        keys = {step.column: step.keys for step in self.steps if isinstance(step, OneHot | Lookup)}
+        found = {name: _lengths(data[name]) == 0 for name in self.never_blank}
+        for name, known in keys.items():
+            if isinstance(values := data[name], Levels):
+                found[name] = known.positions(values) < 0
+        return {name: rows for name, rows in found.items() if rows.any()}
+
     def apply(self, data: Data, rows: int) -> Matrix:
         return self.project(self.unprojected(data, rows))
 
@@ -145,6 +169,8 @@ class Recipe(Frozen, frozen=True, tag="Recipe"):
             suits = kind_of.get(step.column) in _KINDS_FOR[type(step)]
             require(suits, f"a step does not suit the column {step.column!r}")
             step.check()
+        are_texts = all(kind_of.get(name) == "text" for name in self.never_blank)
+        require(are_texts, "a recipe takes another kind of column for a text")
         width = sum(step.width for step in self.steps if not step.is_sparse)
         require(
             self.fill.shape == self.centre.shape == self.scale.shape == (width,)

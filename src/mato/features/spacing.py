@@ -9,7 +9,7 @@ from mato.core.arrays import Floats
 from mato.core.errors import MatoError
 from mato.core.matrix import Matrix
 from mato.core.rows import Block, LocalRows, Rows
-from mato.features.levels import Tally
+from mato.features.levels import LevelCounts
 from mato.features.recipe import Data, Recipe, Step, run
 from mato.features.space import Log, Scale, SignedLog, Squeeze, squeezed
 from mato.features.steps import BLANK, Calendar, Keys, Number, OneHot
@@ -79,9 +79,9 @@ def _gap(values: Floats, middle: float, share: float) -> float:
 
 def common_levels(name: str, values: Any) -> Keys:
     """A blank is no level: it is equally far from all, so rows are not grouped for their gaps."""
-    tally = Tally.of(name, values)
-    order = np.argsort(-tally.counts[:-1], kind="stable")
-    keys = [key for level in order if (key := tally.keys.texts[level]) != BLANK]
+    levels = LevelCounts.of(name, values)
+    order = np.argsort(-levels.counts[:-1], kind="stable")
+    keys = [key for level in order if (key := levels.keys.texts[level]) != BLANK]
     return Keys(tuple(keys[:MOST_LEVELS]), np.empty(0))
 
 

@@ -5,11 +5,11 @@ recipe then fills and scales them. A sparse step returns a CSR array of shape (r
 """
 
 from functools import cached_property
-from typing import Any, ClassVar, Literal, TypeAlias
+from typing import Any, ClassVar, Literal, TypeAlias, get_args
 
 import numpy as np
 
-from mato.core.arrays import Array, Floats, Floats32, Ints32
+from mato.core.arrays import Array, Floats, Floats32, Ints, Ints32
 from mato.core.frozen import Frozen, require
 from mato.features.onehot import one_hot
 from mato.table.schema import Levels
@@ -17,6 +17,11 @@ from mato.table.schema import Levels
 BLANK = ""  # the key of the level that blanks form
 
 DatePart: TypeAlias = Literal["days", "season_x", "season_y", "day", "weekday", "hour"]
+# With these a linear model can follow the week's and the day's own shapes.
+Rhythm: TypeAlias = Literal[
+    "monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday",
+    "half_year_x", "half_year_y", "hour_x", "hour_y", "half_day_x", "half_day_y",
+]  # fmt: skip
 
 
 class Number(Frozen, frozen=True, tag="Number"):
@@ -85,7 +90,7 @@ class Calendar(Frozen, frozen=True, tag="Calendar"):
     is_sparse: ClassVar[bool] = False
 
     column: str
-    parts: tuple[DatePart, ...]
+    parts: tuple[DatePart | Rhythm, ...]
 
     @property
     def width(self) -> int:
@@ -95,16 +100,23 @@ class Calendar(Frozen, frozen=True, tag="Calendar"):
         whole = np.floor(days)
         dates = np.nan_to_num(whole).clip(-1e7, 1e7).astype("datetime64[D]")
         month_start = dates.astype("datetime64[M]").astype("datetime64[D]").astype(np.float64)
-        angle = 2 * np.pi * whole / 365.2425
         parts = {
             "days": days,
-            "season_x": np.cos(angle),
-            "season_y": np.sin(angle),
             "day": whole - month_start + 1,
             "weekday": (whole + 3) % 7,  # 1970-01-01 was a Thursday; Monday is 0
             "hour": np.round(24 * (days - whole), 4),
         }
-        return np.array([parts[part] for part in self.parts]).reshape(self.width, len(days))
+        year, day = whole / 365.2425, parts["hour"] / 24
+        turns = {"season": year, "half_year": 2 * year, "hour": day, "half_day": 2 * day}
+
+        def values(part: str) -> Floats:
+            if part in parts:
+                return parts[part]
+            if part[-2] == "_":
+                return (np.cos if part[-1] == "x" else np.sin)(2 * np.pi * turns[part[:-2]])
+            return (parts["weekday"] == get_args(Rhythm).index(part)) + 0 * days  # keeps a blank
+
+        return np.array([values(part) for part in self.parts]).reshape(self.width, len(days))
 
     def names(self) -> list[str]:
         return [f"{self.column}: {part}" for part in self.parts]
@@ -137,6 +149,10 @@ class Keys(Frozen, frozen=True, tag="Keys"):
             used, codes = np.unique(codes, return_inverse=True)
             keys = [keys[code] if code >= 0 else BLANK for code in used]
         return np.array([self._position.get(key, -1) for key in (*keys, BLANK)], np.int32)[codes]
+
+    def codes(self, values: Levels | Floats) -> Ints:
+        """As `positions`, but with `len(self)` for any other level."""
+        return self.positions(values).astype(np.int64) % (len(self) + 1)
 
     def names(self) -> list[str]:
         return [key or "(blank)" for key in self.texts] + [f"{n:.15g}" for n in self.numbers]

@@ -1,18 +1,20 @@
 """What a model file holds: a weighted sum of margins, and all that is needed around it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import TypeAlias
 
 import numpy as np
 
 from mato.core import threads
-from mato.core.arrays import Floats
+from mato.core.arrays import Floats, Ints32
 from mato.core.frozen import Frozen, require
 from mato.core.notices import Language
 from mato.evaluation.drift import Profile
 from mato.evaluation.identity import Fingerprint
 from mato.evaluation.summary import Training
 from mato.features.recipe import Data, Recipe, take
+from mato.model import contributions
+from mato.model.contributions import Explanation
 from mato.model.head import Head
 from mato.predictors.kernel import Kernel
 from mato.predictors.linear import Linear
@@ -48,17 +50,21 @@ class Blend(Frozen, frozen=True, tag="Blend"):
 
         def score(batch: slice) -> None:
             part, count = take(data, batch), batch.stop - batch.start
-            for recipe, members in self.by_recipe():
-                X = recipe.apply(part, count)
-                for member in members:
-                    margins[batch] += member.weight * member.record.margins(X)
+            for member in self.members:
+                own = contributions.margins(self.recipes[member.recipe], member.record, part, count)
+                margins[batch] += member.weight * own
 
         threads.run(score, self.batches(rows) if rows else [])
         return margins
 
-    def by_recipe(self) -> Iterator[tuple[Recipe, list[Member]]]:
-        for index, recipe in enumerate(self.recipes):
-            yield recipe, [member for member in self.members if member.recipe == index]
+    def explain(self, columns: Sequence[str], data: Data, output: Ints32) -> Explanation:
+        """Split the margin `output[row]` of each row among the columns."""
+        found = Explanation(self.bias[output], np.zeros((len(output), len(columns))), [])
+        for member in self.members:
+            recipe = self.recipes[member.recipe]
+            own = contributions.explain(recipe, member.record, columns, data, output)
+            found += own.times(np.full(len(output), member.weight))
+        return found
 
     def check(self, columns: Sequence[Column], outputs: int) -> None:
         require(

@@ -9,9 +9,10 @@ from mato.core.errors import MatoError, near_match
 from mato.core.frozen import Frozen, require
 from mato.evaluation.scores import Outcomes
 from mato.evaluation.summary import Task
+from mato.features.steps import Keys
 from mato.stats import links
 from mato.table.levels import key_in
-from mato.table.schema import Column
+from mato.table.schema import Column, Levels
 
 _LARGEST_EXPONENT = 700.0  # exp overflows a little beyond it
 
@@ -29,22 +30,35 @@ class Head(Frozen, frozen=True, tag="Head"):
     ceiling: float = _LARGEST_EXPONENT  # of a log's margin, which runs away beyond the data
     rate_was_given: bool = False
     label_type: Literal["text", "int", "float", "bool"] = "text"  # in the training table
+    floor: float | None = None  # the least prediction, if no training target was negative
+    mirrored: bool = False  # no target was positive: the link and the floor apply to its negative
 
     @property
     def outputs(self) -> int:
         return len(self.labels) if self.task == "multiclass" else 1
 
+    @property
+    def sign(self) -> int:
+        return -1 if self.mirrored else 1
+
+    def targets(self, values: Levels | Floats) -> Array:
+        """Class codes, or numbers."""
+        if not isinstance(values, Levels):
+            return np.asarray(values)
+        return Keys(self.keys, np.empty(0)).positions(values)
+
     def to_margin(self, y: Array) -> Array:
-        """The target on the scale that the members learn."""
+        """The target on the scale that the members learn. It rises with the target."""
         if self.link == "identity":
             return y
-        return np.log(y) if self.link == "log" else np.log1p(y)
+        return self.sign * (np.log if self.link == "log" else np.log1p)(self.sign * y)
 
     def numbers(self, margins: Floats) -> Floats:
-        if self.link == "identity":
-            return margins[:, 0]
-        grown = np.exp(margins[:, 0].clip(max=min(self.ceiling, _LARGEST_EXPONENT)))
-        return grown if self.link == "log" else (grown - 1).clip(min=0)
+        sizes = self.sign * margins[:, 0]
+        if self.link != "identity":
+            sizes = np.exp(sizes.clip(max=min(self.ceiling, _LARGEST_EXPONENT)))
+            sizes = sizes if self.link == "log" else (sizes - 1).clip(min=0)
+        return self.sign * (sizes if self.floor is None else sizes.clip(min=self.floor)) + 0.0
 
     def decide(self, chances: Floats, thresholds: Floats | None = None) -> Array:
         """Class codes. A probability that is exactly at the threshold is a yes."""

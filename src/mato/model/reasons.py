@@ -1,21 +1,12 @@
-"""Take a margin apart by the user's own columns and words."""
+"""Put a row's contributions into words: the user's own columns, cells and terms."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import polars as pl
-from scipy import sparse
 
-from mato.core.arrays import Floats, Ints32
-from mato.core.matrix import Matrix
 from mato.core.notices import Language, Phrase
-from mato.features.choices import MultiHot
-from mato.features.recipe import Data, Recipe
-from mato.features.text import Words
-from mato.model.fitted import Blend
-from mato.predictors.linear import Linear
+from mato.model.contributions import Explanation
 
 REASONS = 3
 _LONGEST_CELL = 40
@@ -24,73 +15,16 @@ _RAISES, _LOWERS = Phrase(" (raises)", "（上げる）"), Phrase(" (lowers)", "
 _BLANK = Phrase("(blank)", "（空欄）")
 
 
-@dataclass
-class Explanation:
-    """`base + parts.sum(axis=1)` is each row's margin."""
-
-    base: Floats
-    parts: Floats  # (rows, columns)
-    terms: list[tuple[Words | MultiHot, Any]]  # a step, and its terms' parts as a CSR array
-
-    def times(self, signs: Floats) -> "Explanation":
-        terms = [(step, sparse.diags_array(signs) @ parts) for step, parts in self.terms]
-        return Explanation(signs * self.base, signs[:, None] * self.parts, terms)
-
-    def words(self, column: str, row: int, text: str) -> list[tuple[str, float]]:
-        """The words of a row's text, with what each added to the margin, the greatest first."""
-        shares: dict[str, float] = {}
-        for step, parts in self.terms:
-            if step.column == column:
-                first, end = parts.indptr[row : row + 2]
-                entries = first + np.argsort(-np.abs(parts.data[first:end]))[:_MOST_TERMS]
-                for word, share in step.telling(text, parts.indices[entries], parts.data[entries]):
-                    shares[word] = shares.get(word, 0.0) + share
-        return sorted(shares.items(), key=lambda pair: -pair[1])
-
-
-def explain(blend: Blend, columns: Sequence[str], data: Data, output: Ints32) -> Explanation:
-    """Split the margin `output[row]` of each row among the columns."""
-    found = Explanation(blend.bias[output], np.zeros((len(output), len(columns))), [])
-    index_of = {name: index for index, name in enumerate(columns)}
-    for recipe, members in blend.by_recipe():
-        X = recipe.unprojected(data, len(output))
-        widths = [step.width for step in recipe.ordered]
-        sources = np.repeat([index_of[step.column] for step in recipe.ordered], widths).astype(int)
-        gather = sparse.csr_array(
-            (np.ones(X.width), (np.arange(X.width), sources)), shape=(X.width, len(columns))
-        )
-        total = sparse.csr_array((len(output), X.width))
-        for member in members:
-            base, parts = member.record.explain(recipe.project(X), output)
-            if recipe.projection:
-                parts = _through_projection(recipe.projection, X, parts)
-            elif isinstance(member.record, Linear):
-                typical = _typical_levels(member.record, X, gather)[output]
-                found.parts -= member.weight * typical
-                base = base + typical.sum(axis=1)
-            found.base += member.weight * base
-            total = total + member.weight * parts
-        found.parts += (total @ gather).toarray()
-        found.terms += _terms(recipe, total)
-    return found
-
-
-def _typical_levels(record: Linear, X: Matrix, gather: Any) -> Floats:
-    """(outputs, columns): what the sparse features add for an average row. A linear record
-    measures them from zero, but a reason should say how this row differs from the usual."""
-    first = X.dense_width
-    return (gather[first:].T @ (record.centre[first:, None] * record.weights[first:])).T
-
-
-def _through_projection(projection: Linear, X: Matrix, parts: Any) -> Any:
-    """Share each component's part among the features, by the squares of what they add to it."""
-    squares, loadings = (X.all_dense() - projection.centre) ** 2 + 1e-12, projection.weights**2
-    return sparse.csr_array(squares * ((parts.toarray() / (squares @ loadings)) @ loadings.T))
-
-
-def _terms(recipe: Recipe, parts: Any) -> list[tuple[Words | MultiHot, Any]]:
-    places = zip(recipe.ordered, recipe.starts, strict=False)
-    return [(s, parts[:, at : at + s.width]) for s, at in places if isinstance(s, Words | MultiHot)]
+def words_of(found: Explanation, column: str, row: int, text: str) -> list[tuple[str, float]]:
+    """The words of a row's text, with what each added to the margin, the greatest first."""
+    shares: dict[str, float] = {}
+    for step, parts in found.terms:
+        if step.column == column:
+            first, end = parts.indptr[row : row + 2]
+            entries = first + np.argsort(-np.abs(parts.data[first:end]))[:_MOST_TERMS]
+            for word, share in step.telling(text, parts.indices[entries], parts.data[entries]):
+                shares[word] = shares.get(word, 0.0) + share
+    return sorted(shares.items(), key=lambda pair: -pair[1])
 
 
 def in_words(found: Explanation, cells: pl.DataFrame, lang: Language) -> list[list[str | None]]:
@@ -117,7 +51,7 @@ def _pieces(
 ) -> list[tuple[list[str], float]]:
     """A column's part, with the words that pushed the same way if it is a text."""
     part = float(found.parts[row, j])
-    words = found.words(column, row, str(cell or "")) if found.terms else []
+    words = words_of(found, column, row, str(cell or "")) if found.terms else []
     if found.parts.shape[1] == 1:  # the text is all there is, so its words are the reasons
         by_size = sorted(words, key=lambda pair: -abs(pair[1]))
         return [([word], share) for word, share in by_size] or [([], part)]

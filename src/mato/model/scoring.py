@@ -13,6 +13,7 @@ from mato.evaluation.drift import monitors
 from mato.evaluation.identity import row_hashes
 from mato.features.recipe import take
 from mato.model import reasons
+from mato.model.contributions import Explanation
 from mato.model.fitted import Fitted
 from mato.model.listing import Listing, class_columns, prediction_columns, streamed
 from mato.model.options import PredictOptions
@@ -68,11 +69,11 @@ class Batch:
             raise MatoError(f"{place} holds a number too large for this model to score.")
         return margins
 
-    def explain(self, rows: Ints, classes: Ints32) -> reasons.Explanation:
+    def explain(self, rows: Ints, classes: Ints32) -> Explanation:
         """The margin in favour of `classes[row]`, or of a larger number."""
         head, data = self.fitted.head, take(self.data, rows)
         output = classes if head.outputs > 1 else np.zeros(len(rows), np.int32)
-        found = reasons.explain(self.fitted.blend, self.names, data, output)
+        found = self.fitted.blend.explain(self.names, data, output)
         return found.times(np.where(classes == 0, -1.0, 1.0)) if head.task == "binary" else found
 
     def reasons(self, rows: Ints, classes: Ints32, lang: Language) -> pl.DataFrame:

@@ -1,4 +1,4 @@
-"""Split rows for validation: stratified, keeping clusters whole, or in time order."""
+"""Split rows for validation: stratified, keeping groups whole, or in time order."""
 
 from typing import NamedTuple
 
@@ -17,20 +17,20 @@ class Fold(NamedTuple):
     period: int | None = None  # under time order; later periods come later
 
 
-def deal(strata: Array, clusters: Ints, hands: int, seed: int) -> Ints:
-    """Deal whole clusters into hands like cards, sorted by stratum so that each hand gets its
+def deal(strata: Array, groups: Ints, hands: int, seed: int) -> Ints:
+    """Deal whole groups into hands like cards, sorted by stratum so that each hand gets its
     share of every class, or of every range of a number."""
-    sizes = np.bincount(clusters)
+    sizes = np.bincount(groups)
     present = np.flatnonzero(sizes)
-    typical = np.bincount(clusters, strata)[present] / sizes[present]
+    typical = np.bincount(groups, strata)[present] / sizes[present]
     luck = np.random.default_rng(seed).random(len(present))
-    # Large clusters go first, back and forth, which evens out the hands' sizes.
+    # Large groups go first, back and forth, which evens out the hands' sizes.
     order = present[np.lexsort((luck, typical, -np.floor(np.log2(sizes[present]) / 2)))]
     turns = np.arange(len(order))
     hand_of = np.zeros(len(sizes), np.int64)
     back = (turns // hands % 2 == 1) & (sizes[order] >= 4)
     hand_of[order] = np.where(back, hands - 1 - turns % hands, turns % hands)
-    return hand_of[clusters]
+    return hand_of[groups]
 
 
 def tuning_parts(rows: int, folds: int) -> int:
@@ -38,9 +38,9 @@ def tuning_parts(rows: int, folds: int) -> int:
     return int(np.clip(rows // (folds * 1000), 1, 4))
 
 
-def stratified(strata: Array, clusters: Ints, count: int, seed: int) -> list[Fold]:
-    """Every row is validated once. No cluster is on both sides of a fold."""
-    hands = deal(strata, clusters, count * tuning_parts(len(strata), count), seed)
+def stratified(strata: Array, groups: Ints, count: int, seed: int) -> list[Fold]:
+    """Every row is validated once. No group is on both sides of a fold."""
+    hands = deal(strata, groups, count * tuning_parts(len(strata), count), seed)
     folds = []
     for fold in range(count):
         train = np.flatnonzero(hands % count != fold)

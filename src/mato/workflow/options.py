@@ -68,6 +68,7 @@ class TrainOptions(FitOptions):
     task: Task | None = None
     group: str | None = None
     time: str | None = None
+    shuffle: bool = False
     weight: str | None = None
     models: Names = ()
     param: Mapping[str, Any] = field(default_factory=dict)
@@ -84,6 +85,8 @@ class TrainOptions(FitOptions):
         for option, value, choices in (("task", self.task, Task), ("effort", self.effort, Effort)):
             if value not in (None, *get_args(choices)):
                 raise MatoError(f"--{option} takes {', '.join(get_args(choices))}; not {value!r}.")
+        if self.shuffle and self.time is not None:
+            raise MatoError("--shuffle and --time contradict each other: give only one.")
         if self.pca is not None and not _is_share_or_count(self.pca):
             raise MatoError(f"--pca takes a share such as 0.8, or a count; not {self.pca!r}.")
 

@@ -14,7 +14,7 @@ from mato.core.errors import MatoError
 from mato.core.matrix import Matrix
 from mato.core.rows import Block
 from mato.workflow.distributed import cluster as clustering
-from mato.workflow.distributed import trees
+from mato.workflow.distributed import xgboost as boosting
 from mato.workflow.distributed.cluster import Cluster, connect, is_on_network, local_client
 
 psutil = pytest.importorskip("psutil")  # Dask depends on it
@@ -29,7 +29,11 @@ def test_a_killed_worker_gives_the_same_file(cluster, people, parts, tmp_path):
     options = {"columns": "age,town", "models": "logistic,forest", "param": {"C": 1}}
     mato.train(files, "gone", client=client, **options).save(tmp_path / "calm.mato")
     before = set(client.run(os.getpid).values())
-    with progress.watching(lambda stage, done, total: (done, total) == (1, 4) and kill_one(client)):
+    with progress.watching(
+        lambda stage, done, total: (
+            (stage, done) == ("Training", 1) != (stage, total) and kill_one(client)
+        )
+    ):
         mato.train(files, "gone", client=client, **options).save(tmp_path / "shaken.mato")
     assert set(client.run(os.getpid).values()) != before
     assert (tmp_path / "calm.mato").read_bytes() == (tmp_path / "shaken.mato").read_bytes()
@@ -81,7 +85,7 @@ def test_workers_on_a_network_share_the_rows(cluster, people, parts, no_tracker,
     async def train(client, *arguments, coll_cfg, **options):
         return {"booster": xgboost.train(*arguments, **options)}
 
-    monkeypatch.setattr(trees, "is_on_network", lambda _: True)
+    monkeypatch.setattr(boosting, "is_on_network", lambda _: True)
     monkeypatch.setattr(no_tracker, "DaskQuantileDMatrix", table)
     monkeypatch.setattr(no_tracker, "train", train)
     options = {"models": "xgboost", "columns": "age,town,plan", "client": cluster.client}
@@ -93,7 +97,7 @@ def test_xgboosts_medians_and_blanks_come_from_every_worker(cluster):
     X = np.column_stack([np.arange(9003.0), np.arange(9003.0)])
     X[-2, 1] = np.nan
     bags = [Block(Matrix.beside(x, None), x[:, 0], np.ones(len(x))) for x in np.split(X, 3)]
-    units = trees.units_of(cluster, cluster.client.scatter(bags, hash=False), classes=0)
+    units = boosting.units_of(cluster, cluster.client.scatter(bags, hash=False), classes=0)
     np.testing.assert_allclose(units.medians, [4501, np.nan], atol=3)
     assert units.centre == pytest.approx(4501, abs=3)
 
@@ -102,7 +106,7 @@ def test_a_worker_lost_under_xgboost_gives_an_error(cluster):
     workers = list(cluster.workers())
     kill_one(cluster.client)
     with pytest.raises(MatoError, match="was lost while XGBoost"):
-        trees._watched(cluster, asyncio.sleep(600), workers, "waits for ever")
+        boosting._watched(cluster, asyncio.sleep(600), workers, "waits for ever")
 
 
 def test_a_local_cluster_keeps_to_loopback_and_goes_away(people, parts, monkeypatch, no_tracker):

@@ -7,13 +7,13 @@ import pytest
 import mato
 from mato.cli.main import main
 from mato.core.errors import MatoError
-from mato.workflow.distributed import pilot
+from mato.workflow.distributed import sampling
 
 
 @pytest.mark.parametrize("options", [{}, {"scale": "none"}, {"scale": "log", "per": "trust"}])
 def test_pca_matches_memory(client, people, parts, monkeypatch, options):
     if options.get("scale") != "log":  # whose knees are quantiles
-        monkeypatch.setattr(pilot, "MOST_ROWS", 300)
+        monkeypatch.setattr(sampling, "MOST_ROWS", 300)
     files = parts(people.sort("value"))
     here, there = mato.pca(files, k=2, **options), mato.pca(files, k=2, client=client, **options)
     assert (there.rows, there.columns) == (here.rows, here.columns)
@@ -38,7 +38,7 @@ def test_clusters_match_memory(client, people, parts):
 
 
 def test_command(client, parts, tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(pilot, "MOST_ROWS", 300)
+    monkeypatch.setattr(sampling, "MOST_ROWS", 300)
     random = np.random.default_rng(0)
     centres = np.repeat([[0, 0], [20, 0], [0, 20]], [1500, 1000, 500], axis=0)
     frame = pl.DataFrame(centres + random.normal(size=centres.shape), ["a", "b"], orient="row")

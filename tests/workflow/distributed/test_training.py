@@ -11,10 +11,9 @@ from mato.features.recipe import Recipe
 from mato.learners.linear.newton import fit_logistic
 from mato.table.reading import read
 from mato.table.values import parse
-from mato.workflow.distributed import fitting, pilot, trees
-from mato.workflow.options import TrainOptions
-from mato.workflow.train.candidates import models
-from mato.workflow.train.setup import Setup
+from mato.workflow.distributed import forest, sampling
+from mato.workflow.train.candidates import linear, selection
+from mato.workflow.train.candidates.base import Job
 
 TABLE = ["age", "spend", "town", "plan"]
 KINDS = {"note": "text"}
@@ -34,10 +33,9 @@ def codes(model):
 @pytest.fixture
 def settled(monkeypatch):
     """The same fill, and a logistic fit run to its end, on both sides."""
-    monkeypatch.setattr("mato.workflow.train.cross_validation.Lesson.fill", "median")
-    monkeypatch.setattr("mato.workflow.distributed.training.Job.fill", lambda _: "median")
+    monkeypatch.setattr("mato.workflow.train.training_fold.TrainingFold.fill", "median")
     monkeypatch.setattr(
-        models,
+        linear,
         "fit_logistic",
         lambda *given, **options: fit_logistic(*given, **options | {"tol": 1e-9}),
     )
@@ -71,10 +69,10 @@ def test_matches_memory(client, people, parts, settled, target, model, param, co
     assert there.as_dict()["columns"] == here.as_dict()["columns"]
 
 
-def test_statistics_are_of_all_rows_though_the_pilot_is_a_sample(
+def test_statistics_are_of_all_rows_though_the_sample_is_a_sample(
     client, people, parts, settled, monkeypatch
 ):
-    monkeypatch.setattr(pilot, "MOST_ROWS", 400)
+    monkeypatch.setattr(sampling, "MOST_ROWS", 400)
     rare = pl.when(pl.int_range(pl.len()) < 2).then(pl.lit("hamlet")).otherwise("town")
     frame = people.with_columns(town=rare).sort("gone")
     options = {"models": "logistic", "param": {"C": 0.5}, "columns": ["spend", "town", "note"]}
@@ -87,8 +85,8 @@ def test_statistics_are_of_all_rows_though_the_pilot_is_a_sample(
     assert there.as_dict()["validated_rows"] < 150
 
 
-def test_a_blank_and_a_class_that_the_pilot_misses(client, people, parts, monkeypatch):
-    monkeypatch.setattr(pilot, "MOST_ROWS", 200)
+def test_a_blank_and_a_class_that_the_sample_misses(client, people, parts, monkeypatch):
+    monkeypatch.setattr(sampling, "MOST_ROWS", 200)
     row = pl.int_range(pl.len())
     frame = people.with_columns(
         spend=pl.when(row != 7).then("spend"),
@@ -102,7 +100,9 @@ def test_a_blank_and_a_class_that_the_pilot_misses(client, people, parts, monkey
 
 
 @pytest.mark.parametrize(("target", "loss"), [("gone", "log_loss"), ("value", "rmse")])
-def test_the_whole_field_gives_an_ordinary_model(client, people, parts, tmp_path, target, loss):
+def test_the_default_candidates_give_an_ordinary_model(
+    client, people, parts, tmp_path, target, loss
+):
     known, new = people[:2400], people[2400:]
     options = {"columns": [*TABLE, "note"], "kind": KINDS}
     there = mato.train(parts(known.sort(target)), target, client=client, **options)
@@ -110,19 +110,34 @@ def test_the_whole_field_gives_an_ordinary_model(client, people, parts, tmp_path
     loaded = mato.load(tmp_path / "there.mato")
     loaded.report(tmp_path / "there.html")
     assert {"forest", "xgboost"} <= {entry.model for entry in loaded.leaderboard}
-    assert ("cannot_scale" in codes(loaded)) == (target == "gone")  # the SVCs are for classes
+    assert ("cannot_scale" in codes(loaded)) == (target == "gone")  # the linear SVC is for classes
     assert next(iter(loaded.as_dict()["importance"])) in ("age", "town", "note")
-    found = loaded.evaluate(new).scores[loss].value
-    assert (
-        found
-        < 1.1
-        * mato.train(known, target, effort="quick", **options).evaluate(new).scores[loss].value
+    here = mato.train(known, target, effort="quick", **options)
+    later = loaded.evaluate(new)
+    found, promised = later.scores[loss], loaded.scores[loss]
+    assert found.value < 1.03 * here.evaluate(new).scores[loss].value
+    assert found.high < 0.8 * later.as_dict()["baseline"][loss]
+    assert found.low < promised.high and promised.low < found.high
+
+
+@pytest.mark.parametrize("options", [{}, {"time": "day"}, {"time": "day", "group": "shop"}])
+def test_dated_rows_are_validated_on_the_latest(client, parts, options):
+    random, day = np.random.default_rng(0), np.arange(3000) // 3
+    frame = pl.DataFrame({"day": np.datetime64("2020-01-01") + day, "x": random.normal(size=3000)})
+    frame = frame.with_columns(
+        shop=pl.Series(random.integers(0, 30, 3000)).cast(pl.String) + "s",
+        y=pl.col("x") + pl.Series(day / 20 + random.normal(size=3000)),
     )
-    assert found == pytest.approx(loaded.scores[loss].value, rel=0.2)
+    known, later = frame[:2400], frame[2400:]
+    model = mato.train(parts(known), "y", client=client, models="linear,forest", **options)
+    assert "latest fifth of the rows by 'day'" in model.as_dict()["validation"]
+    assert ("time_order" in codes(model)) == (not options)
+    assert model.evaluate(later).scores["rmse"].value < 1.3  # a forest would have over 5
+    assert model.scores["rmse"].value == pytest.approx(1, abs=0.2)
 
 
-def test_groves_draw_from_every_part(client, people, parts, tmp_path, monkeypatch):
-    monkeypatch.setattr(trees, "GROVE_CELLS", 4000)
+def test_sub_forests_draw_from_every_part(client, people, parts, tmp_path, monkeypatch):
+    monkeypatch.setattr(forest, "MOST_CELLS", 4000)
     options = {"columns": TABLE, "models": "forest", "param": {"n_estimators": 12, "max_depth": 5}}
     model = mato.train(parts(people.sort("grade")), "grade", client=client, **options)
     model.save(tmp_path / "forest.mato")
@@ -164,10 +179,11 @@ def test_an_identifier_whose_rows_share_their_label_becomes_the_group(client, pa
     assert "hash of the 'patient_id'" in found.fitted.summary.validation.en
 
 
-def test_the_logistic_model_that_stands_in_for_long_texts_takes_parameters(people):
-    options = TrainOptions(columns="note", kind=KINDS, param={"logistic.C": 2, "solver": "gd"})
-    problem = Setup(read(people), options).pose("gone")
-    chosen, _ = fitting.choose(problem, 1_000_000, options)
+def test_long_texts_get_a_logistic_model_that_takes_parameters():
+    job = Job(1_000_000, classes=2, columns=1, text_columns=1, on_cluster=True)
+    chosen, _ = selection.able_on_cluster(
+        selection.choose(job, [], {"logistic.C": 2, "solver": "gd"})
+    )
     assert (chosen[0].name, chosen[0].params) == ("logistic", {"C": 2, "solver": "gd"})
 
 
@@ -210,7 +226,7 @@ def test_options_that_reshape_the_model(client, people, parts):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"time": "age"}, "--time"),
+        ({"time": "plan"}, "--time needs dates or numbers"),
         ({"models": "svc"}, "cannot train svc"),
         ({"models": "adaline", "param": {"batch_size": 8}}, "batch_size"),
         ({"group": "plan"}, "5 or more values of 'plan'"),

@@ -135,10 +135,12 @@ def diagnose(data: Any, target: str, **options: Any) -> Diagnosis:
     with threads.limit(settings.threads), threads.single_blas():
         progress.report("Reading", 0, 1)
         check_fits(data, USE_A_SAMPLE)
-        setup = Setup(read(data, reading, expect=[target]), settings)
+        setup = Setup(
+            read(data, reading, expect=[target]), str(target), settings, may_go_forward=False
+        )
         table = setup.table
         lang = language_of(table.cells.columns, settings.lang)
-        study = study_table(setup, setup.pose(str(target)), settings)
+        study = study_table(setup, setup.problem(), settings)
     tell(study.subject.notices, lang)
     return Diagnosis(study, file_name(table.name), lang, table.paths)
 

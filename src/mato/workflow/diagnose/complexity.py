@@ -42,9 +42,3 @@ def values_around(axis: str, own: Any) -> list[Any]:
     return sorted(
         {own, *values}, key=lambda v: inf if v is None else v, reverse=axis in _REGULARISERS
     )
-
-
-def written(value: Any) -> str:
-    if isinstance(value, float):
-        return f"{value:.0f}" if 100 <= value < 1e6 else f"{value:.3g}"
-    return str(value)

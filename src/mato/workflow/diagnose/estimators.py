@@ -174,7 +174,7 @@ def _group_ids(X: Any, groups: Any, seed: int) -> Ints:
         cells = cells.reshape(len(cells), -1)
         columns = {str(j): _comparable(column) for j, column in enumerate(cells.T)}
     codes = None if groups is None else _numbered(np.asarray(groups)).to_numpy().astype(np.int64)
-    return splitting.clusters(copies(columns, row_hashes(columns)), codes, seed)
+    return splitting.groups_of(copies(columns, row_hashes(columns)), codes, seed)
 
 
 def _numbered(cells: Array) -> pl.Series:

@@ -22,7 +22,7 @@ from mato.evaluation.diagnosis import (
     Subject,
 )
 from mato.stats.folds import deal
-from mato.workflow.diagnose.complexity import written
+from mato.workflow.train.candidates.base import written
 
 MOST_TEST_ROWS = 2000
 _FEWEST_GROUPS = 8  # a quarter are held out, and a standard error needs two

@@ -11,6 +11,7 @@ from mato.core.errors import MatoError
 from mato.core.notices import Notice
 from mato.evaluation.bias_variance import Exam
 from mato.evaluation.diagnosis import Study, Subject
+from mato.features.encoding import TARGET
 from mato.stats.calibration import Mix
 from mato.stats.folds import Fold, deal
 from mato.workflow.diagnose.complexity import axis_of, values_around
@@ -27,18 +28,20 @@ from mato.workflow.diagnose.resampling import (
 )
 from mato.workflow.options import TrainOptions, check_count
 from mato.workflow.train.candidates import selection
-from mato.workflow.train.candidates.base import Candidate
-from mato.workflow.train.candidates.models import Descent, Forest, Tree
-from mato.workflow.train.cross_validation import CELLS_SIDE_BY_SIDE, Lesson
+from mato.workflow.train.candidates.base import Candidate, Job
+from mato.workflow.train.candidates.linear import Descent
+from mato.workflow.train.candidates.trees import Forest, Tree
+from mato.workflow.train.cross_validation import CELLS_SIDE_BY_SIDE
+from mato.workflow.train.mixing import calibration
 from mato.workflow.train.problem import Problem
-from mato.workflow.train.sample import calibration
 from mato.workflow.train.setup import Setup
 from mato.workflow.train.target_scale import on_best_scale
+from mato.workflow.train.training_fold import TrainingFold
 
 _TUNING_PARTS = 5
 _MOST_ROWS = 20_000
 _CELLS_TO_RESAMPLE = 10_000_000  # shared between the resamples
-_YARDSTICK = Forest("forest", "trees", {"n_estimators": 30, "max_features": 0.5})
+_YARDSTICK = Forest(TARGET, {"n_estimators": 30, "max_features": 0.5})
 _LOGGED = Notice(
     "The target is skewed, so the models learn its logarithm, as in `mato train`. Errors are in "
     "the target's own units.",
@@ -69,21 +72,23 @@ class Plan(NamedTuple):
 
 
 def study_table(setup: Setup, problem: Problem, options: DiagnoseOptions) -> Study:
-    table, clusters = setup.table, problem.clusters
+    table, groups = setup.table, problem.groups
     numbers = setup.rows + 1 if table.row_numbers is None else table.row_numbers[setup.rows]
-    held = hold_out(problem.y, clusters, options.seed, _position(numbers, options.row))
+    held = hold_out(problem.y, groups, options.seed, _position(numbers, options.row))
     test, train = np.flatnonzero(held), np.flatnonzero(~held)
-    pool = Pool(train, clusters[train], options.seed)
+    pool = Pool(train, groups[train], options.seed)
     # The Brier score is the same whichever class is the positive one.
     notices = [notice for notice in setup.notices if notice.code != "positive_unsettled"]
     if len(train) > options.max_rows:
         kept = pool.draws(1, options.max_rows / len(train))[0].rows
-        pool = Pool(kept, clusters[kept], options.seed)
+        pool = Pool(kept, groups[kept], options.seed)
         notices.append(_sampled(len(kept), len(train)))
     names = options.model_names or _default_models(problem, len(pool.rows))
-    candidates = selection.choose(problem, options.effort, names, options.param)
-    tuning = Fold(pool.rows, test, lesson_of(problem, pool.whole).tune)
-    problem = on_best_scale(replace(problem, folds=[tuning]), candidates, problem.y.min())
+    candidates = selection.choose(Job.of(problem, options.effort), names, options.param)
+    tuning = Fold(pool.rows, test, training_fold(problem, pool.whole).tune)
+    problem = on_best_scale(
+        replace(problem, folds=[tuning]), (problem.y.min(), problem.y.max()), len(candidates) > 1
+    )
     notices += [_LOGGED] * (problem.head.link != "identity")
     # Of two classes, the one whose probability is scored comes second.
     flipped = problem.head.positive == 0
@@ -91,7 +96,7 @@ def study_table(setup: Setup, problem: Problem, options: DiagnoseOptions) -> Stu
     cells = problem.cells * len(pool.rows) // len(y)
     experiment = Experiment(
         pool,
-        Exam(as_outputs(y[test], problem.classes), problem.row_weights[test], clusters[test]),
+        Exam(as_outputs(y[test], problem.classes), problem.row_weights[test], groups[test]),
         y,
         problem.row_weights,
         problem.classes,
@@ -101,7 +106,7 @@ def study_table(setup: Setup, problem: Problem, options: DiagnoseOptions) -> Stu
     )
     labels = problem.head.labels[:: -1 if flipped else 1]
     subject = Subject(setup.target.name, labels, numbers[test], options.row, tuple(notices))
-    whole = lesson_of(problem, pool.whole)
+    whole = training_fold(problem, pool.whole)
     return experiment.study(
         subject, [_patient(c, whole) for c in candidates], partial(Plan, _YARDSTICK)
     )
@@ -133,35 +138,36 @@ def _default_models(problem: Problem, rows: int) -> list[str]:
     stiff = "logistic" if problem.classes else "linear"
     if problem.text_columns and rows * problem.classes > 20_000 and not problem.pca:
         stiff = "naive_bayes"
-    return [stiff, "tree"] if problem.has_table else [stiff]
+    return [stiff, "tree"] if Job.of(problem).has_table else [stiff]
 
 
-def lesson_of(problem: Problem, draw: Draw) -> Lesson:
+def training_fold(problem: Problem, draw: Draw) -> TrainingFold:
     """A row drawn thrice is there once, with thrice the weight. So it can never be on both sides
     of the tuning split, or of the folds that make target means."""
     weights = problem.weights
     if draw.times.max() > 1:
         weights = problem.row_weights.copy()
         weights[draw.rows] *= draw.times
-    hands = deal(problem.y[draw.rows], problem.clusters[draw.rows], _TUNING_PARTS, draw.seed)
+    hands = deal(problem.y[draw.rows], problem.groups[draw.rows], _TUNING_PARTS, draw.seed)
     resampled = replace(problem, weights=weights, seed=draw.seed)
-    return Lesson(resampled, draw.rows, np.flatnonzero(hands == 2))
+    return TrainingFold(resampled, draw.rows, np.flatnonzero(hands == 2))
 
 
 def _start(problem: Problem, test: Ints, draw: Draw) -> Teach:
-    lesson, head = lesson_of(problem, draw), problem.head
+    training, head = training_fold(problem, draw), problem.head
 
     def teach(plan: Plan) -> Predict:
-        recipe, learned, _ = lesson.teach(*plan)
+        recipe, fit, _ = training.fit(*plan)
 
         def margins_of(rows: Ints) -> Floats:
-            return learned.record.margins(problem.features(recipe, rows))
+            return problem.margins(recipe, fit.record, rows)
 
-        mix = _calibration(lesson, plan.candidate, learned.setting)
+        mix = _calibration(training, plan.candidate, fit.setting)
         if head.link != "identity":  # exp of a mean log falls short of the mean
-            weights = lesson.problem.row_weights[draw.rows]
-            short = weights @ np.exp(lesson.y) / (weights @ np.exp(margins_of(draw.rows)))
-            mix = Mix(np.ones(1), np.log(short))
+            weights = training.problem.row_weights[draw.rows]
+            short = weights @ np.exp(head.sign * training.y)
+            short /= weights @ np.exp(head.sign * margins_of(draw.rows)[:, 0])
+            mix = Mix(np.ones(1), head.sign * np.log([short]))
 
         def predict(rows: Ints | None) -> Floats:
             margins = margins_of(test if rows is None else rows)
@@ -176,30 +182,30 @@ def _start(problem: Problem, test: Ints, draw: Draw) -> Teach:
     return teach
 
 
-def _calibration(lesson: Lesson, candidate: Candidate, setting: float) -> Mix | None:
+def _calibration(training: TrainingFold, candidate: Candidate, setting: float) -> Mix | None:
     """The Brier score needs probabilities, so other margins are scaled on the tuning rows."""
     if (
-        not lesson.problem.classes
+        not training.problem.classes
         or candidate.gives_log_odds
         or isinstance(candidate, Tree | Forest)
     ):
         return None
-    _, sample = lesson.prepare(candidate.style)
-    if not lesson.can_search(sample):
+    _, sample = training.encode(candidate.encoding)
+    if not training.can_search(sample):
         return None
-    tune = sample[lesson.tune]
-    margins = candidate.fit(sample[lesson.rest], setting).record.margins(tune.X)
+    tune = sample[training.tune]
+    margins = candidate.fit(sample[training.rest], setting).record.margins(tune.X)
     return calibration(margins, tune.y, tune.row_weights)
 
 
-def _patient(candidate: Candidate, whole: Lesson) -> Patient:
+def _patient(candidate: Candidate, whole: TrainingFold) -> Patient:
     """Its kin vary the setting that `train` tunes, unless the user has shaped the trees."""
-    _, learned, _ = whole.teach(candidate)
+    fit = whole.fit(candidate).fit
     plan, axis = Plan(candidate), candidate.tuned
-    own: Any = learned.setting
+    own: Any = fit.setting
     if isinstance(candidate, Descent):
         axis = "max_iter"
-        own = candidate.params.get(axis, 1 if learned.epochs is None else len(learned.epochs))
+        own = candidate.params.get(axis, 1 if fit.epochs is None else len(fit.epochs))
     elif isinstance(candidate, Tree | Forest) and candidate.params:
         unshaped = {"max_depth": None} if isinstance(candidate, Tree) else {}
         if shaping := axis_of({**unshaped, **candidate.params}):
@@ -208,9 +214,7 @@ def _patient(candidate: Candidate, whole: Lesson) -> Patient:
         own = round(own)
 
     def varied(value: float) -> Plan:
-        if axis == candidate.tuned and axis not in candidate.params:
-            return Plan(candidate, value)
         return Plan(replace(candidate, params={**candidate.params, axis: value}))
 
     kin = [(value, plan if value == own else varied(value)) for value in values_around(axis, own)]
-    return Patient(candidate.name, candidate.describe(learned.setting), plan, axis, kin)
+    return Patient(candidate.name, candidate.describe(fit.setting), plan, axis, kin)

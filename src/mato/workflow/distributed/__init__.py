@@ -1,6 +1,6 @@
-"""Fitting on a Dask cluster. Dask itself is imported only once a cluster is asked for.
+"""What is particular to Dask. Dask itself is imported only once a cluster is asked for.
 
-The learners see their data through `Rows.reduce`, so `rows.ClusterRows` runs them unchanged.
-What is judged rather than summed (kinds, leaks, quantiles) is judged by the in-memory code, on
-a bounded sample that one worker holds: the `pilot`.
+The input is cut into `pieces`. A random sample of them (`sampling`) settles how columns are read.
+Each piece is then parsed into a part (`parts`), and the parts are counted (`counts`). `dataset`
+and `training_fold` answer `train` from those counts, that sample and the encoded `rows`.
 """

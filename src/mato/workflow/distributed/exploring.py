@@ -1,4 +1,4 @@
-"""`pca` and `cluster` on a cluster: the pilot shapes the space, and all rows scale and fill it."""
+"""`pca` and `cluster` on a cluster: the sample shapes the space, and all rows scale and fill it."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -19,9 +19,10 @@ from mato.features.steps import Number
 from mato.stats.moments import Moments, moments
 from mato.table.options import ReadOptions
 from mato.table.schema import Kind, Levels
-from mato.workflow.distributed import pilot
+from mato.workflow.distributed import sampling
 from mato.workflow.distributed.cluster import Cluster
-from mato.workflow.distributed.parts import Part, Reader, parse_all
+from mato.workflow.distributed.parsing import Parser, parse_all
+from mato.workflow.distributed.part import Part
 from mato.workflow.distributed.pieces import cut, occupied
 from mato.workflow.distributed.rows import ClusterRows, HeldBlock
 from mato.workflow.explore.inputs import ExploreOptions, Inputs
@@ -43,17 +44,17 @@ class DaskBackend:
     ) -> None:
         pieces = cut(cluster, data, reading, [] if options.per is None else [options.per])
         self.cluster, self.name, self.paths = cluster, pieces.name, pieces.paths
-        items, starts, share, drawn = pilot.draw(cluster, pieces, None, options.seed)
+        items, starts, share, drawn = sampling.draw(cluster, pieces, None, options.seed)
         inputs = cluster.submit(_inputs, drawn, options, kinds, compress_tails)
-        space, reader = cluster.run(_plan, inputs, share)
-        parts, account = parse_all(cluster, reader, items, starts)
+        space, parser = cluster.run(_plan, inputs, share)
+        parts, counts = parse_all(cluster, parser, items, starts)
         totals = cluster.reduce(_Totals.of, parts, space, merge=_Totals.merge)
         space = structs.replace(space, recipe=totals.recipe(space, options.scale))
         parts, starts = occupied(parts, np.array(totals.counts))
         self.rows = ClusterRows(cluster, cluster.map(_block, parts, starts, shared=(space,)))
-        notices = account.told() + _unplaced(account.rows - self.rows.count)
-        notices += pilot.sampling_notices(share, account.rows)
-        profiles = tuple(each.without_single_levels() for each in account.profiles)
+        notices = counts.told() + _unplaced(counts.rows - self.rows.count)
+        notices += sampling.notices(share, counts.rows)
+        profiles = tuple(each.without_single_levels() for each in counts.profiles)
         whole = _Whole(space, self.rows.count, profiles, notices)
         self.inputs = cluster.submit(_standing_for, inputs, whole)
 
@@ -64,14 +65,14 @@ class DaskBackend:
         return None
 
 
-def _inputs(drawn: pilot.Drawn, *how: Any) -> Inputs:
+def _inputs(drawn: sampling.Drawn, *how: Any) -> Inputs:
     return Inputs(drawn.table, *how)
 
 
-def _plan(inputs: Inputs, share: float) -> tuple[Space, Reader]:
+def _plan(inputs: Inputs, share: float) -> tuple[Space, Parser]:
     columns = inputs.space.columns
     values = {column.name: inputs.values[column.name] for column in columns}
-    return inputs.space, pilot.reader_for(columns, values, share, inputs.options.seed)
+    return inputs.space, Parser.of(columns, values, share, inputs.options.seed)
 
 
 def _placed(part: Part, space: Space) -> tuple[Data, int]:
@@ -86,7 +87,7 @@ def _block(part: Part, start: int, space: Space) -> Block:
 
 
 def _held(space: Space) -> dict[str, Number]:
-    """The steps that keep long tails within the bounds that the pilot has set."""
+    """The steps that keep long tails within the bounds that the sample has set."""
     steps = space.recipe.steps
     return {step.column: step for step in steps if isinstance(step, Number) and step.knots}
 
@@ -153,7 +154,7 @@ class _Whole(NamedTuple):
 
 
 class _PilotInputs(Inputs):
-    """The pilot's rows in the space of all rows, giving the totals of all rows."""
+    """The sample's rows in the space of all rows, giving the totals of all rows."""
 
     whole: _Whole
 

@@ -62,8 +62,8 @@ def _shape(block: Block) -> list[tuple[int, int, int, int, float]]:
 
 
 def _draws(block: Block, count: int, share: float, seed: int) -> list[Block]:
-    lots = np.random.default_rng([seed, block.start]).random(len(block.X))
-    drawn = [np.flatnonzero((lots - bag / count) % 1 < share) for bag in range(count)]
+    draws = np.random.default_rng([seed, block.start]).random(len(block.X))
+    drawn = [np.flatnonzero((draws - bag / count) % 1 < share) for bag in range(count)]
     return [HeldBlock.of(block.X[rows], block.y[rows], block.weights[rows], 0) for rows in drawn]
 
 

@@ -1,4 +1,4 @@
-"""Calibrate and blend the candidates' held-out margins, and score the result honestly.
+"""Blend the candidates' out-of-fold margins, and score the result honestly.
 
 The weights that score a fold's rows are fitted on the other folds' rows (under time order, on
 earlier ones). So is the choice of a best single model.
@@ -9,177 +9,146 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from mato.core import threads
 from mato.core.arrays import Array, Floats, Ints
-from mato.stats.calibration import Mix, fit_mix, row_losses
+from mato.stats.calibration import Mix, row_losses
 from mato.stats.folds import Fold
+from mato.workflow.train.mixing import Mixes, fit_mixes
 from mato.workflow.train.problem import Problem
-from mato.workflow.train.sample import calibration
 
 _MOST_MARGINS = 250_000  # a few weights need no more evidence than this
-_SHARE_STIFFNESS = 8.0
-_SCEPTICISM = 0.15  # a loss this much above the best one's divides a starting share by e
-_LEAST_SHARE = 0.03
-_USEFUL_SHARE = 0.1
+_USEFUL_SHARE = 0.1  # a candidate with this much of the blend is never dropped
+_CLEARLY_WORSE = 1.5  # standard errors
 
 
-class Verdict(NamedTuple):
-    """What some rows say: each candidate's calibration, and the blend of them all."""
-
-    singles: list[Mix]
-    blend: Mix
-    shares: Floats
-    best: int
-
-
-class Outcome(NamedTuple):
+class Blended(NamedTuple):
     names: list[str]
     losses: dict[str, float]  # of each candidate, of "blend" and of "baseline"
     mix: Mix  # for the final model
     shares: Floats
-    margins: Floats  # held out, for each of `Pool.rows`
+    margins: Floats  # held out, for each of `OutOfFold.rows`
     baseline: Floats
 
+    @property
+    def weights(self) -> dict[str, float]:
+        """Of the candidates that the final model uses: at least one."""
+        weights = dict(zip(self.names, self.mix.weights.tolist(), strict=True))
+        return {name: each for name, each in weights.items() if each > 0} or {self.names[0]: 0.0}
 
-class Pool:
-    """The validated rows of some folds, with each candidate's margins for them."""
+
+class OutOfFold:
+    """The validation rows of some folds, with each candidate's margins for them."""
 
     def __init__(
-        self, problem: Problem, folds: Sequence[Fold], margins: Mapping[str, Sequence[Floats]]
+        self,
+        problem: Problem,
+        folds: Sequence[Fold],
+        margins: Mapping[str, Sequence[Floats]],
+        on_scale: Sequence[bool],
     ) -> None:
         self.problem, self.folds, self.names = problem, folds, list(margins)
+        self.on_scale = np.array(on_scale)  # whose margins are log odds, or the number, already
         self.rows = np.concatenate([fold.valid for fold in folds])
         self.fold_of = np.repeat(np.arange(len(folds)), [len(fold.valid) for fold in folds])
-        self.margins = np.array([np.concatenate(each[: len(folds)]) for each in margins.values()])
-        self.y, self.weights = problem.y_learned[self.rows], problem.row_weights[self.rows]
+        self.margins = np.array([np.concatenate(each) for each in margins.values()])
+        self.y, self.weights = problem.y[self.rows], problem.row_weights[self.rows]
+        self.weights = self.weights * _distinct_share(
+            problem.groups[self.rows], self.margins[-1, :, 0]
+        )
 
     @cached_property
     def _fair(self) -> Array:
         """A row whose class its fold never saw says nothing about how far to trust a model."""
-        if not self.problem.classes:
+        y, classes = self.problem.y, self.problem.classes
+        if not classes:
             return np.ones(len(self.rows), bool)
-        y = self.problem.y
-        seen = [
-            np.bincount(y[fold.train], minlength=self.problem.classes) > 0 for fold in self.folds
-        ]
+        seen = [np.bincount(y[fold.train], minlength=classes) > 0 for fold in self.folds]
         return np.array(seen)[self.fold_of, self.y]
 
-    def teachers(self, fold: int) -> Ints:
+    @cached_property
+    def periods(self) -> Ints | None:
+        """Each row's, under time order."""
+        if self.folds[0].period is None:
+            return None
+        return np.array([fold.period for fold in self.folds])[self.fold_of]
+
+    def calibration_rows(self, fold: int) -> Ints:
         """The positions of the rows that may make choices for this fold."""
-        period = self.folds[fold].period
-        if period is None:
+        if self.periods is None or (period := self.folds[fold].period) is None:
             return np.flatnonzero(self.fold_of != fold)
-        return np.flatnonzero(
-            np.array([other.period for other in self.folds])[self.fold_of] < period
-        )
+        return np.flatnonzero(self.periods < period)
 
     @cached_property
     def scored(self) -> Ints:
-        """Under time order the first period has no earlier one to calibrate it: it only teaches."""
-        taught = [fold for fold in range(len(self.folds)) if len(self.teachers(fold))]
-        return (
-            np.flatnonzero(np.isin(self.fold_of, taught)) if taught else np.arange(len(self.rows))
+        """Under time order, all but the first period, which has no earlier one to calibrate it."""
+        folds = [fold for fold in range(len(self.folds)) if len(self.calibration_rows(fold))]
+        return np.flatnonzero(np.isin(self.fold_of, folds) | (not folds))
+
+    def _mixes(self, positions: Ints) -> Mixes:
+        at = positions[self._fair[positions]]
+        at = at[:: max(1, len(at) * self.margins.shape[2] // _MOST_MARGINS)]
+        return fit_mixes(
+            self.problem.head, self.margins[:, at], self.y[at], self.weights[at], self.on_scale
         )
 
-    def judge(self, positions: Ints) -> Verdict:
-        positions = positions[self._fair[positions]]
-        positions = positions[:: max(1, len(positions) * self.margins.shape[2] // _MOST_MARGINS)]
-        count, outputs = len(self.names), self.margins.shape[2]
-        if len(positions) < 2:
-            even, none = np.full(count, 1 / count), np.zeros(outputs)
-            return Verdict([Mix(np.ones(1), none)] * count, Mix(even, none), even, 0)
-        margins, y, weights = self.margins[:, positions], self.y[positions], self.weights[positions]
-        if self.problem.head.link != "identity":
-            y, weights = _in_true_units(margins, y, weights)
-        singles = [calibration(each, y, weights) for each in margins]
-        losses = [
-            weights @ row_losses(mix.apply(m[None]), y)
-            for mix, m in zip(singles, margins, strict=True)
-        ]
-        scales = np.array([mix.weights[0] for mix in singles])
-        blend, kept = singles[0], scales > 0
-        if count > 1:
-            promise = np.exp(
-                -(np.array(losses) / (min(losses) + 1e-300) - 1).clip(max=50) / _SCEPTICISM
-            )
-            blend = _blend(margins, y, weights, scales, promise * kept)
-            minor = blend.weights < _LEAST_SHARE * scales
-            if (minor & (blend.weights > 0)).any() and not minor.all():
-                blend = _blend(margins, y, weights, scales, promise * (kept & ~minor))
-        shares = blend.weights / np.where(kept, scales, 1)
-        return Verdict(singles, blend, shares / (shares.sum() or 1), int(np.argmin(losses)))
+    def _row_losses(self, margins: Floats) -> Floats:
+        """Log loss, or squared error in the target's own units."""
+        if not self.problem.classes:
+            return (self.problem.head.numbers(margins) - self.y) ** 2
+        return row_losses(margins + self.problem.shift, self.y).clip(
+            max=-np.log(np.finfo(float).eps)
+        )
 
     def loss(self, margins: Floats) -> float:
-        """Log loss, or RMSE in the target's own units, on the scored rows."""
-        at, head = self.scored, self.problem.head
-        y, weights = self.problem.y[self.rows[at]], self.problem.population_weights[self.rows[at]]
-        if self.problem.classes:
-            surprise = row_losses(margins[at] + self.problem.shift, y).clip(
-                max=-np.log(np.finfo(float).eps)
-            )
-            return float(np.average(surprise, weights=weights))
-        return float(np.sqrt(np.average((head.numbers(margins[at]) - y) ** 2, weights=weights)))
+        """Log loss or RMSE, on the scored rows."""
+        weights = self.problem.population_weights[self.rows[self.scored]]
+        mean = float(np.average(self._row_losses(margins)[self.scored], weights=weights))
+        return mean if self.problem.classes else mean**0.5
 
-    def _mixes(self, positions: Ints) -> tuple[Verdict, list[Mix]]:
-        """Each candidate alone, then the blend, all as weights on every candidate."""
-        verdict, only = self.judge(positions), np.eye(len(self.names))
-        mixes = [Mix(only[i] * mix.weights, mix.bias) for i, mix in enumerate(verdict.singles)]
-        return verdict, [*mixes, verdict.blend]
-
-    def settle(self) -> Outcome:
+    def blend(self) -> Blended:
         """Blend if that validates better than the best candidate alone."""
-        everyone = np.arange(len(self.rows))
-        *by_fold, (verdict, final) = threads.run(
-            self._mixes, [*map(self.teachers, range(len(self.folds))), everyone]
+        folds = range(len(self.folds))
+        *by_fold, final = threads.run(
+            self._mixes, [*map(self.calibration_rows, folds), np.arange(len(self.rows))]
         )
-        parts = [self.margins[:, self.fold_of == fold] for fold in range(len(self.folds))]
+        parts = [self.margins[:, self.fold_of == fold] for fold in folds]
 
-        def crossed(choices: Sequence[int]) -> Floats:
-            picks = zip(by_fold, choices, parts, strict=True)
-            return np.concatenate([mixes[choice].apply(part) for (_, mixes), choice, part in picks])
+        def cross_fitted(mixes: Sequence[Mix]) -> Floats:
+            return np.concatenate([mix.apply(part) for mix, part in zip(mixes, parts, strict=True)])
 
-        entrants = [*self.names, "blend"] if len(self.names) > 1 else self.names
-        losses = {name: self.loss(crossed([i] * len(parts))) for i, name in enumerate(entrants)}
+        losses = {
+            name: self.loss(cross_fitted([each.singles[index] for each in by_fold]))
+            for index, name in enumerate(self.names)
+        }
         # Picking the best candidate in hindsight would flatter it, so each fold picks its own.
-        margins, winner = crossed([each.best for each, _ in by_fold]), verdict.best
-        if blended := losses.get("blend", np.inf) < self.loss(margins):
-            margins, winner = crossed([-1] * len(parts)), -1
-        baseline = np.array([self.problem.baseline_margin(fold.train) for fold in self.folds])[
-            self.fold_of
-        ]
+        margins = cross_fitted([each.singles[each.best] for each in by_fold])
+        mix, shares = final.singles[final.best], np.eye(len(self.names))[final.best]
+        if len(self.names) > 1:
+            blended = cross_fitted([each.blend for each in by_fold])
+            losses["blend"] = self.loss(blended)
+            if losses["blend"] < self.loss(margins):
+                margins, mix, shares = blended, final.blend, final.shares
+        baselines = [self.problem.baseline_margin(fold.train) for fold in self.folds]
+        baseline = np.array(baselines)[self.fold_of]
         losses["baseline"] = self.loss(baseline)
-        shares = verdict.shares if blended else np.eye(len(self.names))[winner]
-        return Outcome(self.names, losses, final[winner], shares, margins, baseline)
+        return Blended(self.names, losses, mix, shares, margins, baseline)
 
-    def losers(self) -> dict[str, float]:
+    def useless(self) -> dict[str, float]:
         """The candidates that are clearly worse than the best, and that the blend has no use for,
         each with its loss as a multiple of the best one's."""
-        verdict, mixes = self._mixes(np.arange(len(self.rows)))
-        losses = [row_losses(mix.apply(self.margins), self.y) for mix in mixes[:-1]]
-        best = self.loss(mixes[verdict.best].apply(self.margins))
-        found = {}
-        for index, name in enumerate(self.names):
-            excess = (losses[index] - losses[verdict.best]) * self.weights
-            is_worse = excess.mean() > 1.5 * excess.std() / np.sqrt(len(excess))
-            if is_worse and verdict.shares[index] < _USEFUL_SHARE:
-                found[name] = self.loss(mixes[index].apply(self.margins)) / (best or 1)
+        mixes = self._mixes(np.arange(len(self.rows)))
+        margins = [mix.apply(self.margins) for mix in mixes.singles]
+        best, found = margins[mixes.best], {}
+        for name, own, share in zip(self.names, margins, mixes.shares, strict=True):
+            excess = (self._row_losses(own) - self._row_losses(best)) * self.weights
+            is_worse = excess.mean() > _CLEARLY_WORSE * excess.std() / np.sqrt(len(excess))
+            if is_worse and share < _USEFUL_SHARE:
+                found[name] = self.loss(own) / (self.loss(best) or 1)
         return found
 
 
-def _in_true_units(margins: Floats, y: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """Targets and weights under which squared error in logs is, to first order, squared error
-    in the true units: eᶻ − eʸ ≈ eᵐ·(z − (m + eʸ⁻ᵐ − 1)) near the members' median m."""
-    near = np.median(margins[:, :, 0], axis=0).clip(y.min(), y.max())
-    sizes = weights * np.exp(2 * (near - near.max()))
-    return near + np.expm1(y - near), sizes * (weights.sum() / sizes.sum())
-
-
-def _blend(margins: Floats, y: Array, weights: Floats, scales: Floats, promise: Floats) -> Mix:
-    """Start from shares in proportion to each candidate's promise, and move as the rows insist."""
-    kept = promise > 0
-    expected = scales[kept] * promise[kept] / promise.sum()
-    found = fit_mix(margins[kept], y, weights, expected, _SHARE_STIFFNESS / scales[kept] ** 2)
-    everyone = np.zeros(len(scales))
-    everyone[kept] = found.weights
-    return Mix(everyone, found.bias)
+def _distinct_share(groups: Ints, margins: Floats) -> float:
+    """Copies of a row, which share its group and its margin, are no further evidence."""
+    return pl.DataFrame({"group": groups, "margin": margins}).n_unique() / len(groups)

@@ -1,203 +1,98 @@
-"""Fit candidates on folds. Nothing here lets a validation row touch what is fitted."""
+"""Fit each candidate on each fold, and keep its margins for the fold's validation rows."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from threading import Lock
-from typing import NamedTuple
+from itertools import count
 
 import numpy as np
-from msgspec.structs import replace
 
-from mato.core import threads
-from mato.core.arrays import Floats, Ints
-from mato.core.matrix import Matrix
-from mato.core.rows import LocalRows, Rows
-from mato.features.recipe import Recipe, take
-from mato.features.styles import Fill, Style, Survey
-from mato.learners.pca.components import fit_pca
-from mato.model.fitted import Predictor
-from mato.predictors.linear import Linear
-from mato.stats.folds import Fold
-from mato.stats.moments import moments
-from mato.workflow.train.candidates.base import Candidate, Learned
-from mato.workflow.train.candidates.models import LeastSquares, Logistic
+from mato.core import progress, threads
+from mato.core.arrays import Floats
+from mato.features.encoding import Fill
+from mato.workflow.train.blending import OutOfFold
+from mato.workflow.train.candidates.base import Candidate
+from mato.workflow.train.dataset import Dataset
 from mato.workflow.train.problem import Problem
-from mato.workflow.train.sample import Sample
+from mato.workflow.train.training_fold import FittedModel, TrainingFold
 
-_FEWEST_TUNING_ROWS = 4
-CELLS_SIDE_BY_SIDE = 4_000_000
-
-
-class Trial(NamedTuple):
-    """One candidate on one fold."""
-
-    recipe: Recipe
-    learned: Learned
-    rows: int  # how many it had learned from when its setting was chosen
-    margins: Floats  # of the validation rows
+CELLS_SIDE_BY_SIDE = 4_000_000  # smaller fits share the threads; larger ones take turns, for memory
+SCREENING_FOLDS = 2
+_FEWEST_ROWS_TO_SCREEN = 2000  # with fewer, two folds prove little and the rest cost little
 
 
-class Lesson:
-    """Some training rows, prepared in whatever style a candidate asks for."""
+class CrossValidation:
+    def __init__(self, dataset: Dataset, problem: Problem, candidates: list[Candidate]) -> None:
+        self.dataset, self.problem, self.candidates = dataset, problem, candidates
+        # Each candidate's, fold by fold.
+        self.models: dict[str, list[FittedModel]] = {each.name: [] for each in candidates}
+        self.margins: dict[str, list[Floats]] = {each.name: [] for each in candidates}
+        self.dropped: dict[str, float] = {}  # each one's loss, as a multiple of the best one's
+        self.fills: list[Fill] = []
+        self._done, self._steps = count(1), len(candidates) * (len(problem.folds) + 1) + 1
 
-    def __init__(
-        self, problem: Problem, rows: Ints | slice, tune: Ints, fill: Fill | None = None
-    ) -> None:
-        self.problem, self.rows, self.tune, self._fill = problem, rows, tune, fill
-        self.y = problem.y_learned[rows]
-        self.weights = None if problem.weights is None else problem.weights[rows]
-        self.rest = np.delete(np.arange(len(self.y)), tune)
-        if problem.classes:  # a class that a model never saw says nothing of its settings
-            self.tune = tune[np.isin(self.y[tune], self.y[self.rest])]
-        self._lock = Lock()
+    @property
+    def finalists(self) -> list[Candidate]:
+        return [each for each in self.candidates if each.name not in self.dropped]
 
-    @cached_property
-    def survey(self) -> Survey:
+    def run(self, screen: bool) -> OutOfFold:
+        """With `screen`, drop the candidates that the first folds show to be of no use."""
         problem = self.problem
-        data, clusters = take(problem.data, self.rows), problem.clusters[self.rows]
-        return Survey(problem.columns, data, self.y, self.weights, problem.classes, clusters)
+        is_worthwhile = len(problem.y) >= _FEWEST_ROWS_TO_SCREEN and len(self.candidates) > 1
+        is_shuffled = problem.times is None and not self.dataset.on_cluster
+        if screen and is_worthwhile and is_shuffled and len(problem.folds) > SCREENING_FOLDS:
+            self.dropped = self._run_until(SCREENING_FOLDS).useless()
+        return self._run_until(len(problem.folds))
 
-    @property
-    def fill(self) -> Fill:
-        """The mean or the median, whichever lets a linear model of the numbers tune better."""
-        if self._fill is None:
-            numbers = self.survey.only("number")
-            blanks = any(np.isnan(values).any() for values in numbers.data.values())  # type: ignore[arg-type]
-            mean_wins = blanks and self._probe(numbers, "mean") < self._probe(numbers, "median")
-            self._fill = "mean" if mean_wins else "median"
-        return self._fill
+    def _run_until(self, end: int) -> OutOfFold:
+        problem, finalists = self.problem, self.finalists
+        folds = problem.folds[len(self.fills) : end]
+        together = self._side_by_side(CELLS_SIDE_BY_SIDE)
 
-    def _probe(self, numbers: Survey, fill: Fill) -> float:
-        sample = self._sample(*numbers.prepare("plain", fill))
-        if not self.can_search(sample):
-            return 0.0
-        probe = Logistic("logistic", "plain") if sample.classes else LeastSquares("linear", "plain")
-        return sample[self.tune].loss(probe.fit(sample[self.rest], 1.0).record)
+        def validate(job: tuple[Candidate, TrainingFold, int]) -> tuple[FittedModel, Floats]:
+            candidate, training, index = job
+            model = self._fit(training, candidate)
+            return model, problem.margins(model.recipe, model.fit.record, wave[index].valid)
 
-    def _sample(self, recipe: Recipe, X: Matrix) -> Sample:
-        return Sample(
-            X, self.y, self.weights, self.problem.classes, recipe.categorical, self.problem.seed
-        )
+        for wave in [folds] if together else [[fold] for fold in folds]:
+            trainings = [self.dataset.training_fold(problem, fold) for fold in wave]
+            jobs = [(c, each, i) for c in finalists[::-1] for i, each in enumerate(trainings)]
+            for job, (model, margins) in zip(jobs, _map(together)(validate, jobs), strict=True):
+                self.models[job[0].name].append(model)
+                self.margins[job[0].name].append(margins)
+            self.fills += [training.fill for training in trainings]
+        margins = {each.name: self.margins[each.name] for each in finalists}
+        on_scale = [each.gives_log_odds or not problem.classes for each in finalists]
+        return OutOfFold(problem, problem.folds[:end], margins, on_scale)
 
-    def prepare(self, style: Style) -> tuple[Recipe, Sample]:
-        with self._lock:  # candidates share what the survey has learned
-            recipe, X = self.survey.prepare(style, self.fill)
-        if self.problem.pca and X.width and len(X) > 1:
-            recipe = projected(recipe, LocalRows(X), self.problem.pca)
-        return recipe, self._sample(recipe, recipe.project(X))
-
-    def can_search(self, sample: Sample) -> bool:
-        rest = self.y[self.rest]
-        enough = min(len(self.tune), len(rest)) >= _FEWEST_TUNING_ROWS
-        return enough and sample.X.width > 0 and rest.min() < rest.max()
-
-    def teach(
-        self, candidate: Candidate, setting: float | None = None
-    ) -> tuple[Recipe, Learned, int]:
-        """Fit, first searching on the tuning rows if no setting is given."""
-        recipe, sample = self.prepare(candidate.style)
-        setting = candidate.fixed(sample) if setting is None else setting
-        if setting is None and not self.can_search(sample):
-            ladder = candidate.ladder(sample)
-            setting = ladder[(len(ladder) - 1) // 2]
-        if setting is not None:
-            return recipe, self.fit(candidate, sample, setting), len(self.y)
-        learned = candidate.search(sample[self.rest], sample[self.tune])
-        if len(self.tune) > len(self.y) / 10:  # too many rows to leave unused
-            setting = candidate.with_more_rows(learned.setting, len(self.y) / len(self.rest))
-            return recipe, candidate.fit(sample, setting), len(self.y)
-        return recipe, learned, len(self.rest)
-
-    def fit(self, candidate: Candidate, sample: Sample, setting: float) -> Learned:
-        """Rows with one target, or with no feature, teach only the baseline."""
-        if sample.can_teach:
-            return candidate.fit(sample, setting)
-        margin = self.problem.baseline_margin(self.rows)
-        width = sample.X.width
-        return Learned(Linear(np.zeros((width, len(margin))), margin, np.zeros(width)), setting)
-
-
-@dataclass
-class Validation:
-    problem: Problem
-    advance: Callable[[], None]
-
-    def __post_init__(self) -> None:
-        self.trials: dict[str, list[Trial]] = {}  # each candidate's, fold by fold
-        self.fills: list[Fill] = []  # of each fold that has been run
-
-    @property
-    def side_by_side(self) -> bool:
-        """Small jobs share the threads between them. Large ones take turns, to save memory."""
-        return self.problem.cells < CELLS_SIDE_BY_SIDE
-
-    def run(self, candidates: Sequence[Candidate], until: int | None = None) -> None:
-        """Go on from the folds already run, up to the fold `until` or to the end."""
-        folds = self.problem.folds[len(self.fills) : until]
-        for wave in [folds] if self.side_by_side else [[fold] for fold in folds]:
-            lessons = [Lesson(self.problem, fold.train, fold.tune) for fold in wave]
-            # The slowest are listed last, and should start first.
-            jobs = [
-                (each, *pair)
-                for each in candidates[::-1]
-                for pair in zip(lessons, wave, strict=True)
-            ]
-            done = threads.run(self._trial, jobs) if self.side_by_side else map(self._trial, jobs)
-            for (candidate, _, _), trial in zip(jobs, done, strict=True):
-                self.trials.setdefault(candidate.name, []).append(trial)
-            self.fills += [lesson.fill for lesson in lessons]
-
-    def _trial(self, job: tuple[Candidate, Lesson, Fold]) -> Trial:
-        candidate, lesson, fold = job
-        recipe, learned, rows = lesson.teach(candidate)
-        learned = learned._replace(record=across_classes(learned.record))
-        margins = learned.record.margins(self.problem.features(recipe, fold.valid))
-        self.advance()
-        return Trial(recipe, learned, rows, margins)
-
-    def refit(self, candidates: Sequence[Candidate]) -> tuple[Lesson, list[tuple[Recipe, Learned]]]:
+    def refit(self, members: Sequence[Candidate]) -> tuple[TrainingFold, dict[str, FittedModel]]:
         """On all rows, with the settings and the fill that the folds chose."""
         fill: Fill = "mean" if 2 * self.fills.count("mean") > len(self.fills) else "median"
-        lesson = Lesson(self.problem, slice(None), np.empty(0, np.int64), fill)
+        whole = self.dataset.all_rows(self.problem, fill)
 
-        def refit(candidate: Candidate) -> tuple[Recipe, Learned]:
-            trials, rows = self.trials[candidate.name], len(lesson.y)
-            chosen = [candidate.with_more_rows(t.learned.setting, rows / t.rows) for t in trials]
-            agreed = (
-                chosen[0] if min(chosen) == max(chosen) else float(np.exp(np.log(chosen).mean()))
-            )
-            recipe, sample = lesson.prepare(candidate.style)
-            setting = candidate.fixed(sample)
-            learned = lesson.fit(candidate, sample, agreed if setting is None else setting)
-            self.advance()
-            return recipe, learned._replace(record=for_reading(learned.record, sample))
+        def refit(candidate: Candidate) -> FittedModel:
+            return self._fit(whole, candidate, self._agreed_setting(candidate))
 
-        together = self.problem.cells < CELLS_SIDE_BY_SIDE / 40
-        fitted = (
-            threads.run(refit, candidates[::-1]) if together else list(map(refit, candidates[::-1]))
-        )
-        return lesson, fitted[::-1]
+        together = self._side_by_side(CELLS_SIDE_BY_SIDE // 40)  # a large fit uses every thread
+        models = _map(together)(refit, members[::-1])[::-1]
+        return whole, {each.name: model for each, model in zip(members, models, strict=True)}
 
+    def _agreed_setting(self, candidate: Candidate) -> float:
+        """The geometric mean of what the folds chose, for as many rows as there are in all."""
+        chosen = [
+            candidate.with_more_rows(model.fit.setting, self.dataset.rows / model.rows)
+            for model in self.models[candidate.name]
+        ]
+        return chosen[0] if min(chosen) == max(chosen) else float(np.exp(np.log(chosen).mean()))
 
-def projected(recipe: Recipe, rows: Rows, keep: float) -> Recipe:
-    """With `--pca`. `keep` is a share of the variance, or a count, cut to what the rows have."""
-    return replace(recipe, projection=fit_pca(rows, min(keep, rows.width, rows.count)).record)
+    def _fit(
+        self, training: TrainingFold, candidate: Candidate, otherwise: float | None = None
+    ) -> FittedModel:
+        model = training.fit(candidate, otherwise)
+        progress.report("Training", next(self._done), self._steps)
+        return model
 
-
-def across_classes(record: Predictor) -> Predictor:
-    """The same probabilities from a linear record whose weights say what favours each class
-    over the average one. Naive Bayes's own are all negative."""
-    if not isinstance(record, Linear) or record.outputs == 1:
-        return record
-    weights = record.weights - record.weights.mean(axis=1, keepdims=True)
-    return Linear(weights, record.intercept - record.intercept.mean(), record.centre)
+    def _side_by_side(self, most_cells: int) -> bool:
+        return not self.dataset.on_cluster and self.problem.cells < most_cells
 
 
-def for_reading(record: Predictor, sample: Sample) -> Predictor:
-    """The same again, with each feature's part measured from the average row."""
-    if not isinstance(record, Linear) or not record.weights.size:
-        return record
-    centre = moments(sample.rows).mean
-    intercept = record.intercept + (centre - record.centre) @ record.weights
-    return across_classes(Linear(record.weights, intercept, centre))
+def _map(together: bool) -> Callable[..., list]:  # type: ignore[type-arg]
+    return threads.run if together else lambda task, items: list(map(task, items))

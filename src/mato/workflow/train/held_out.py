@@ -9,43 +9,47 @@ from msgspec.structs import replace
 from mato.core.arrays import Floats, Ints
 from mato.core.notices import Notice
 from mato.evaluation.assessment import NO_SKILL, assess, uneven_weights
+from mato.evaluation.periods import for_another_period
 from mato.evaluation.summary import Assessment
 from mato.evaluation.thresholds import Rule
 from mato.model.fitted import Fitted
 from mato.model.listing import Listing, beside, prediction_columns
 from mato.table.table import Table
-from mato.workflow.train.blending import Outcome, Pool
+from mato.workflow.train.blending import Blended, OutOfFold
 
 
 class HeldOut:
-    def __init__(self, pool: Pool, outcome: Outcome, rule: Rule) -> None:
-        problem, at = pool.problem, pool.scored
-        self.problem, self.rows = problem, pool.rows[at]
+    def __init__(self, out_of_fold: OutOfFold, blended: Blended, rule: Rule) -> None:
+        problem, at = out_of_fold.problem, out_of_fold.scored
+        self.problem, self.rows = problem, out_of_fold.rows[at]
         self.margins, self.baseline = (
-            m[at] + problem.shift for m in (outcome.margins, outcome.baseline)
+            m[at] + problem.shift for m in (blended.margins, blended.baseline)
         )
+        self.periods = None if out_of_fold.periods is None else out_of_fold.periods[at]
         self.head, self.aim_is_met = problem.head, True
         self.thresholds: Floats | None = None
         if problem.rates is not None:
             self.head = replace(self.head, baseline=problem.rates, rate_was_given=True)
         if self.head.positive is not None:
-            self._draw_lines(pool, outcome.margins + problem.shift, rule)
+            self._draw_lines(out_of_fold, blended.margins + problem.shift, rule)
 
-    def _draw_lines(self, pool: Pool, margins: Floats, rule: Rule) -> None:
+    def _draw_lines(self, out_of_fold: OutOfFold, margins: Floats, rule: Rule) -> None:
         """The model's threshold from all rows, and each fold's from the other folds' rows."""
-        is_positive = pool.y == self.head.positive
+        is_positive = out_of_fold.y == self.head.positive
         chances = self.head.chances(margins)[:, self.head.positive]
-        weights = self.problem.population_weights[pool.rows]
+        weights = self.problem.population_weights[out_of_fold.rows]
 
         def line(at: Ints) -> tuple[float, bool]:
             return (
                 rule.choose(is_positive[at], chances[at], weights[at]) if len(at) else (0.5, True)
             )
 
-        threshold, self.aim_is_met = line(pool.scored)
+        threshold, self.aim_is_met = line(out_of_fold.scored)
         self.head = replace(self.head, threshold=threshold)
-        by_fold = np.array([line(pool.teachers(fold))[0] for fold in range(len(pool.folds))])
-        self.thresholds = by_fold[pool.fold_of[pool.scored]]
+        by_fold = np.array(
+            [line(out_of_fold.calibration_rows(fold))[0] for fold in range(len(out_of_fold.folds))]
+        )
+        self.thresholds = by_fold[out_of_fold.fold_of[out_of_fold.scored]]
 
     @cached_property
     def assessment(self) -> Assessment:
@@ -54,15 +58,19 @@ class HeldOut:
             self.problem.y[self.rows],
             self.problem.population_weights[self.rows],
         )
-        return assess(
-            head.outcomes(self.margins, y, weights, self.thresholds),
+        outcomes = head.outcomes(self.margins, y, weights, self.thresholds)
+        found = assess(
+            outcomes,
             head.outcomes(self.baseline, y, weights),
-            self.problem.clusters[self.rows],
+            self.problem.groups[self.rows],
             target=head.target.name,
             labels=head.labels,
             threshold=None if head.positive is None else head.threshold,
             rate_was_given=head.rate_was_given,
         )
+        if self.periods is None:
+            return found
+        return replace(found, scores=for_another_period(found.scores, outcomes, self.periods))
 
     @property
     def notices(self) -> list[Notice]:

@@ -2,98 +2,123 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from mato.core import threads
-from mato.core.arrays import Floats, Ints
+from mato.core.arrays import Array, Floats, Ints
 from mato.features.recipe import take
+from mato.model.contributions import Explanation
 from mato.model.fitted import Blend, Member
-from mato.model.reasons import Explanation, explain
+from mato.model.reasons import words_of
 from mato.stats.calibration import row_losses
 from mato.table.schema import Values
-from mato.workflow.train.blending import Outcome
-from mato.workflow.train.cross_validation import Trial
+from mato.workflow.train.blending import Blended
+from mato.workflow.train.mixing import calibration
 from mato.workflow.train.problem import Problem
+from mato.workflow.train.training_fold import FittedModel
 
 _MOST_ROWS = 1000
 _MOST_CELLS = 500_000
-_MOST_CLASSES = 3  # explained for each row
-_TEXTS = 500  # that are read for telling words
-_WORDS = 12
+_MOST_MARGINS = 6000  # each class of each row is explained apart
+_MOST_CLASSES = 30  # of each row: the true one and its closest rivals
+_CALIBRATED = 12  # the columns that matter most
+_TEXTS = 500  # that are read for top terms
+_TERMS = 12
 _FEWEST_TEXTS = 3  # a word found in fewer might be someone's own
 
 
-class Insight:
+class _Explained(NamedTuple):
+    """Some validation rows of one fold."""
+
+    rows: Ints
+    own: Explanation  # of the only margin, or of the true class's
+    margins: Floats  # (rows, outputs), of the classes that are explained
+    parts: Floats  # (rows, outputs, columns)
+    y: Array  # among those classes
+
+
+class Importance:
     def __init__(
-        self, problem: Problem, trials: Mapping[str, Sequence[Trial]], outcome: Outcome
+        self, problem: Problem, models: Mapping[str, Sequence[FittedModel]], blended: Blended
     ) -> None:
-        self.problem, self.trials, self.outcome = problem, trials, outcome
+        self.problem, self.models, self.blended = problem, models, blended
         self.names = [column.name for column in problem.columns]
-        most = min(_MOST_ROWS, max(100, _MOST_CELLS // len(self.names)))
-        self.studies = threads.run(self._study, self._samples(most))
-
-    def _samples(self, most: int) -> Iterator[tuple[int, Ints]]:
-        """Some validation rows of the last folds, as positions within each."""
-        for fold in reversed(range(len(self.problem.folds))):
-            count = len(self.problem.folds[fold].valid)
-            if most > 0:
-                yield fold, np.random.default_rng(0).permutation(count)[:most]
-            most -= count
-
-    def _study(self, sample: tuple[int, Ints]) -> tuple[Ints, Explanation, Floats]:
-        """The rows, their own class's margin explained, and each column's worth to each row."""
-        fold, at = sample
-        rows, mix = self.problem.folds[fold].valid[at], self.outcome.mix
-        used = [
-            (n, self.trials[n][fold], w)
-            for n, w in zip(self.outcome.names, mix.weights, strict=True)
-            if w
-        ]
-        members = [Member(name, i, t.learned.record, w) for i, (name, t, w) in enumerate(used)]
-        blend = Blend(tuple(trial.recipe for _, trial, _ in used), tuple(members), mix.bias)
-        margins = sum((w * t.margins[at] for _, t, w in used), np.tile(mix.bias, (len(at), 1)))
-        y, data, each = (
-            self.problem.y_learned[rows],
-            take(self.problem.data, rows),
-            np.arange(len(at)),
+        # Without the only column a model knows nothing, so its rivals need no explaining.
+        self.outputs = min(problem.head.outputs, _MOST_CLASSES) if len(self.names) > 1 else 1
+        affordable = min(_MOST_CELLS // len(self.names), _MOST_MARGINS // self.outputs)
+        self.samples = threads.run(
+            self._explain, self._draw(int(np.clip(affordable, 100, _MOST_ROWS)))
         )
-        outputs = [np.zeros(len(rows), np.int32)]
-        if margins.shape[1] > 1:  # the true class, and its closest rivals
-            order = np.where(np.arange(margins.shape[1]) == y[:, None], np.inf, margins)
-            outputs = list(np.argsort(-order, axis=1).T[:_MOST_CLASSES].astype(np.int32))
-        found = [explain(blend, self.names, data, output) for output in outputs]
-        loss, worth = row_losses(margins, y), np.empty((len(rows), len(self.names)))
-        for j in range(len(self.names)):
-            without = margins.copy()
-            for output, explained in zip(outputs, found, strict=True):
-                without[each, output] -= explained.parts[:, j]
-            worth[:, j] = row_losses(without, y) - loss
-        return rows, found[0], np.column_stack([worth, loss])
 
-    def importance(self) -> dict[str, float]:
-        """The rise in held-out loss when a column's contribution is taken out of the margin."""
-        rows = np.concatenate([rows for rows, _, _ in self.studies])
-        worth = np.vstack([worth for _, _, worth in self.studies])
-        means = np.average(worth, axis=0, weights=self.problem.row_weights[rows])
-        rises, loss = means[:-1], means[-1]
+    def _draw(self, most: int) -> Iterator[tuple[int, Ints]]:
+        """Some validation rows of the last folds."""
+        for index, fold in reversed(list(enumerate(self.problem.folds))):
+            if most > 0:
+                yield index, np.random.default_rng(0).permutation(fold.valid)[:most]
+            most -= len(fold.valid)
+
+    def _explain(self, drawn: tuple[int, Ints]) -> _Explained:
+        (fold, rows), problem = drawn, self.problem
+        blend = blend_of({n: self.models[n][fold] for n in self.blended.weights}, self.blended)
+        data, y = take(problem.data, rows), problem.y_learned[rows]
+        is_multiclass, classes = problem.head.outputs > 1, np.zeros((len(rows), 1), np.int32)
+        own = blend.explain(self.names, data, y if is_multiclass else classes[:, 0])
+        found = [own]
+        if self.outputs > 1:
+            margins = blend.margins(data, len(rows))
+            margins[np.arange(len(rows)), y] = np.inf
+            classes = np.sort(np.argsort(-margins)[:, : self.outputs]).astype(np.int32)
+            found = [blend.explain(self.names, data, each.copy()) for each in classes.T]
+            y = (classes == y[:, None]).argmax(axis=1)
+        base = np.stack([each.base for each in found], axis=1)
+        parts = np.stack([each.parts for each in found], axis=1)
+        return _Explained(rows, own, base + parts.sum(axis=2), parts, y)
+
+    def of_columns(self) -> dict[str, float]:
+        """The rise in held-out loss when a column's contribution is taken out of the margin.
+
+        What is left is then calibrated again, as it would be in a model trained without the column.
+        """
+        losses = self.blended.losses
+        best = min(losses.values())
+        if len(self.names) == 1:
+            return {self.names[0]: losses["baseline"] - best}
+        rows, margins, parts, y = (
+            np.concatenate([getattr(sample, name) for sample in self.samples])
+            for name in ("rows", "margins", "parts", "y")
+        )
+        weights = self.problem.row_weights[rows]
+
+        def loss(margins: Floats, calibrate: bool) -> float:
+            mixed = calibration(margins, y, weights).apply(margins[None]) if calibrate else margins
+            return float(np.average(row_losses(mixed, y), weights=weights))
+
+        whole = loss(margins, False)
+        rises = np.array([loss(margins - part, False) for part in parts.transpose(2, 0, 1)]) - whole
+        order, whole = np.argsort(-rises), loss(margins, True)
+        for column in order[:_CALIBRATED]:
+            before, rises[column] = rises[column], loss(margins - parts[..., column], True) - whole
+        if before > 0:  # the lesser columns shrink as the last of those did
+            rises[order[_CALIBRATED:]] *= np.clip(rises[column] / before, 0, 1)
         if not self.problem.classes:  # from squared error, perhaps of logs, to a rise in RMSE
-            rmse = min(self.outcome.losses.values())
-            rises = rmse * (np.sqrt((1 + rises / (loss or 1)).clip(min=0)) - 1)
+            rises = best * (np.sqrt((1 + rises / (whole or 1)).clip(min=0)) - 1)
+        rises = rises.clip(max=max(0, losses["baseline"] - best))
         return {self.names[j]: float(rises[j]) for j in np.argsort(-rises, kind="stable")}
 
-    def words(self, values: Mapping[str, Values]) -> dict[str, tuple[str, ...]]:
+    def top_terms(self, values: Mapping[str, Values]) -> dict[str, tuple[str, ...]]:
         """The words that did most for each label, over several texts."""
         head = self.problem.head
         sides = head.labels or ("-", "+")
         pushes: dict[tuple[str, str], list[float]] = defaultdict(list)
         texts = {name: each for name, each in values.items() if isinstance(each, pl.Series)}
-        most = max(_TEXTS, 12 * len(sides)) // len(self.studies)
-        for rows, explained, _ in self.studies:
+        most = max(_TEXTS, _TERMS * len(sides)) // len(self.samples)
+        for rows, explained, *_ in self.samples:
             for column, cells in texts.items():
                 for position, text in enumerate(cells.gather(rows[:most]).fill_null("")):
-                    for word, push in explained.words(column, position, text):
+                    for word, push in words_of(explained, column, position, text):
                         own = self.problem.y[rows[position]] if head.outputs > 1 else int(push > 0)
                         pushes[sides[own], word.casefold()].append(
                             push if head.outputs > 1 else abs(push)
@@ -106,4 +131,16 @@ class Insight:
         best: dict[str, list[str]] = {side: [] for side in sides}
         for side, word in sorted(often, key=lambda key: -often[key]):
             best[side] += [word] if often[side, word] > 0 else []
-        return {side: tuple(words[:_WORDS]) for side, words in best.items() if words}
+        return {side: tuple(words[:_TERMS]) for side, words in best.items() if words}
+
+
+def blend_of(
+    models: Mapping[str, FittedModel], blended: Blended, shift: Floats | float = 0
+) -> Blend:
+    """These members, with the blend's weights."""
+    members = (
+        Member(name, index, model.fit.record, blended.weights[name])
+        for index, (name, model) in enumerate(models.items())
+    )
+    recipes = tuple(model.recipe for model in models.values())
+    return Blend(recipes, tuple(members), blended.mix.bias + shift)

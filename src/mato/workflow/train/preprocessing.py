@@ -9,13 +9,17 @@ import polars as pl
 from mato.core.arrays import Flags, Floats
 from mato.core.notices import Phrase
 from mato.evaluation.summary import Treatment
-from mato.features.styles import Fill
+from mato.features.encoding import Fill
 from mato.table.schema import Column, Levels, Values
 
 DROPPED = Phrase("Left out at your request.", "指定により除外しました。")
 GROUP = Phrase(
     "Keeps each group's rows in one fold; not learned from.",
     "グループ分けに使い、学習には使いません。",
+)
+ENTITY = Phrase(
+    "Says whose row it is, and did not help to predict later rows; not learned from.",
+    "誰の行かを示す列です。後の期間の予測に役立たなかったため、学習には使いません。",
 )
 WEIGHT = Phrase("Weighs the rows; not learned from.", "行の重みに使い、学習には使いません。")
 IDENTIFIER = Phrase(
@@ -106,8 +110,8 @@ def _use(column: Column, extent: Extent, is_code: bool, fill: Fill) -> Phrase:
             ja += "コードとしての性質もあるため、カテゴリとしても使います。"
         blank = Phrase(
             f" Blanks get the {fill}, which validated no worse than the other, and a was-missing "
-            "column; XGBoost takes them as they are.",
+            "column; boosting takes them as they are.",
             f"空欄は検証結果のよかった{_FILLS[fill]}で埋め、"
-            "欠損フラグを加えます（XGBoost は空欄のまま）。",
+            "欠損フラグを加えます（ブースティングは空欄のまま）。",
         )
     return Phrase(en + blank.en * bool(missing), ja + blank.ja * bool(missing))

@@ -1,16 +1,24 @@
 """A supervised problem, ready to learn: parsed once, tokenised once, and split into folds."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import polars as pl
 
 from mato.core.arrays import Array, Floats, Ints
 from mato.core.matrix import Matrix
 from mato.features.recipe import Data, Recipe, Texts, take
+from mato.features.text import LEAN, RICH, Grams
+from mato.model import contributions
 from mato.model.head import Head, reweighted
+from mato.predictors.record import Record
 from mato.stats.folds import Fold
-from mato.table.schema import Column
+from mato.table.schema import Column, Values
+from mato.workflow.options import TrainOptions
+
+_RICH_CHARACTERS = 10_000_000  # beyond this, a text column is cut into fewer n-grams
 
 
 @dataclass(frozen=True)
@@ -20,7 +28,8 @@ class Problem:
     head: Head
     y: Array  # int32 class codes, or numbers
     weights: Floats | None  # with a mean of 1
-    clusters: Ints  # rows that must not be parted: one group's, or copies
+    groups: Ints  # rows with the same number must not be parted: one entity's, or copies
+    times: Floats | None  # if the model is for later rows
     folds: list[Fold]
     seed: int
     pca: float | None = None
@@ -33,11 +42,6 @@ class Problem:
     @property
     def text_columns(self) -> int:
         return sum(column.kind == "text" for column in self.columns)
-
-    @property
-    def has_table(self) -> bool:
-        """Whether any column is other than free text."""
-        return self.text_columns < len(self.columns)
 
     @cached_property
     def y_learned(self) -> Array:
@@ -72,6 +76,9 @@ class Problem:
     def features(self, recipe: Recipe, rows: Ints) -> Matrix:
         return recipe.apply(take(self.data, rows), len(rows))
 
+    def margins(self, recipe: Recipe, record: Record, rows: Ints) -> Floats:
+        return contributions.margins(recipe, record, take(self.data, rows), len(rows))
+
     def baseline_margin(self, rows: Ints | slice) -> Floats:
         """What knowing nothing but these rows' targets predicts."""
         y, weights = self.y[rows], self.row_weights[rows]
@@ -79,3 +86,21 @@ class Problem:
             return self.head.margins_of(np.array([np.average(y, weights=weights)]))
         totals = np.bincount(y, weights, self.classes)
         return self.head.margins_of(np.where(totals > 0, totals, 0.5) / totals.sum())
+
+
+def settings_of(options: TrainOptions, head: Head) -> tuple[int, float | None, Floats | None]:
+    """The last three fields of a `Problem`."""
+    rates = None if options.base_rate is None else head.rates_for(options.base_rate)
+    return options.seed, options.pca, rates
+
+
+def tokenised(values: Mapping[str, Values]) -> Data:
+    return {
+        name: Texts.of(each, grams_for(each)) if isinstance(each, pl.Series) else each
+        for name, each in values.items()
+    }
+
+
+def grams_for(texts: pl.Series, share: float = 1.0) -> Grams:
+    """For a column of which these texts are this share."""
+    return RICH if int(texts.str.len_chars().sum()) / share < _RICH_CHARACTERS else LEAN

@@ -1,4 +1,6 @@
-"""Choose the folds that suit the rows, and say what they are."""
+"""Make the folds: shuffled, keeping groups whole, or in time order."""
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -6,16 +8,22 @@ from mato.core.arrays import Array, Floats, Ints
 from mato.core.errors import MatoError
 from mato.core.notices import Phrase
 from mato.stats.folds import Fold, in_time_order, stratified
-from mato.workflow.options import TrainOptions
 
-_MANY_ROWS = 100_000
+_MANY_ROWS = 100_000  # past this, three folds validate as well as five
 
 
-def clusters(copies: Ints, groups: Ints | None, seed: int) -> Ints:
+class Scheme(NamedTuple):
+    """The columns that validation must respect."""
+
+    time: str | None = None
+    group: str | None = None
+
+
+def groups_of(copies: Ints, entities: Ints | None, seed: int) -> Ints:
     """Number the sets of rows that must stay together, at random and whatever the cells hold."""
-    together = copies if groups is None else _joined(copies, groups)
-    _, first, cluster = np.unique(together, return_index=True, return_inverse=True)
-    return np.random.default_rng(seed).permutation(len(together))[first][cluster]
+    together = copies if entities is None else _joined(copies, entities)
+    _, first, group = np.unique(together, return_index=True, return_inverse=True)
+    return np.random.default_rng(seed).permutation(len(together))[first][group]
 
 
 def _joined(copies: Ints, groups: Ints) -> Ints:
@@ -31,39 +39,46 @@ def _joined(copies: Ints, groups: Ints) -> Ints:
     return joined if np.bincount(joined).max() <= largest else groups
 
 
-def split(
-    y: Array, clusters: Ints, groups: Ints | None, times: Floats | None, options: TrainOptions
-) -> tuple[list[Fold], Phrase]:
-    count = 3 if options.effort == "quick" or len(y) > _MANY_ROWS else 5
-    en, ja = "Identical rows share a fold.", "同一の行は同じ分割に入れています。"
-    if groups is not None:
-        en = f"No {options.group!r} is on both sides of a fold."
-        ja = f"同じ「{options.group}」が学習側と検証側に分かれることはありません。"
-    if times is not None:
-        folds = _by_time(times, groups, count, options)
-        return folds, Phrase(
-            f"Validated in order of {options.time!r}: each period by a model of the rows "
-            "before it. The earliest rows are only learned from." + f" {en}" * (groups is not None),
-            f"「{options.time}」の順に、各期間をそれ以前の行で学習したモデルで検証しました。"
-            "最も古い行は学習だけに使っています。" + ja * (groups is not None),
-        )
-    count = min(count, len(np.unique(clusters)))
+def fold_count(rows: int, effort: str) -> int:
+    return 3 if effort == "quick" or rows > _MANY_ROWS else 5
+
+
+def shuffled(y: Array, groups: Ints, count: int, seed: int, scheme: Scheme) -> list[Fold]:
+    count = min(count, len(np.unique(groups)))
     if count < 2:
-        cause = "are all copies of one row" if groups is None else f"all have one {options.group!r}"
+        cause = f"all have one {scheme.group!r}" if scheme.group else "are all copies of one row"
         raise MatoError(f"The rows {cause}, so none can be held out for validation.")
-    return stratified(y, clusters, count, options.seed), Phrase(
-        f"{count}-fold cross-validation over all rows. {en}",
-        f"全行を使った {count} 分割交差検証です。{ja}",
-    )
+    return stratified(y, groups, count, seed)
 
 
-def _by_time(times: Floats, groups: Ints | None, count: int, options: TrainOptions) -> list[Fold]:
-    folds = in_time_order(times, groups, count + 1, options.seed) if np.ptp(times) else []
+def forward(
+    times: Floats, entities: Ints | None, count: int, seed: int, scheme: Scheme
+) -> list[Fold]:
+    folds = in_time_order(times, entities, count + 1, seed) if np.ptp(times) else []
     if not folds or len(folds[-1].valid) < 2:
         raise MatoError(
-            f"--time {options.time}: there are too few earlier and later rows to validate on."
+            f"--time {scheme.time}: there are too few earlier and later rows to validate on."
         )
     if folds[0].period == folds[-1].period:  # half of the only period must calibrate the rest
         halves = [(fold, half) for half in (0, 1) for fold in folds]
         folds = [fold._replace(valid=fold.valid[half::2], period=half) for fold, half in halves]
     return [fold for fold in folds if len(fold.valid)]
+
+
+def describe(scheme: Scheme, count: int) -> Phrase:
+    time, group = scheme
+    en, ja = "Identical rows share a fold.", "同一の行は同じ分割に入れています。"
+    if group is not None:
+        en = f"No {group!r} is on both sides of a fold."
+        ja = f"同じ「{group}」が学習側と検証側に分かれることはありません。"
+    if time is None:
+        return Phrase(
+            f"{count}-fold cross-validation over all rows. {en}",
+            f"全行を使った {count} 分割交差検証です。{ja}",
+        )
+    return Phrase(
+        f"Validated in order of {time!r}: each period by a model of the rows before it. "
+        "The earliest rows are only learned from." + f" {en}" * (group is not None),
+        f"「{time}」の順に、各期間をそれ以前の行で学習したモデルで検証しました。"
+        "最も古い行は学習だけに使っています。" + ja * (group is not None),
+    )

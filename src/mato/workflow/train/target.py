@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -11,6 +12,7 @@ from msgspec.structs import replace
 from mato.core.arrays import Array, Floats
 from mato.core.errors import MatoError
 from mato.core.notices import Notice
+from mato.evaluation.summary import Task
 from mato.model.head import Head
 from mato.table.cells import spread, tally
 from mato.table.levels import as_levels, blank_keys, is_frequent
@@ -150,34 +152,49 @@ def check_enough_rows(name: str, rows: int) -> None:
         )
 
 
+class Label(NamedTuple):
+    key: str
+    spelling: str
+    rows: int
+    weight: float
+
+
 def make_head(
     column: Column, values: Levels | Floats, weights: Floats, options: TrainOptions
-) -> tuple[Head, Array]:
-    """The head, and the target as codes or numbers, from rows that all have a label."""
-    name = column.name
+) -> tuple[Head, list[Notice]]:
+    """From rows that all have a label."""
     if not isinstance(values, Levels):
-        if values.min() == values.max():
-            raise MatoError(
-                f"The target {name!r} is {values[0]:g} in every row: there is nothing to predict."
-            )
-        if np.abs(values).max() > 1e100:
-            raise MatoError(f"The target {name!r} holds a number beyond 1e100. Check that cell.")
-        head = Head("regression", column, (), (), np.array([np.average(values, weights=weights)]))
-        return _with_positive(head, options), values
-    present = np.flatnonzero(np.bincount(values.codes, minlength=len(values.keys)))
-    order = sorted(present, key=lambda code: _natural(values.keys[code]))
-    code_of = np.zeros(len(values.keys), np.int32)
-    code_of[order] = np.arange(len(order))
-    y, labels = code_of[values.codes], tuple(values.spellings[code] for code in order)
-    _check_classes(name, labels, np.bincount(y), options)
-    head = Head(
-        "binary" if len(labels) == 2 else "multiclass",
-        column,
-        labels,
-        tuple(values.keys[code] for code in order),
-        np.bincount(y, weights) / weights.sum(),
+        mean = float(np.average(values, weights=weights))
+        return number_head(column, values.min(), values.max(), mean, options), []
+    rows, amounts = (np.bincount(values.codes, each, len(values.keys)) for each in (None, weights))
+    labels = map(Label, values.keys, values.spellings, rows, amounts)
+    return class_head(column, [label for label in labels if label.rows], options)
+
+
+def number_head(
+    column: Column, least: float, greatest: float, mean: float, options: TrainOptions
+) -> Head:
+    name = column.name
+    if least == greatest:
+        raise MatoError(
+            f"The target {name!r} is {least:g} in every row: there is nothing to predict."
+        )
+    if max(-least, greatest) > 1e100:
+        raise MatoError(f"The target {name!r} holds a number beyond 1e100. Check that cell.")
+    return _with_positive(Head("regression", column, (), (), np.array([mean])), options)
+
+
+def class_head(
+    column: Column, labels: list[Label], options: TrainOptions
+) -> tuple[Head, list[Notice]]:
+    keys, spellings, rows, weights = zip(
+        *sorted(labels, key=lambda e: _natural(e.key)), strict=True
     )
-    return _with_positive(head, options), y
+    _check_classes(column.name, spellings, np.array(rows), options)
+    task: Task = "binary" if len(labels) == 2 else "multiclass"
+    head = Head(task, column, spellings, keys, np.array(weights) / sum(weights))
+    head = _with_positive(head, options)
+    return head, list(_label_notices(head, np.array(rows)))
 
 
 def with_label_type(head: Head, dtype: pl.DataType) -> Head:
@@ -235,7 +252,7 @@ def _with_positive(head: Head, options: TrainOptions) -> Head:
     return replace(head, positive=choice)
 
 
-def label_notices(head: Head, y: Array) -> Iterator[Notice]:
+def _label_notices(head: Head, rows: Array) -> Iterator[Notice]:
     name = head.target.name
     if head.positive is not None and not head.positive_is_settled:
         label = head.labels[head.positive]
@@ -248,7 +265,7 @@ def label_notices(head: Head, y: Array) -> Iterator[Notice]:
             "positive_unsettled",
             name,
         )
-    if head.labels and (rare := [head.labels[k] for k in np.flatnonzero(np.bincount(y) < 5)]):
+    if rare := [head.labels[k] for k in np.flatnonzero(rows < 5)]:
         yield Notice(
             f"{name!r} has under 5 rows of {quote(rare)}: too few to learn or validate well.",
             f"「{name}」の {quote(rare)} は 5 行未満で、十分に学習も検証もできません。",

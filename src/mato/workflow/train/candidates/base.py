@@ -1,65 +1,113 @@
-"""What a candidate is, and how its one setting is searched. `candidates.py` lists them."""
+"""What a candidate is: when it runs, its defaults, its features, and the search of one setting."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, NamedTuple
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self, TypeVar
 
 import numpy as np
+from msgspec import Meta
 
 from mato.core.arrays import Floats
-from mato.features.styles import Style
+from mato.features.encoding import ONE_HOT, Encoding
 from mato.model.fitted import Predictor
-from mato.workflow.diagnose.complexity import written
-from mato.workflow.train.sample import Sample
+from mato.workflow.options import Effort
+from mato.workflow.train.problem import Problem
+from mato.workflow.train.sample import RowSample, Sample
 
-_WORTH_A_STEP = 5e-4  # of the loss
+# Types for `Candidate.accepts`.
+Positive = Annotated[float, Meta(gt=0)]
+Amount = Annotated[float, Meta(ge=0)]
+Count = Annotated[int, Meta(ge=1)]
+
+_WORTH_A_STEP = 5e-4  # the least fall in loss, as a share, for which a search goes on
 
 
-class Learned(NamedTuple):
+class Job(NamedTuple):
+    """All that may decide which candidates run, and how: sizes and kinds, never the clock."""
+
+    rows: int
+    classes: int  # 0 for a number
+    columns: int
+    text_columns: int
+    effort: Effort = "standard"
+    pca: bool = False
+    on_cluster: bool = False
+
+    @classmethod
+    def of(cls, problem: Problem, effort: Effort = "standard") -> Self:
+        sizes = len(problem.y), problem.classes, len(problem.columns), problem.text_columns
+        return cls(*sizes, effort, bool(problem.pca))
+
+    @property
+    def has_table(self) -> bool:
+        """Whether any column is other than free text."""
+        return self.text_columns < self.columns
+
+    @property
+    def is_thorough(self) -> bool:
+        return self.effort == "thorough"
+
+
+class Fit(NamedTuple):
     record: Predictor
     setting: float
-    epochs: Floats | None = None
+    epochs: Floats | None = None  # the cost after each, for the report
+    converged: bool = True
 
 
 @dataclass(frozen=True)
 class Candidate:
-    family: str  # its key in `candidates.MODELS`
-    style: Style
-    params: Mapping[str, Any] = field(default_factory=dict)
-    variant: str = field(default="", kw_only=True)  # such as "curved"
+    """Subclass this, name the `family`, write `fit`, and `register` it. All else has a default."""
 
+    encoding: Encoding = ONE_HOT
+    params: Mapping[str, Any] = field(default_factory=dict)  # its defaults, then the user's
+    variant: str = ""  # such as "curved"
+
+    family: ClassVar[str]  # its name for --models
+    predicts: ClassVar[tuple[str, ...]] = ("classes", "numbers")
+    accepts: ClassVar[dict[str, Any]] = {}  # the type of each --param
     tuned: ClassVar[str] = ""  # the parameter that is searched, unless the user gives it
-    accepts: ClassVar[dict[str, Any]] = {}  # each parameter's type
-    predicts: ClassVar[tuple[str, ...]] = ("classes",)
+    cost: ClassVar[int] = 0  # the costliest start first, so that the threads end together
     gives_log_odds: ClassVar[bool] = False
+    stores_rows: ClassVar[bool] = False  # then it runs only when it is asked for
+    # How it learns on Dask: from `sample.rows` alone, as sub-forests, by xgboost.dask, or not.
+    on_cluster: ClassVar[Literal["rows", "sub_forests", "xgboost"] | None] = None
 
-    @property
-    def name(self) -> str:
-        return f"{self.family}_{self.variant}" if self.variant else self.family
+    @classmethod
+    def runs_by_default(cls, job: Job) -> bool:
+        return job.is_thorough
 
-    def ladder(self, sample: Sample) -> Sequence[float]:
-        """The settings to try, the simplest model first."""
+    @classmethod
+    def refusal(cls, job: Job) -> str | None:
+        """Why it cannot do this job, other than by what it `predicts`."""
+        return None
+
+    @classmethod
+    def default(cls, job: Job) -> Self:
+        """With the encoding and the parameters that suit the job."""
+        return cls()
+
+    def variants(self, job: Job) -> list[Self]:
+        """Relatives that are tried beside it, unless the user has named the models."""
+        return []
+
+    def grid(self, sample: RowSample) -> Sequence[float]:
+        """The values of `tuned` to try, the simplest model first."""
         return [1.0]
 
-    def fit(self, sample: Sample, setting: float) -> Learned:
+    def fit(self, sample: Sample, setting: float) -> Fit:
         raise NotImplementedError
 
-    def climb(self, sample: Sample, settings: Sequence[float]) -> Iterator[Learned]:
+    def fit_path(self, sample: Sample, settings: Sequence[float]) -> Iterator[Fit]:
         return (self.fit(sample, setting) for setting in settings)
 
-    def fixed(self, sample: Sample) -> float | None:
-        """The setting, if there is nothing to search."""
-        if self.tuned in self.params:
-            return self.params[self.tuned]
-        return ladder[0] if len(ladder := self.ladder(sample)) == 1 else None
-
-    def search(self, sample: Sample, tune: Sample) -> Learned:
-        """Climb the ladder while the loss on the tuning rows keeps falling."""
+    def search(self, sample: Sample, tune: Sample) -> Fit:
+        """Go along the grid while the loss on the tuning rows keeps falling."""
         best, least = None, np.inf
-        for learned in self.climb(sample, self.ladder(sample)):
-            loss = tune.loss(learned.record, calibrate=not self.gives_log_odds)
+        for fit in self.fit_path(sample, self.grid(sample)):
+            loss = tune.loss(fit.record, calibrate=not self.gives_log_odds)
             gain, least = least - loss, min(least, loss)
-            best = learned if best is None or gain > 0 else best
+            best = fit if best is None or gain > 0 else best
             if gain < _WORTH_A_STEP * least:
                 break
         assert best is not None
@@ -69,13 +117,39 @@ class Candidate:
         """The setting that suits so many times the rows that chose this one."""
         return setting
 
+    def fixed(self, sample: RowSample, otherwise: float | None = None) -> float | None:
+        """The setting, if there is nothing to search."""
+        if self.tuned in self.params:
+            return self.params[self.tuned]
+        return grid[0] if len(grid := self.grid(sample)) == 1 else otherwise
+
+    @property
+    def name(self) -> str:
+        return f"{self.family}_{self.variant}" if self.variant else self.family
+
+    @property
+    def others(self) -> dict[str, Any]:
+        """The parameters, less the tuned one."""
+        return {name: value for name, value in self.params.items() if name != self.tuned}
+
     def describe(self, setting: float) -> str:
         # A setting of 0 stands for none, unless it is the user's own.
         has_setting = self.tuned and (setting or self.params.get(self.tuned) == 0)
         shown = ({self.tuned: setting} if has_setting else {}) | self.others
         return ", ".join(f"{name}={written(value)}" for name, value in shown.items())
 
-    @property
-    def others(self) -> dict[str, Any]:
-        """The given parameters, less the tuned one."""
-        return {name: value for name, value in self.params.items() if name != self.tuned}
+
+FAMILIES: dict[str, type[Candidate]] = {}
+Family = TypeVar("Family", bound=type[Candidate])
+
+
+def register(family: Family) -> Family:
+    """Make a candidate known to `train`."""
+    FAMILIES[family.family] = family
+    return family
+
+
+def written(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.0f}" if 100 <= value < 1e6 else f"{value:.3g}"
+    return str(value)

@@ -1,136 +1,130 @@
-"""Which candidates run. The choice goes by the data's size and kinds, never by the clock."""
+"""Which candidates run, given the job, --models and --param."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from operator import attrgetter
 from typing import Any
 
 import msgspec
 import numpy as np
 
 from mato.core.errors import MatoError, near_match
-from mato.workflow.options import Effort
-from mato.workflow.train.candidates.base import Candidate
-from mato.workflow.train.candidates.models import MODELS
-from mato.workflow.train.problem import Problem
+from mato.core.notices import Notice
+from mato.features.encoding import ONE_HOT
+from mato.workflow.train.candidates.base import FAMILIES, Candidate, Job
 
-MOST_ROWS_FOR_SVC = 16_000
 _SYNONYMS = {"eta": "learning_rate", "lambda": "reg_lambda"}
+_BY_POSITION = ("monotone_constraints", "interaction_constraints")
 
 
-def choose(
-    problem: Problem, effort: Effort, models: Sequence[str], params: Mapping[str, Any]
-) -> list[Candidate]:
-    names = list(dict.fromkeys(models)) or _suited(problem, effort)
-    field = [_candidate(name, problem, effort) for name in names]
-    if not models and not problem.pca:
-        field = [each for first in field for each in (first, *_variants(first, problem, effort))]
-    if problem.pca:
-        field = [replace(each, style="plain") for each in field]
-    return with_params(field, params)
-
-
-def with_params(field: list[Candidate], params: Mapping[str, Any]) -> list[Candidate]:
+def choose(job: Job, models: Sequence[str], params: Mapping[str, Any]) -> list[Candidate]:
+    """The cheapest come first."""
+    families = [_named(name, job) for name in dict.fromkeys(models)] or _unnamed(job, params)
+    chosen = [family.default(job) for family in families]
+    if job.pca:
+        chosen = [replace(each, encoding=ONE_HOT) for each in chosen]
+    elif not models:
+        chosen = [each for first in chosen for each in (first, *first.variants(job))]
     for name, value in params.items():
-        field = _with_param(field, name, value)
-    return field
+        chosen = _with_param(chosen, name, value)
+    return chosen
 
 
-def _fault(name: str, problem: Problem) -> str | None:
-    if name not in MODELS:
-        return f"There is no model {name!r}." + (
-            near_match(name, MODELS) or f" There are {', '.join(MODELS)}."
-        )
-    aim = "classes" if problem.classes else "numbers"
-    if aim not in MODELS[name][0].predicts:
-        able = [other for other, (kind, _) in MODELS.items() if aim in kind.predicts]
-        return f"The {name} model does not predict {aim}. These do: {', '.join(able)}."
-    if name == "naive_bayes" and problem.pca:
-        return "The naive_bayes model counts things, so it cannot follow --pca."
-    return None
+def able_on_cluster(chosen: list[Candidate]) -> tuple[list[Candidate], list[Notice]]:
+    able = [each for each in chosen if each.on_cluster]
+    names = ", ".join(each.name for each in chosen if not each.on_cluster)
+    if not able:
+        others = ", ".join(name for name, family in FAMILIES.items() if family.on_cluster)
+        raise MatoError(f"A cluster cannot train {names}. It can train {others}.")
+    notice = Notice(
+        f"Left out, since they need all the rows in one place: {names}.",
+        f"全行を 1 か所に集める必要があるため、クラスタでは学習しませんでした: {names}。",
+        "cannot_scale",
+    )
+    return able, [notice] if names else []
 
 
-def _suited(problem: Problem, effort: Effort) -> list[str]:
-    rows, classes = len(problem.y), problem.classes
-    texts, has_table = problem.text_columns, problem.has_table
-    thorough = effort == "thorough"
-    wanted = {
-        "perceptron": thorough,
-        "adaline": thorough,
-        "logistic": thorough or not texts or rows * classes <= 50_000,
-        "linear": True,
-        "linear_svc": thorough or texts > 0,
-        "svc": rows <= MOST_ROWS_FOR_SVC and (thorough or (has_table and effort != "quick")),
-        "naive_bayes": thorough or texts > 0,
-        "tree": thorough,
-        "forest": thorough or (has_table and (effort != "quick" or classes > 10)),
-        # Boosting grows a tree for every class, every round.
-        "xgboost": thorough or (has_table and classes <= 10),
-    }
-    return [name for name in MODELS if wanted[name] and not _fault(name, problem)]
+def _refusal(family: type[Candidate], job: Job) -> str | None:
+    aim = "classes" if job.classes else "numbers"
+    if aim not in family.predicts:
+        able = [name for name, other in FAMILIES.items() if aim in other.predicts]
+        return f"does not predict {aim}. These do: {', '.join(able)}"
+    return family.refusal(job)
 
 
-def _candidate(name: str, problem: Problem, effort: Effort) -> Candidate:
-    if fault := _fault(name, problem):
-        raise MatoError(fault)
-    kind, style = MODELS[name]
-    style = "plain" if style == "even" and not problem.has_table else style
-    return kind(name, style, _booster(problem, effort) if name == "xgboost" else {})
+def _named(name: str, job: Job) -> type[Candidate]:
+    if name not in FAMILIES:
+        hint = near_match(name, FAMILIES) or f" There are {', '.join(FAMILIES)}."
+        raise MatoError(f"There is no model {name!r}.{hint}")
+    if refusal := _refusal(FAMILIES[name], job):
+        raise MatoError(f"The {name} model {refusal}.")
+    return FAMILIES[name]
 
 
-def _booster(problem: Problem, effort: Effort) -> dict[str, Any]:
-    """More work for each round is paid for with fewer, longer steps."""
-    rows = len(problem.y)
-    work = rows * (problem.classes if problem.classes > 2 else 1) * (1 + 7 * problem.text_columns)
-    rate = 0.06 if work < 20_000 else 0.1 if work < 100_000 else 0.2
-    rate *= {"quick": 2.5, "standard": 1, "thorough": 0.5}[effort]
-    return {
-        "learning_rate": min(rate, 0.4),
-        "max_depth": 3 if rows < 2000 else 4 if rows < 6000 else 7 if problem.classes else 8,
-        "subsample": 0.8,
-        "colsample_bynode": 0.5 if len(problem.columns) > 3 else 1,
-        "min_child_weight": 0,
-        "reg_lambda": 15 if problem.classes or rows >= 6000 else 4,
-    }
+def _unnamed(job: Job, params: Mapping[str, Any]) -> list[type[Candidate]]:
+    """Those that run by default, and for each --param that none of them takes, one that does."""
+    able = [family for family in FAMILIES.values() if not _refusal(family, job)]
+    chosen = [each for each in able if each.runs_by_default(job) and not each.stores_rows]
+    for given, value in params.items():
+        model, name = _split(given)
+        takers = [
+            each
+            for each in able
+            if name in each.accepts and (not model or f"{model}_".startswith(f"{each.family}_"))
+        ]
+        # Of XGBoost's gamma and the SVC's, only the SVC's is ever a word.
+        takers = [each for each in takers if _suits(value, each.accepts[name])] or takers
+        if takers and not set(takers) & set(chosen):
+            chosen.append(min(takers, key=lambda each: (each.stores_rows, -each.cost)))
+    return sorted(chosen, key=attrgetter("cost"))
 
 
-def _variants(first: Candidate, problem: Problem, effort: Effort) -> list[Candidate]:
-    """Relatives of a model that are tried beside it, unless the user has named the models."""
-    if first.name in ("logistic", "linear") and problem.has_table and problem.classes <= 10:
-        return [replace(first, variant="curved", style="bent")]
-    if first.name != "xgboost" or effort != "thorough":
-        return []
-    depth = first.params["max_depth"]
-    depths = {"shallow": max(2, depth // 2), "deep": depth + 3}
-    return [
-        replace(first, variant=n, params={**first.params, "max_depth": d})
-        for n, d in depths.items()
-    ]
-
-
-def _with_param(field: list[Candidate], given: str, value: Any) -> list[Candidate]:
+def _split(given: str) -> tuple[str, str]:
     """`NAME` goes to every model that has it, and `MODEL.NAME` to one."""
     model, _, name = given.rpartition(".")
     name = _SYNONYMS.get(name, name)
-    meant = [each for each in field if model in ("", each.family, each.name)]
-    takers = [each for each in meant if name in each.accepts]
-    if not takers:
-        known = sorted({known for each in meant for known in each.accepts})
-        running = ", ".join(each.name for each in field)
-        hint = near_match(name, known) or (f" They take {', '.join(known)}." if known else "")
-        raise MatoError(f"--param {given}: none of the models in use ({running}) takes it.{hint}")
+    if name in _BY_POSITION:
+        raise MatoError(
+            f"--param {given} counts features by position, and mato makes its own features from "
+            "your columns, so it would apply to the wrong ones."
+        )
+    return model, name
+
+
+def _converted(value: Any, kind: Any) -> Any:
     if isinstance(value, np.generic):  # as a loop over np.logspace gives
         value = value.item()
     if isinstance(value, str):
         with suppress(msgspec.DecodeError):
             value = msgspec.json.decode({"none": "null"}.get(value.lower(), value))
+    return msgspec.convert(value, kind)
+
+
+def _suits(value: Any, kind: Any) -> bool:
+    with suppress(msgspec.ValidationError):
+        _converted(value, kind)
+        return True
+    return False
+
+
+def _with_param(chosen: list[Candidate], given: str, value: Any) -> list[Candidate]:
+    model, name = _split(given)
+    meant = [each for each in chosen if model in ("", each.family, each.name)]
+    takers = [each for each in meant if name in each.accepts]
+    if not takers:
+        known = sorted({known for each in meant for known in each.accepts})
+        running = ", ".join(each.name for each in chosen)
+        hint = near_match(name, known) or (f" They take {', '.join(known)}." if known else "")
+        raise MatoError(f"--param {given}: none of the models in use ({running}) takes it.{hint}")
+    takers = [each for each in takers if _suits(value, each.accepts[name])] or takers
     try:
-        typed = {each.name: msgspec.convert(value, each.accepts[name]) for each in takers}
+        typed = {each.name: _converted(value, each.accepts[name]) for each in takers}
     except msgspec.ValidationError as error:
         raise MatoError(f"--param {given}={value}: {error}.") from None
     return [
         replace(each, params={**each.params, name: typed[each.name]})
         if each.name in typed
         else each
-        for each in field
+        for each in chosen
     ]

@@ -9,12 +9,13 @@ import mato
 from mato.table.reading import read
 from mato.workflow.options import TrainOptions
 from mato.workflow.train.candidates import selection
-from mato.workflow.train.cross_validation import Lesson
+from mato.workflow.train.candidates.base import Job
 from mato.workflow.train.setup import Setup
+from mato.workflow.train.training_fold import TrainingFold
 
 
-def pose(table, target, **options):
-    return Setup(read(table), TrainOptions(**options)).pose(target)
+def problem_of(table, target, **options):
+    return Setup(read(table), target, TrainOptions(**options)).problem()
 
 
 def test_random_labels_show_no_skill_even_with_a_many_level_category():
@@ -55,18 +56,18 @@ def test_rows_that_are_equal_by_chance_still_teach():
 )
 def test_a_validation_cell_changes_nothing_fitted_in_its_fold(customers, column, cell):
     table = customers(300, seed=3)
-    problem = pose(table, "churned")
+    problem = problem_of(table, "churned")
     fold = problem.folds[0]
     changed = table.clone()
     changed[int(fold.valid[0]), column] = cell
-    other = pose(changed, "churned")
+    other = problem_of(changed, "churned")
     np.testing.assert_array_equal(other.folds[0].train, fold.train)
 
     def fitted(problem, candidate):
-        recipe, learned, _ = Lesson(problem, fold.train, fold.tune).teach(candidate)
-        return msgspec.msgpack.encode((recipe, learned.record), enc_hook=lambda a: a.tobytes())
+        recipe, fit, _ = TrainingFold(problem, fold.train, fold.tune).fit(candidate)
+        return msgspec.msgpack.encode((recipe, fit.record), enc_hook=lambda a: a.tobytes())
 
-    for candidate in selection.choose(problem, "quick", [], {}):
+    for candidate in selection.choose(Job.of(problem), [], {}):
         assert fitted(problem, candidate) == fitted(other, candidate), candidate.name
 
 
@@ -82,12 +83,12 @@ def test_no_group_is_on_both_sides_of_a_fold():
         }
     )
     for options in ({}, {"time": "day"}):
-        problem = pose(table, "y", group="who", **options)
+        problem = problem_of(table, "y", group="who", **options)
         assert "who" not in problem.data
         for fold in problem.folds:
             assert not set(who[fold.train]) & set(who[fold.valid])
     assert sorted(
-        np.concatenate([fold.valid for fold in pose(table, "y", group="who").folds])
+        np.concatenate([fold.valid for fold in problem_of(table, "y", group="who").folds])
     ) == list(range(100))
 
 
@@ -96,7 +97,7 @@ def test_under_time_order_every_validation_row_is_later(periods):
     rng = np.random.default_rng(0)
     day, x = rng.integers(0, periods, 300), rng.normal(size=300)
     table = pl.DataFrame({"day": day, "x": x, "y": x + rng.normal(size=300)})
-    for fold in pose(table, "y", time="day").folds:
+    for fold in problem_of(table, "y", time="day").folds:
         assert day[fold.valid].min() > day[fold.train].max()
     model = mato.train(table, "y", time="day", models="linear")
     assert model.scores["rmse"].value == pytest.approx(1, abs=0.25)

@@ -7,8 +7,8 @@ import pytest
 from mato import MatoError, diagnose
 from mato.table.reading import read
 from mato.workflow.diagnose.resampling import Pool
-from mato.workflow.diagnose.tables import DiagnoseOptions, lesson_of
-from mato.workflow.train.candidates.models import MODELS
+from mato.workflow.diagnose.tables import DiagnoseOptions, training_fold
+from mato.workflow.train.candidates.base import FAMILIES
 from mato.workflow.train.setup import Setup
 
 
@@ -39,7 +39,7 @@ def test_verdicts(table, model, param, verdict):
     assert diagnose(table, "y", models=model, param=param, resamples=8).verdict == verdict
 
 
-@pytest.mark.parametrize("model", [name for name in MODELS if name != "linear"])
+@pytest.mark.parametrize("model", [name for name in FAMILIES if name != "linear"])
 def test_every_classifier_has_its_curves(model):
     param = {"n_estimators": 20} if model in ("forest", "xgboost") else {}
     facts = diagnose(labelled(), "y", models=model, param=param, resamples=2).as_dict()
@@ -78,12 +78,12 @@ def test_copies_and_groups_stay_on_one_side(group):
 
 
 def test_a_row_drawn_twice_is_one_heavier_row():
-    problem = Setup(read(synthetic(np.sin)), DiagnoseOptions()).pose("y")
-    (draw,) = Pool(np.arange(400), problem.clusters, 0).draws(1)
-    lesson = lesson_of(problem, draw)
-    assert len(np.unique(lesson.y)) == len(lesson.y) < 300
-    assert lesson.weights.sum() == 400
-    assert not set(lesson.y[lesson.tune]) & set(lesson.y[lesson.rest])
+    problem = Setup(read(synthetic(np.sin)), "y", DiagnoseOptions()).problem()
+    (draw,) = Pool(np.arange(400), problem.groups, 0).draws(1)
+    training = training_fold(problem, draw)
+    assert len(np.unique(training.y)) == len(training.y) < 300
+    assert training.weights.sum() == 400
+    assert not set(training.y[training.tune]) & set(training.y[training.rest])
 
 
 def test_rows_of_no_weight_count_for_little():

@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 import mato
-from mato.workflow.train.candidates.models import MODELS
+from mato.workflow.train.candidates.base import FAMILIES
 
 
 def codes(model):
@@ -24,13 +24,13 @@ def test_telco_reaches_its_roc_auc_over_all_rows(data):
     assert model.rank(data / "tables/telco_churn.csv", top=100).height == 100
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", FAMILIES)
 @pytest.mark.parametrize("target", ["churned", "plan", "monthly_fee"])
 def test_every_model_trains_saves_and_explains_on_every_kind_of_column(
     customers, tmp_path, name, target
 ):
     table = customers(200, seed=1)
-    if ("numbers" if target == "monthly_fee" else "classes") not in MODELS[name][0].predicts:
+    if ("numbers" if target == "monthly_fee" else "classes") not in FAMILIES[name].predicts:
         with pytest.raises(mato.MatoError, match="does not predict"):
             mato.train(table, target, models=name)
         return
@@ -49,9 +49,9 @@ def test_every_model_trains_saves_and_explains_on_every_kind_of_column(
     assert name in loaded.describe()
 
 
-def test_thorough_puts_every_model_on_the_leaderboard(customers):
+def test_thorough_puts_every_model_that_stores_no_rows_on_the_leaderboard(customers):
     model = mato.train(customers(120, seed=1), "churned", effort="thorough")
-    assert {entry.model for entry in model.leaderboard} >= set(MODELS) - {"linear"} | {"baseline"}
+    assert {entry.model for entry in model.leaderboard} >= set(FAMILIES) - {"linear", "svc"}
     losses = [entry.loss for entry in model.leaderboard]
     assert losses == sorted(losses)
 

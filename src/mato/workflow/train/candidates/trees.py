@@ -1,0 +1,60 @@
+"""A single decision tree, and the random forest."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from mato.features.encoding import ORDINAL, TARGET
+from mato.learners.trees.forest import ForestSettings, fit_forest
+from mato.learners.trees.tree import TreeSettings, fit_tree
+from mato.workflow.train.candidates.base import Candidate, Count, Fit, Job, register
+from mato.workflow.train.sample import RowSample, Sample
+
+
+@register
+class Tree(Candidate):
+    family, tuned, cost = "tree", "max_leaf_nodes", 7
+    accepts: ClassVar = dict.fromkeys(TreeSettings.__dataclass_fields__, int | float | str | None)
+
+    @classmethod
+    def default(cls, job: Job) -> Self:
+        return cls(ORDINAL)
+
+    def grid(self, sample: RowSample) -> Sequence[float]:
+        if self.params:  # the user has shaped the tree
+            return [0]
+        return (max(2, sample.classes) * 2 ** np.arange(1, 8)).tolist()
+
+    def fit(self, sample: Sample, setting: float) -> Fit:
+        plan = dict(self.params) or {
+            "max_leaf_nodes": round(setting),
+            "min_samples_leaf": int(np.clip(len(sample.y) // 100, 1, 10)),
+        }
+        options: dict[str, Any] = {"seed": sample.seed, "categorical": sample.categorical}
+        return Fit(fit_tree(*sample.arguments, TreeSettings(**plan), **options).record, setting)
+
+
+@register
+class Forest(Candidate):
+    family, tuned, cost, on_cluster = "forest", "min_samples_leaf", 8, "sub_forests"
+    accepts: ClassVar = {**Tree.accepts, "n_estimators": Count, "max_samples": int | float}
+
+    @classmethod
+    def runs_by_default(cls, job: Job) -> bool:
+        return job.is_thorough or (job.has_table and (job.effort != "quick" or job.classes > 10))
+
+    @classmethod
+    def default(cls, job: Job) -> Self:
+        return cls(TARGET)
+
+    def grid(self, sample: RowSample) -> Sequence[float]:
+        return [max({0: 2, 2: 6}.get(sample.classes, 1), sample.rows.count // 10_000)]
+
+    def fit(self, sample: Sample, setting: float) -> Fit:
+        few_features = sample.classes > 2 or sample.X.width > 100
+        plan: dict[str, Any] = {"max_features": "sqrt" if few_features else 0.35} | self.others
+        trees = int(plan.pop("n_estimators", 200 if len(sample.y) < 5000 else 100))
+        settings = ForestSettings(min_samples_leaf=setting, **plan)
+        forest = fit_forest(*sample.arguments, settings, trees=trees, seed=sample.seed)
+        return Fit(forest.record, setting)
