@@ -7,10 +7,12 @@ import numpy as np
 from mato.core.arrays import Array, Bytes, Flags, Floats, Ints, Ints32
 from mato.core.hints import unsigned
 from mato.core.jit import kernel, subroutine
+from mato.core.vectors import LANES, load, repeated, store, where
 
 BLANK_BIN = 0  # also holds the categories that have no bin of their own
 MAX_BINS = 255  # besides the blanks' one
 _BLOCK = 256  # rows that stay in cache while their columns are read one by one
+_COUNTED_BITS = 4  # a bin's top bits come sooner from comparing a vector of values with 15 edges
 
 
 class Bins(NamedTuple):
@@ -37,9 +39,13 @@ class Bins(NamedTuple):
 
 
 @subroutine
-def _find_bins(bins: Bins, feature: int, values: Floats, found: Bytes, edges: Floats) -> None:
+def _find_bins(bins: Bins, feature: int, values: Floats, found: Bytes, room: Floats) -> None:
     """Binary searches in step with each other, so that none waits for its own last load. The
-    edges are padded to a power of two, so that each step sets one bit, without a branch."""
+    edges are padded to a power of two, so that each step sets one bit, without a branch.
+
+    `values` is read in whole vectors, so there must be room after it.
+    """
+    edges, counts = room[0], room[1]
     own, bits = bins.edges[bins.starts[feature] : bins.starts[feature + 1]], 0
     while 1 << bits < len(own):
         bits += 1
@@ -47,9 +53,15 @@ def _find_bins(bins: Bins, feature: int, values: Floats, found: Bytes, edges: Fl
         edges[i] = own[i]
     for i in range(len(own), 1 << bits):
         edges[unsigned(i)] = np.inf
+    rest = max(0, bits - _COUNTED_BITS)
+    for first in range(0, len(values), LANES):
+        some, count = load(values, first), repeated(0)
+        for probe in range((1 << rest) - 1, min(len(own), (1 << bits) - 1), 1 << rest):
+            count += where(edges[unsigned(probe)] < some, 1 << rest, 0)
+        store(counts, first, count)
     for i in range(len(values)):
-        found[i] = 0
-    for bit in range(bits - 1, -1, -1):
+        found[i] = np.int32(counts[i])
+    for bit in range(rest - 1, -1, -1):
         probes = edges[(1 << bit) - 1 :]
         for i in range(len(values)):
             found[i] |= (probes[found[i]] < values[i]) << bit
@@ -66,7 +78,7 @@ def _find_bins(bins: Bins, feature: int, values: Floats, found: Bytes, edges: Fl
 def bin_dense(dense: Array, bins: Bins, table: Bytes, at: int) -> None:
     """Write the rows' bins into the columns of `table` from `at` on, as if no sparse entry
     were present."""
-    values, room = np.empty(_BLOCK), np.empty(MAX_BINS + 1)
+    values, room = np.zeros(_BLOCK), np.empty((2, _BLOCK))
     for first in range(0, len(dense), _BLOCK):
         rows = dense[first : first + _BLOCK]
         for feature in range(min(dense.shape[1], len(bins.lines))):
@@ -88,14 +100,14 @@ def bin_sparse(
 ) -> Bytes:
     """Put the sparse entries into the table that `bin_dense` has filled. Returns the bin of
     every entry, since the table may leave out some features."""
-    value, room = np.empty(1), np.empty(MAX_BINS + 1)
+    value, room = np.zeros(LANES), np.empty((2, _BLOCK))
     found = np.empty(indptr[-1] - indptr[0], np.uint8)
     for row in range(len(indptr) - 1):
         for entry in range(indptr[row], indptr[row + 1]):
             feature, place = dense_width + indices[unsigned(entry)], entry - indptr[0]
             found[place], value[0] = BLANK_BIN, data[unsigned(entry)]
             if feature < len(bins.lines) and bins.starts[feature] < bins.starts[feature + 1]:
-                _find_bins(bins, feature, value, found[place:], room)
+                _find_bins(bins, feature, value[:1], found[place:], room)
                 if bins.lines[feature] >= 0:
                     table[bins.lines[feature], at + row] = found[place]
     return found

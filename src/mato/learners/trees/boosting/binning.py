@@ -7,6 +7,7 @@ from scipy import sparse
 
 from mato.core import threads
 from mato.core.arrays import Array, Flags, Floats, Ints
+from mato.core.hints import keep_loops_rolled
 from mato.core.jit import kernel
 from mato.core.matrix import Matrix
 from mato.learners.trees.boosting.settings import BoostingSettings
@@ -122,6 +123,7 @@ def _find_edges(
 
     A feature gets no edges if it is constant, or has `fewest` rows or less that are not 0.
     """
+    keep_loops_rolled()
     levels, counts, written = np.empty(rows), np.empty(rows, np.int64), 0
     for feature in range(len(sizes)):
         values = ordered[starts[feature] : starts[feature + 1]]
@@ -151,6 +153,7 @@ def _find_edges(
 @kernel(allocates=False)
 def _commonest(levels: Floats, counts: Ints, max_bins: int, edges: Floats) -> int:
     """Keep the commonest categories; of those that tie for the last places, the first."""
+    keep_loops_rolled()
     least, more = 0, len(counts)
     while more > max_bins:
         least, more = least + 1, 0
@@ -171,6 +174,7 @@ def _quantiles(
 
     A value that would fill several bins counts as one, which leaves more for the others.
     """
+    keep_loops_rolled()
     most = 1 if len(counts) <= max_bins else -(-known // max_bins)
     total = 0
     for count in counts:

@@ -1,6 +1,7 @@
 """Which features a tree, and then a split, may use: random draws and interaction constraints."""
 
 from mato.core.arrays import Array, Flags
+from mato.core.hints import keep_loops_rolled
 from mato.core.jit import subroutine
 from mato.learners.trees.boosting.state import NONE, WORD, Tree, uniform
 from mato.learners.trees.growing.state import Struct
@@ -9,6 +10,7 @@ from mato.learners.trees.growing.state import Struct
 @subroutine
 def _keep_at_random(chosen: Flags, wanted: int, plan: Struct) -> None:
     """Leave at most `wanted` of the chosen ones, by Knuth's selection sampling."""
+    keep_loops_rolled()
     left = 0
     for feature in range(len(chosen)):
         left += chosen[feature]
@@ -21,6 +23,7 @@ def _keep_at_random(chosen: Flags, wanted: int, plan: Struct) -> None:
 
 @subroutine
 def draw_for_tree(features: Array, tree: Tree, plan: Struct) -> None:
+    keep_loops_rolled()
     usable = 0
     for feature in range(len(features)):
         tree.drawn[feature] = features[feature].bins > 0
@@ -41,6 +44,7 @@ def draw_for_tree(features: Array, tree: Tree, plan: Struct) -> None:
 
 @subroutine
 def draw_for_split(tree: Tree, plan: Struct, node: int, allowed: Flags) -> None:
+    keep_loops_rolled()
     nodes, groups = tree.nodes, tree.groups
     for feature in range(len(allowed)):
         allowed[feature] = False

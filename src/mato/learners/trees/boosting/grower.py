@@ -3,7 +3,7 @@
 import numpy as np
 
 from mato.core.arrays import Array, Ints
-from mato.core.hints import signed
+from mato.core.hints import keep_loops_rolled, signed
 from mato.core.jit import subroutine
 from mato.learners.trees.boosting import features, leaves, partition, splitting, tasks
 from mato.learners.trees.boosting.histogram import hessian_of
@@ -58,6 +58,7 @@ def piece_tasks(plan: Struct) -> int:
 
 @subroutine
 def _list_pieces(pieces: Array, plan: Struct, node: int, kind: int, start: int, end: int) -> None:
+    keep_loops_rolled()
     count = (end - start + PIECE - 1) // PIECE
     for i in range(count):
         piece = pieces[plan.pieces + i]
@@ -86,6 +87,7 @@ def _add_node(tree: Tree, plan: Struct, parent: int, is_smaller: bool) -> None:
 @subroutine
 def _add_root(tree: Tree, plan: Struct, rows: int) -> None:
     """The rows that were drawn go first, and the others after them."""
+    keep_loops_rolled()
     drawn = 0
     for piece in tree.pieces[: plan.pieces]:
         piece.left_to, piece.summed, drawn = drawn, 0, drawn + piece.lefts
@@ -104,6 +106,7 @@ def _add_root(tree: Tree, plan: Struct, rows: int) -> None:
 @subroutine
 def _value_new_nodes(about: Array, tree: Tree, plan: Struct) -> None:
     """The smaller child's totals come from its pieces, and the larger one has the rest."""
+    keep_loops_rolled()
     first, end, totals = plan.first_node, plan.end_node, tree.totals
     for k in range(totals.shape[1]):
         for node in range(first, end):
@@ -125,6 +128,7 @@ def _value_new_nodes(about: Array, tree: Tree, plan: Struct) -> None:
 @subroutine
 def _begin_search(about: Array, tree: Tree, plan: Struct) -> bool:
     """Get ready to search the nodes in hand. Returns whether any of them may be split."""
+    keep_loops_rolled()
     first, end, largest = plan.first_node, plan.end_node, 0
     if plan.builds:
         _value_new_nodes(about, tree, plan)
@@ -159,6 +163,7 @@ def _free_slot(tree: Tree, plan: Struct, node: int) -> None:
 @subroutine
 def _end_search(tree: Tree, plan: Struct) -> None:
     """Give each node the best of the threads' splits. A symmetric level's goes to its first."""
+    keep_loops_rolled()
     for which in range(1 if plan.symmetric else plan.end_node - plan.first_node):
         index = plan.first_node + which
         node, best = tree.nodes[index], tree.best[0, which]
@@ -181,6 +186,7 @@ def _choose_split(data: Binned, column: Array, tree: Tree, plan: Struct) -> bool
 
     If every leaf will be split in the end, the smallest goes first, so few histograms are kept.
     """
+    keep_loops_rolled()
     if not plan.open_leaves or plan.nodes // 2 + 1 >= plan.max_leaves:
         return False
     best, highest = 0, -np.inf
@@ -222,6 +228,7 @@ def _add_children(about: Array, tree: Tree, plan: Struct, out: Output) -> bool:
     """Make the children of the nodes in hand, take them in hand, and tell each piece where its
     rows go. If a leaf-wise child would have too few rows, which the search could only estimate,
     return False and keep the node in hand for a stricter search."""
+    keep_loops_rolled()
     first, end, spans, index = plan.first_node, plan.end_node, tree.spans, 0
     split, children = tree.nodes[first], plan.nodes
     for node in range(first, end):
@@ -259,6 +266,7 @@ def _add_children(about: Array, tree: Tree, plan: Struct, out: Output) -> bool:
 @subroutine
 def _write(tree: Tree, plan: Struct, out: Output) -> None:
     """Of a symmetric tree, only the first node of each level is listed."""
+    keep_loops_rolled()
     out.roots[plan.written_trees] = plan.written_nodes
     plan.written_trees += 1
     for index in range(plan.nodes):

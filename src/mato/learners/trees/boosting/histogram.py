@@ -8,7 +8,7 @@ the larger child's histogram. Histograms are cumulative: a cell holds all that a
 import numpy as np
 
 from mato.core.arrays import Array, Ints, Ints32
-from mato.core.hints import unsigned
+from mato.core.hints import keep_loops_rolled, unsigned
 from mato.core.jit import subroutine
 from mato.learners.trees.boosting.state import BINS, FITTED, WORD, Binned, Rows, Tree
 from mato.learners.trees.growing.state import Struct
@@ -95,6 +95,7 @@ def build_dense(
 
 @subroutine
 def _add_words(words: Array, order: Array, packed: Ints, used: int, sums: Ints) -> None:
+    keep_loops_rolled()
     for i in range(len(order)):
         word, value = words[order[i]], packed[i]
         _add_pair(sums, word, 0, value)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mato.core.arrays import Array, Floats32
-from mato.core.hints import unsigned
+from mato.core.hints import keep_loops_rolled, unsigned
 from mato.core.jit import subroutine
 from mato.learners.trees.boosting.histogram import gradient_of, hessian_of
 from mato.learners.trees.boosting.splitting import least_hessian
@@ -16,6 +16,7 @@ _ROUNDING = 128  # units that single precision can add to a sum, besides one for
 @subroutine
 def set_newton_values(tree: Tree, plan: Struct, node: int) -> None:
     """Newton's step, −G / (H + λ). A node with too few rows keeps its parent's value."""
+    keep_loops_rolled()
     parent = tree.nodes[node].parent
     for k in range(tree.totals.shape[1]):
         total, least, value = tree.totals[node, k], 1, 0.0
@@ -53,6 +54,7 @@ def bound_children(features: Array, tree: Tree, parent: int) -> None:
 def set_quantile_value(rows: Rows, tree: Tree, plan: Struct, leaf: int) -> None:
     """The quantile loss has no curvature, so a leaf takes the quantile of its rows' residuals.
     They go where the gradients were, which have been packed by now."""
+    keep_loops_rolled()
     start, end = tree.spans[leaf, FITTED, 0], tree.spans[leaf, FITTED, 1]
     residuals, weights = rows.gradients[0][start:end], rows.hessians[0][start:end]
     total = 0.0
@@ -88,6 +90,7 @@ def _select(values: Floats32, weights: Floats32, wanted: float) -> float:
 @subroutine
 def settle_quantile_values(features: Array, tree: Tree, plan: Struct) -> None:
     """Give inner nodes the means of their leaves, and then apply the limits from the root down."""
+    keep_loops_rolled()
     values = tree.values
     for node in range(plan.nodes - 1, -1, -1):
         left = tree.nodes[node].left
@@ -106,6 +109,7 @@ def settle_quantile_values(features: Array, tree: Tree, plan: Struct) -> None:
 @subroutine
 def add_to_margins(rows: Rows, tree: Tree, plan: Struct, first_row: int, end_row: int) -> None:
     """For a range of rows, so that threads do not write to the same cache lines."""
+    keep_loops_rolled()
     for node in range(plan.nodes):
         for kind in range(2 if tree.nodes[node].left == NONE else 0):
             own = rows.order[tree.spans[node, kind, 0] : tree.spans[node, kind, 1]]

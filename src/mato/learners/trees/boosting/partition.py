@@ -6,7 +6,7 @@ Rows keep their order, so that reading their bins moves forward through memory.
 import numpy as np
 
 from mato.core.arrays import Bytes
-from mato.core.hints import unsigned
+from mato.core.hints import keep_loops_rolled, unsigned
 from mato.core.jit import subroutine
 from mato.learners.trees.boosting.histogram import pack
 from mato.learners.trees.boosting.state import Binned, Rows, Tree, uniform
@@ -49,6 +49,7 @@ def fill_column(data: Binned, feature: int, column: Bytes) -> None:
 @subroutine
 def part(rows: Rows, column: Bytes, sides: Bytes, piece: Struct) -> None:
     """Each row is written to both sides, and one side moves on: there is no branch to guess."""
+    keep_loops_rolled()
     order, rights = rows.order[piece.start : piece.end], unsigned(0)
     left, right = rows.parted[0][piece.start :], rows.parted[1][piece.start :]
     for i in range(len(order)):

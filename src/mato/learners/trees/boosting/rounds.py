@@ -1,6 +1,7 @@
 """The boosting loop: evaluate the loss, decide whether to stop, and grow the round's trees."""
 
 from mato.core.arrays import Array, Floats, Ints
+from mato.core.hints import keep_loops_rolled
 from mato.core.jit import kernel, subroutine
 from mato.learners.trees.boosting import atomics, grower, tasks
 from mato.learners.trees.boosting.histogram import UNITS
@@ -15,6 +16,7 @@ _TINY = 1e-30  # keeps a unit above 0 when every row is fitted exactly
 def boost(data: Binned, rows: Rows, tree: Tree, plans: Array, team: Ints, out: Output) -> None:
     """The first thread to arrive makes rounds up to `end_round`, or until it is time to stop.
     The others help it."""
+    keep_loops_rolled()
     plan, thread = plans[0], atomics.add(team, tasks.ARRIVED, 1)
     if thread:
         tasks.work(data, rows, tree, plan, team, thread)
@@ -37,6 +39,7 @@ def boost(data: Binned, rows: Rows, tree: Tree, plans: Array, team: Ints, out: O
 def _note_losses(sums: Floats, plan: Struct, losses: Floats) -> None:
     """Stop if none of the last `patience` rounds has beaten the one before them by enough. The
     validation rows judge that or, if there are none, the training rows."""
+    keep_loops_rolled()
     training, now = (plan.training_rows + PIECE - 1) // PIECE, plan.round
     losses[now, 0] = losses[now, 1] = 0.0
     for piece in range(len(sums)):
@@ -52,6 +55,7 @@ def _note_losses(sums: Floats, plan: Struct, losses: Floats) -> None:
 @subroutine
 def _begin_tree(sums: Floats, plan: Struct, first: int, end: int) -> None:
     """Choose the units of the packed sums so that those of all the rows just fit."""
+    keep_loops_rolled()
     plan.gradient_unit = plan.hessian_unit = _TINY
     squares, hessians = 0.0, _TINY
     for k in range(first, end):

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from mato.core.arrays import Array, Floats32, Ints, Ints32
-from mato.core.hints import signed, unsigned
+from mato.core.hints import keep_loops_rolled, signed, unsigned
 from mato.core.jit import subroutine
 from mato.learners.trees.boosting.histogram import gradient_of, hessian_of
 from mato.learners.trees.boosting.state import Tree, size_of, uniform
@@ -77,7 +77,7 @@ def search(
             skipped = 0 if about.is_category else 1
             own = gains[side][skipped : about.bins]
             top, bits = _largest(own), own.view(np.int32)
-            gain = np.float64(np.int32(top).view(np.float32))
+            gain: float = np.float64(np.int32(top).view(np.float32))
             if top > 0 and plan.random_strength:
                 gain = max(1e-30, gain + _noise(plan, 2 * feature + which, end - first))
             if top > 0 and is_better(gain, feature, best):
@@ -173,6 +173,7 @@ def order_categories(about: Struct, tree: Tree, first: int, end: int, thread: in
     For one node and one output, the best of all subsets is a cut of that order (Fisher, 1958).
     Of several outputs, the one that differs most among the categories sets the order.
     """
+    keep_loops_rolled()
     order, means = tree.scratch[thread, 0], tree.scratch[thread, 1].view(np.float64)
     excesses, hessians, widest = tree.gains[thread, 0], tree.gains[thread, 1], -1.0
     for k in range(tree.totals.shape[1]):

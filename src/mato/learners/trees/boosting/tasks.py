@@ -6,7 +6,7 @@ waits for a task that nobody has claimed, so a helper that is late or absent cos
 """
 
 from mato.core.arrays import Ints
-from mato.core.hints import signed
+from mato.core.hints import keep_loops_rolled, signed
 from mato.core.jit import subroutine
 from mato.learners.trees.boosting import atomics, histogram, leaves, loss, partition, splitting
 from mato.learners.trees.boosting.histogram import first_in_word
@@ -31,6 +31,7 @@ def run(
 def work(data: Binned, rows: Rows, tree: Tree, plan: Struct, team: Ints, thread: int) -> None:
     """Thread 0 posts the job in `plan`, and returns when it is done. Any other thread helps with
     one job after another until it is dismissed."""
+    keep_loops_rolled()
     alone, task, idle = thread == 0 and (plan.threads == 1 or plan.tasks == 1), NONE, 0
     if thread == 0 and not alone:
         plan.first_task = team[POSTED]
