@@ -44,7 +44,7 @@ def _chunk(part: int, rows: int, index: int) -> np.ndarray:
     return synthetic(part, rows)[index].astype(np.float64)
 
 
-def _surprise(block: HeldBlock, weights: np.ndarray, intercept: float) -> float:
+def _log_loss(block: HeldBlock, weights: np.ndarray, intercept: float) -> float:
     margins = block.X.dense @ weights + intercept
     return float(np.logaddexp(0, np.where(block.y, -margins, margins)).sum())
 
@@ -75,7 +75,7 @@ def cells(parts: int = 16, rows: int = 125_000) -> Iterator[harness.Cell]:
             f"Logistic regression on a cluster, {held.count:,} × {WIDTH}",
             {"mato": ours} | {f"dask-ml {name}": partial(theirs, name) for name in solvers},
             target=2,
-            quality=lambda fit: held.reduce(_surprise, *fit) / held.count,
+            quality=lambda fit: held.reduce(_log_loss, *fit) / held.count,
         )
 
 

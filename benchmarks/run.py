@@ -26,7 +26,7 @@ TOPICS = {
     "unsupervised": "PCA, k-means",
     "preparing": "Transformers, measures",
     "tables": "Public tables",
-    "drawn": "Shapes drawn by lot",
+    "drawn": "Shapes drawn at random",
 }
 
 

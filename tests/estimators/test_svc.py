@@ -112,10 +112,10 @@ def test_probabilities_agree_with_labels_and_are_calibrated(classes):
     X, y = synthetic(1600, classes=classes)
     model = SVC(probability=True).fit(X[:600], y[:600])
     X, y = X[600:], y[600:]
-    chances = model.predict_proba(X)
-    np.testing.assert_array_equal(model.predict(X), chances.argmax(axis=1))
-    assert chances.max(axis=1).mean() == pytest.approx(model.score(X, y), abs=0.04)
-    assert log_loss(y, chances) < 0.7 * np.log(classes)
+    probabilities = model.predict_proba(X)
+    np.testing.assert_array_equal(model.predict(X), probabilities.argmax(axis=1))
+    assert probabilities.max(axis=1).mean() == pytest.approx(model.score(X, y), abs=0.04)
+    assert log_loss(y, probabilities) < 0.7 * np.log(classes)
 
 
 def test_probabilities_from_one_row_a_class():

@@ -8,8 +8,8 @@ from mato.evaluation import scores
 
 
 def interval_of_rmse(errors, weights):
-    outcomes = scores.Outcomes(errors, np.zeros(len(errors)), None, weights)
-    (resampled,) = scores.resample([outcomes], np.arange(len(errors)), 0.1)
+    predictions = scores.Predictions(errors, np.zeros(len(errors)), None, weights)
+    (resampled,) = scores.resample([predictions], np.arange(len(errors)), 0.1)
     return scores.interval(*resampled["rmse"])
 
 

@@ -31,11 +31,9 @@ def test_dense_beside_sparse_counts_the_same():
 def test_no_smoothing_is_finite_even_when_every_class_is_ruled_out():
     record = fit(X, [0, 0, 1], 2, alpha=0)
     record.check(3)
-    chances = probabilities(
-        record.margins(Matrix.of(np.array([[1.0, 0, 0], [0, 1, 0], [1, 0, 1]])))
-    )
-    np.testing.assert_allclose(chances[:2], [[1, 0], [2 / 3, 1 / 3]])
-    np.testing.assert_allclose(chances[2].sum(), 1)
+    found = probabilities(record.margins(Matrix.of(np.array([[1.0, 0, 0], [0, 1, 0], [1, 0, 1]]))))
+    np.testing.assert_allclose(found[:2], [[1, 0], [2 / 3, 1 / 3]])
+    np.testing.assert_allclose(found[2].sum(), 1)
 
 
 @pytest.mark.parametrize("alpha", [0, 1e-3, 1])

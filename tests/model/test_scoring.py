@@ -11,17 +11,17 @@ import pytest
 import mato
 
 
-def chances(model, table):
+def probabilities(model, table):
     return np.asarray(model.predict(table)["p_yes"])
 
 
 def test_a_row_scores_the_same_alone_shuffled_or_among_other_columns(churn, customers):
     table = customers(40, seed=2)
-    together = chances(churn, table)
-    alone = [chances(churn, table[row])[0] for row in range(0, 40, 4)]
+    together = probabilities(churn, table)
+    alone = [probabilities(churn, table[row])[0] for row in range(0, 40, 4)]
     np.testing.assert_allclose(alone, together[::4], rtol=1e-12)
     turned = table.reverse().select(*reversed(table.columns), extra=1)
-    np.testing.assert_allclose(chances(churn, turned)[::-1], together, rtol=1e-12)
+    np.testing.assert_allclose(probabilities(churn, turned)[::-1], together, rtol=1e-12)
 
 
 def test_an_absent_column_is_named_with_its_near_match(churn, customers):
@@ -35,7 +35,9 @@ def test_what_has_changed_since_training_is_told(churn, customers, told):
     assert not told()
     table[0, "plan"] = table[1, "plan"] = "platinum"
     ages = table["age"].cast(pl.String).scatter(3, "forty")
-    assert np.isfinite(chances(churn, table.with_columns(ages, pl.col("monthly_fee") * 2))).all()
+    assert np.isfinite(
+        probabilities(churn, table.with_columns(ages, pl.col("monthly_fee") * 2))
+    ).all()
     assert {code: each.column for code, each in told().items()} == {
         "unseen_level": "plan",
         "unparsed": "age",
@@ -77,7 +79,8 @@ def test_spellings_of_a_code_and_of_a_blank_give_one_result():
         pd.Series(["1.0", None], dtype="category"),
     ]
     results = [
-        chances(model, pd.DataFrame({"code": each, "empty": "filled now"})) for each in columns
+        probabilities(model, pd.DataFrame({"code": each, "empty": "filled now"}))
+        for each in columns
     ]
     assert results[0][0] < 0.4 < results[0][1]
     np.testing.assert_array_equal(results, [results[0]] * 4)
@@ -87,7 +90,7 @@ def test_contributions_add_up_to_the_margin_and_reasons_name_the_largest(churn, 
     table = customers(50, seed=2)
     parts = churn.explain(table)
     total = parts.drop("margin").sum_horizontal()
-    np.testing.assert_allclose(1 / (1 + np.exp(-total)), chances(churn, table), atol=1e-7)
+    np.testing.assert_allclose(1 / (1 + np.exp(-total)), probabilities(churn, table), atol=1e-7)
     by_column = parts.drop("base", "margin")
     for row, reason in enumerate(churn.predict(table, reasons=True)["reason_1"]):
         column = by_column.columns[np.abs(by_column.row(row)).argmax()]

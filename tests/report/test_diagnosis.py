@@ -40,7 +40,7 @@ def test_the_page_draws_offline_and_names_stay_text(open_page, classes, lang, wi
 def test_across_is_each_models_miss(classes):
     found = diagnosed(classes, row=9)
     at = found.study.position(9)
-    misses = found.study.findings[0].predictions[:, at, 0] - found.study.exam.observed[at, 0]
+    misses = found.study.findings[0].predictions[:, at, 0] - found.study.holdout.observed[at, 0]
     across, _ = trace(found.dartboard(), "Darts")
     assert sorted(across) == pytest.approx(sorted(misses))
     assert trace(found.dartboard(), "Centre")[0] == pytest.approx([misses.mean()])
@@ -50,7 +50,7 @@ def test_across_is_each_models_miss(classes):
 def test_distance_is_the_probability_denied_to_the_true_class(classes):
     found = diagnosed(classes, models="logistic", row=9)
     at = found.study.position(9)
-    right = found.study.findings[0].predictions[:, at] @ found.study.exam.observed[at]
+    right = found.study.findings[0].predictions[:, at] @ found.study.holdout.observed[at]
     assert sorted(np.hypot(*trace(found.dartboard(), "Darts"))) == pytest.approx(sorted(1 - right))
 
 

@@ -8,8 +8,15 @@ from msgspec.structs import replace
 import mato
 from mato.core.notices import Notice, Phrase
 from mato.evaluation.assessment import NO_SKILL, assess
-from mato.evaluation.scores import Outcomes
-from mato.evaluation.summary import Comparison, Entry, EvaluationSummary, Score, Training, Treatment
+from mato.evaluation.scores import Predictions
+from mato.evaluation.summary import (
+    Comparison,
+    Entry,
+    EvaluationSummary,
+    Preprocessing,
+    Score,
+    Training,
+)
 from mato.report.evaluation import evaluation_page
 from mato.report.training import training_page
 
@@ -19,12 +26,12 @@ HOSTILE = ("<b>x</b>", "</script><img src=x>", "%{x} $a$ {0}", "&lt; =1+1", "01"
 def assessed(y, predicted, probabilities, labels=(), top=None):
     positive = 1 if len(labels) == 2 else None
     ones = np.ones(len(y))
-    nothing = Outcomes(y, ones * y.mean(), None, ones)
+    nothing = Predictions(y, ones * y.mean(), None, ones)
     if labels:
         even = np.full(probabilities.shape, 1 / len(labels))
-        nothing = Outcomes(y, np.zeros_like(y), even, ones, positive)
+        nothing = Predictions(y, np.zeros_like(y), even, ones, positive)
     return assess(
-        Outcomes(y, predicted, probabilities, ones, positive),
+        Predictions(y, predicted, probabilities, ones, positive),
         nothing,
         np.arange(len(y)),
         target=HOSTILE[0],
@@ -66,7 +73,9 @@ def training(found, columns=HOSTILE, notices=()):
         chosen="perceptron",
         assessment=found,
         leaderboard=(Entry("perceptron", 0.4, 1.0, 5), Entry("tree", 0.6, 0.0, 2, "depth=3")),
-        treatments=tuple(Treatment(c, "text", 3, True, Phrase("Used.", "使用。")) for c in columns),
+        preprocessing=tuple(
+            Preprocessing(c, "text", 3, True, Phrase("Used.", "使用。")) for c in columns
+        ),
         importance={name: 1 / (i + 1) for i, name in enumerate(columns)},
         words=dict.fromkeys(found.labels or "+-", HOSTILE) if columns else {},
         epochs={"perceptron": np.array([9.0, 4.0, 0.0])} if columns else {},

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import optimize
 
-from mato.stats.calibration import Mix, fit_mix, fit_scale, row_losses
+from mato.stats.calibration import Stacker, fit_scale, fit_stacker, row_losses
 
 
 @pytest.mark.parametrize("classes", [2, 4])
@@ -20,12 +20,12 @@ def test_a_mix_is_the_bounded_optimum_that_scipy_finds(classes):
     weights, expected, stiffness = rng.uniform(0.5, 2, 500), np.full(3, 1 / 3), np.full(3, 0.5)
 
     def cost(point):
-        fit = weights @ row_losses(Mix(point[:3], point[3:]).apply(margins), y)
+        fit = weights @ row_losses(Stacker(point[:3], point[3:]).apply(margins), y)
         return fit + 0.5 * stiffness @ (point[:3] - expected) ** 2 + 0.5 * point[3:] @ point[3:]
 
     bounds = [(0, None)] * 3 + [(None, None)] * outputs
     best = optimize.minimize(cost, np.zeros(3 + outputs), bounds=bounds)
-    found = fit_mix(margins, y, weights, expected, stiffness)
+    found = fit_stacker(margins, y, weights, expected, stiffness)
     assert cost(np.concatenate(found)) < best.fun + 0.02
     assert found.weights[2] == 0
 

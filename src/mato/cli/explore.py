@@ -31,13 +31,13 @@ EXPLORING: Group = {
     "scale": (str, "standard|log|none", "How numbers are made comparable. [default: standard]"),
     "per": (str, "COL", "Divide the numbers by this size, such as population."),
 }
-REDUCING: Group = {
+COMPONENTS: Group = {
     "keep": (float, "SHARE", "Keep enough components to hold this share of the variance."),
     "color": (str, "COL", "Colour the biplot by this column."),
 }
 
 
-@command(REDUCING, EXPLORING, FITTING, DISTRIBUTING, READING)
+@command(COMPONENTS, EXPLORING, FITTING, DISTRIBUTING, READING)
 def pca(
     files: Files,
     k: Annotated[int | None, typer.Option("-k", metavar="N", help="Keep N components.")] = None,

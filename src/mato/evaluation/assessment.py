@@ -7,7 +7,7 @@ import numpy as np
 from mato.core.arrays import Array, Floats, Ints
 from mato.core.notices import Notice
 from mato.evaluation import scores
-from mato.evaluation.scores import Outcomes
+from mato.evaluation.scores import Predictions
 from mato.evaluation.summary import Assessment, Bins, Cuts, Residuals, Routing, Top
 from mato.stats import measures
 from mato.stats.ranking import Curve, Ranking
@@ -25,8 +25,8 @@ NO_SKILL = Notice(
 
 
 def assess(
-    outcomes: Outcomes,
-    baseline: Outcomes,
+    predictions: Predictions,
+    baseline: Predictions,
     groups: Ints,
     *,
     target: str,
@@ -39,24 +39,24 @@ def assess(
     """`top` is the length of the list that the measures at k are for: a tenth, by default.
     `rows` is how many rows these stand for, if they are a weighted sample."""
     rows, probabilities, positive = (
-        rows or len(outcomes.y),
-        outcomes.probabilities,
-        outcomes.positive,
+        rows or len(predictions.y),
+        predictions.probabilities,
+        predictions.positive,
     )
     k = min(top or max(1, rows // 10), rows)
-    by_class = class_weights(outcomes) if rate_was_given else None
-    own = outcomes.weights if by_class is None else outcomes.weights / by_class
+    by_class = class_weights(predictions) if rate_was_given else None
+    own = predictions.weights if by_class is None else predictions.weights / by_class
     effective = scores.effective_rows(own) / len(own)
-    ours, nothing = scores.resample([outcomes, baseline], groups, k / rows, by_class)
-    gain = scores.differences(ours, nothing)[outcomes.loss_name]
-    weights = outcomes.weights * (rows / outcomes.weights.sum())
+    ours, nothing = scores.resample([predictions, baseline], groups, k / rows, by_class)
+    gain = scores.differences(ours, nothing)[predictions.loss_name]
+    weights = predictions.weights * (rows / predictions.weights.sum())
     if probabilities is None:
-        charts = _of_numbers(outcomes.y, outcomes.predicted, weights)
+        charts = _of_numbers(predictions.y, predictions.predicted, weights)
     else:
-        charts = _of_classes(outcomes, probabilities, weights)
+        charts = _of_classes(predictions, probabilities, weights)
     if probabilities is not None and positive is not None:
-        charts |= _of_ranking(outcomes.y == positive, probabilities[:, positive], weights, k)
-    rates = np.bincount(outcomes.y, weights, len(labels)) / rows if labels else np.empty(0)
+        charts |= _of_ranking(predictions.y == positive, probabilities[:, positive], weights, k)
+    rates = np.bincount(predictions.y, weights, len(labels)) / rows if labels else np.empty(0)
     uninformed = {name: value for name, (value, _) in nothing.items()}
     if positive is not None and "roc_auc" in uninformed:
         # Each fold has a constant of its own, but the order of the folds is no ranking.
@@ -75,18 +75,21 @@ def assess(
         rows=rows,
         rates=tuple(rates.tolist()),
         rate_was_given=rate_was_given,
-        scores=scores.intervals(ours, outcomes, effective * len(np.unique(groups)) / len(own), k),
+        scores=scores.intervals(
+            ours, predictions, effective * len(np.unique(groups)) / len(own), k
+        ),
         baseline=uninformed,
         effective_rows=effective * rows,
-        beats_baseline=gain.high < 0 and ours[outcomes.loss_name][0] < _constant_loss(outcomes),
+        beats_baseline=gain.high < 0
+        and ours[predictions.loss_name][0] < _constant_loss(predictions),
         **charts,
     )
 
 
-def class_weights(outcomes: Outcomes) -> Floats:
+def class_weights(predictions: Predictions) -> Floats:
     """For each row, the mean weight in its class."""
-    y = outcomes.y
-    return np.bincount(y, outcomes.weights)[y] / np.bincount(y)[y]
+    y = predictions.y
+    return np.bincount(y, predictions.weights)[y] / np.bincount(y)[y]
 
 
 def uneven_weights(found: Assessment) -> list[Notice]:
@@ -105,15 +108,15 @@ def uneven_weights(found: Assessment) -> list[Notice]:
     return [Notice(en, ja, "uneven_weights")]
 
 
-def _constant_loss(outcomes: Outcomes) -> float:
+def _constant_loss(predictions: Predictions) -> float:
     """Of the best constant in hindsight. On a handful of rows, each fold's baseline is worse.
 
     Rows that all have one answer set no such bar, since hindsight would be perfect.
     """
-    y, weights = outcomes.y, outcomes.weights
+    y, weights = predictions.y, predictions.weights
     if not np.ptp(y):
         return np.inf
-    if outcomes.probabilities is None:
+    if predictions.probabilities is None:
         spread = np.average((y - np.average(y, weights=weights)) ** 2, weights=weights)
         return float(np.sqrt(spread))
     shares = np.bincount(y, weights) / weights.sum()
@@ -146,15 +149,15 @@ def _of_numbers(y: Floats, predicted: Floats, weights: Floats) -> dict[str, Any]
     }
 
 
-def _of_classes(outcomes: Outcomes, probabilities: Floats, weights: Floats) -> dict[str, Any]:
-    right = outcomes.predicted == outcomes.y
-    confidence = probabilities[np.arange(len(right)), outcomes.predicted]
+def _of_classes(predictions: Predictions, probabilities: Floats, weights: Floats) -> dict[str, Any]:
+    right = predictions.predicted == predictions.y
+    confidence = probabilities[np.arange(len(right)), predictions.predicted]
     curve = _cuts(Ranking.of(right, confidence, weights).curve)
     handled = curve.hits + curve.false_alarms
     return {
         "calibration": _bins(confidence, right, weights),
         "confusion": measures.confusion(
-            outcomes.y, outcomes.predicted, probabilities.shape[1], weights
+            predictions.y, predictions.predicted, probabilities.shape[1], weights
         ),
         "routing": Routing(curve.thresholds, handled / handled[-1], curve.hits / handled),
     }

@@ -54,7 +54,7 @@ class Gain(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Exam:
+class Holdout:
     """The fixed test rows."""
 
     observed: Floats  # (rows, outputs)
@@ -116,7 +116,7 @@ def _squared(errors: Floats) -> Floats:
     return np.einsum("...k,...k->...", errors, errors)
 
 
-class Predictions(NamedTuple):
+class ModelPredictions(NamedTuple):
     """One model's predictions for the test rows."""
 
     resampled: Floats  # after learning from each resample
@@ -142,21 +142,21 @@ class Rival:
 
 
 def compare(
-    exam: Exam,
-    own: Predictions,
-    other: Predictions,
+    holdout: Holdout,
+    own: ModelPredictions,
+    other: ModelPredictions,
     kind: Kind,
     setting: str,
     baseline_error: float,
 ) -> Rival:
     """Set one model against another, on the resamples that both were trained on."""
     shared = own.resampled[: len(other.resampled)]
-    ours, theirs = exam.decompose(shared), exam.decompose(other.resampled)
-    gain, minimum = exam.gain(shared, other.resampled), _min_gain(ours.total, baseline_error)
+    ours, theirs = holdout.decompose(shared), holdout.decompose(other.resampled)
+    gain, minimum = holdout.gain(shared, other.resampled), _min_gain(ours.total, baseline_error)
     # A resample has fewer distinct rows, which favours simple models. So some of the gain must
     # also be there without resampling.
     is_better = (
-        gain.is_significant(minimum) and exam.gain(own.whole, other.whole).size > minimum / 2
+        gain.is_significant(minimum) and holdout.gain(own.whole, other.whole).size > minimum / 2
     )
     # The resamples' average keeps the sampling error of the training rows, which is about as
     # large as the variance and counts as bias². So a fall in variance is counted twice.
@@ -181,18 +181,18 @@ def best_rival(rivals: Sequence[Rival]) -> Rival | None:
     return max(variants or better, key=lambda rival: rival.gain.size, default=None)
 
 
-def beats_baseline(exam: Exam, own: Floats, baseline: Floats) -> bool:
-    return exam.gain(baseline, own).is_significant(_NEGLIGIBLE * exam.error(baseline), z=2)
+def beats_baseline(holdout: Holdout, own: Floats, baseline: Floats) -> bool:
+    return holdout.gain(baseline, own).is_significant(_NEGLIGIBLE * holdout.error(baseline), z=2)
 
 
-def more_rows(exam: Exam, curve: Sequence[Floats], baseline_error: float) -> Answer:
+def more_rows(holdout: Holdout, curve: Sequence[Floats], baseline_error: float) -> Answer:
     """Whether the test error was still falling over the last doublings of the training rows."""
     if len(curve) < 2:
         return "unclear"
-    minimum = _min_gain(exam.error(curve[-1]), baseline_error, _MIN_GAIN_FROM_DOUBLING)
-    last = exam.gain(curve[-2], curve[-1])
+    minimum = _min_gain(holdout.error(curve[-1]), baseline_error, _MIN_GAIN_FROM_DOUBLING)
+    last = holdout.gain(curve[-2], curve[-1])
     # Two doublings are easier to see than one. If error goes as 1/rows, they gain thrice as much.
-    steady = len(curve) > 2 and exam.gain(curve[-3], curve[-1]).is_significant(3 * minimum, z=2)
+    steady = len(curve) > 2 and holdout.gain(curve[-3], curve[-1]).is_significant(3 * minimum, z=2)
     if last.is_significant(minimum, z=2) or (steady and last.size > minimum):
         return "yes"
     return "no" if last.size + last.error < 2 * minimum else "unclear"

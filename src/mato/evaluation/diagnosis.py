@@ -9,7 +9,7 @@ import numpy as np
 from mato.core.arrays import Floats, Ints
 from mato.core.errors import MatoError
 from mato.core.notices import Notice
-from mato.evaluation.bias_variance import Answer, Decomposition, Exam, Rival, Verdict, best_rival
+from mato.evaluation.bias_variance import Answer, Decomposition, Holdout, Rival, Verdict, best_rival
 
 Resampling: TypeAlias = Literal["bootstrap", "halves"]
 Reason: TypeAlias = Literal["chosen", "typical", "easy", "off-centre", "scattered"]
@@ -84,7 +84,7 @@ class Finding:
 
 
 @dataclass(frozen=True)
-class Subject:
+class TargetInfo:
     """What was to be predicted, and how its test rows are known to the user."""
 
     target: str
@@ -96,8 +96,8 @@ class Subject:
 
 @dataclass(frozen=True)
 class Study:
-    subject: Subject
-    exam: Exam
+    info: TargetInfo
+    holdout: Holdout
     findings: tuple[Finding, ...]
     training_rows: int
     resampling: Resampling
@@ -109,7 +109,7 @@ class Study:
         return len(self.findings[0].predictions)
 
     def position(self, number: int) -> int:
-        found = np.flatnonzero(self.subject.numbers == number)
+        found = np.flatnonzero(self.info.numbers == number)
         if not len(found):
             raise MatoError(f"Row {number} is not a test row. Diagnose again with row={number}.")
         return int(found[0])
@@ -117,9 +117,11 @@ class Study:
     @cached_property
     def shown(self) -> dict[int, Reason]:
         """The positions of the test rows to draw: the same for every model, to compare them."""
-        if self.subject.chosen is not None:
-            return {self.position(self.subject.chosen): "chosen"}
-        offset, scatter = np.mean([self.exam.by_row(f.predictions) for f in self.findings], axis=0)
+        if self.info.chosen is not None:
+            return {self.position(self.info.chosen): "chosen"}
+        offset, scatter = np.mean(
+            [self.holdout.by_row(f.predictions) for f in self.findings], axis=0
+        )
         wanted: list[tuple[Reason, Floats, float]] = [
             ("typical", offset + scatter, 0.5),
             ("easy", offset + scatter, 0.15),

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mato.core.arrays import Ints
-from mato.evaluation.scores import Outcomes, measure
+from mato.evaluation.scores import Predictions, measure
 from mato.evaluation.summary import Score
 
 # Standard deviations. Student's t for a handful of periods, which is what there always are.
@@ -14,13 +14,13 @@ _RANGES = {"r2": (-np.inf, 1.0)} | dict.fromkeys(
 
 
 def for_another_period(
-    scores: dict[str, Score], outcomes: Outcomes, periods: Ints
+    scores: dict[str, Score], predictions: Predictions, periods: Ints
 ) -> dict[str, Score]:
     """Widen each interval to a prediction interval for the next period's figure.
 
     The bootstrap covers the luck of the rows, but the rows of one period share their luck.
     """
-    parts = (outcomes[periods == period] for period in np.unique(periods))
+    parts = (predictions[periods == period] for period in np.unique(periods))
     by_period = [measure(part, 0.1)(part.weights) for part in parts]
     widened = dict(scores)
     for name, score in scores.items():

@@ -26,7 +26,7 @@ _UNEVEN = 0.8  # of the rows: with fewer effective ones, the plain bootstrap is 
 
 
 @dataclass(frozen=True)
-class Outcomes:
+class Predictions:
     """Predictions beside the truth."""
 
     y: Array  # class codes, or numbers
@@ -45,22 +45,22 @@ class Outcomes:
         return "rmse" if self.probabilities is None else "log_loss"
 
 
-def measure(outcomes: Outcomes, top_share: float) -> Measure:
+def measure(predictions: Predictions, top_share: float) -> Measure:
     """All measures of these outcomes, as a function of the rows' weights."""
-    if outcomes.probabilities is None:
-        return _of_numbers(outcomes.y, outcomes.predicted)
-    y, classes, positive = outcomes.y, outcomes.probabilities.shape[1], outcomes.positive
-    losses = measures.log_losses(y, outcomes.probabilities)
-    right = outcomes.predicted == y
+    if predictions.probabilities is None:
+        return _of_numbers(predictions.y, predictions.predicted)
+    y, classes, positive = predictions.y, predictions.probabilities.shape[1], predictions.positive
+    losses = measures.log_losses(y, predictions.probabilities)
+    right = predictions.predicted == y
     ranked = None
     if positive is not None and 0 < np.count_nonzero(y == positive) < len(y):
-        ranked = _of_ranking(y == positive, outcomes.probabilities[:, positive], top_share)
+        ranked = _of_ranking(y == positive, predictions.probabilities[:, positive], top_share)
 
     def of(weights: Floats) -> dict[str, float]:
         hits = np.bincount(y, weights * right, classes)
         actual = np.bincount(y, weights, classes)
         by_class = measures.scores_of(
-            hits, np.bincount(outcomes.predicted, weights, classes), actual
+            hits, np.bincount(predictions.predicted, weights, classes), actual
         )
         found = {
             "log_loss": weights @ losses / actual.sum(),
@@ -120,7 +120,7 @@ def effective_rows(weights: Array) -> float:
 
 
 def resample(
-    versions: list[Outcomes], groups: Ints, top_share: float, by_class: Floats | None = None
+    versions: list[Predictions], groups: Ints, top_share: float, by_class: Floats | None = None
 ) -> list[Resampled]:
     """For each version of the predictions: each measure, and how it varies on the same resamples.
 
@@ -185,14 +185,14 @@ def interval(value: float, errors: Floats) -> Score:
 
 
 def intervals(
-    resampled: Resampled, outcomes: Outcomes, trials_a_row: float, k: int
+    resampled: Resampled, predictions: Predictions, trials_a_row: float, k: int
 ) -> dict[str, Score]:
     """`trials_a_row` is under 1 where rows come in groups, or their weights are uneven."""
     scores = {name: interval(*each) for name, each in resampled.items()}
-    y, positive = outcomes.y, outcomes.positive
+    y, positive = predictions.y, predictions.positive
     actual, called = (
         len(y) if positive is None else int(np.count_nonzero(each == positive))
-        for each in (y, outcomes.predicted)
+        for each in (y, predictions.predicted)
     )
     trials = dict.fromkeys(("recall", "f1", "average_precision", "roc_auc", "recall_at_k"), actual)
     trials |= {"accuracy": len(y), "precision": called, "precision_at_k": k}

@@ -2,6 +2,7 @@
 
 from typing import Literal, TypeAlias
 
+import msgspec
 import numpy as np
 from msgspec.structs import astuple
 
@@ -128,7 +129,7 @@ class Entry(Frozen, frozen=True, tag="Entry"):
     settings: str = ""
 
 
-class Treatment(Frozen, frozen=True, tag="Treatment"):
+class Preprocessing(Frozen, frozen=True, tag="Treatment"):
     """What was done with a column, and why."""
 
     column: str
@@ -145,9 +146,9 @@ class Training(Frozen, frozen=True, tag="Training"):
     chosen: str  # a model's name, or "blend"
     assessment: Assessment
     leaderboard: tuple[Entry, ...]
-    treatments: tuple[Treatment, ...]
+    preprocessing: tuple[Preprocessing, ...] = msgspec.field(name="treatments")
     importance: dict[str, float]  # the rise in held-out loss without a column; largest first
-    words: dict[str, tuple[str, ...]]  # telling words for each label; "+" and "-" for a number
+    words: dict[str, tuple[str, ...]]  # the top terms for each label; "+" and "-" for a number
     epochs: dict[str, Floats]  # a model's cost, or mistakes, epoch by epoch
     notices: tuple[Notice, ...]
     time: str | None = None  # the column by which rows arrive, whose later values are no drift

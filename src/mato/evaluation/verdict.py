@@ -6,7 +6,7 @@ import numpy as np
 
 from mato.core.arrays import Floats, Ints
 from mato.core.notices import Notice
-from mato.evaluation.scores import Outcomes, effective_rows
+from mato.evaluation.scores import Predictions, effective_rows
 from mato.evaluation.summary import Assessment, Score, Verdict
 
 LOSSES = ("log_loss", "rmse", "mae")  # the measures that are better when lower
@@ -39,26 +39,26 @@ def trend(now: Assessment, before: Assessment) -> int:
 
 
 def verdict_on(
-    now: Assessment, before: Assessment, outcomes: Outcomes, groups: Ints, is_off: bool
+    now: Assessment, before: Assessment, predictions: Predictions, groups: Ints, is_off: bool
 ) -> Verdict:
     """For rows that are a fair sample. `is_off` says that the predictions are miscalibrated."""
     if now.labels and np.count_nonzero(now.rates) < 2:
         return "not_comparable"
     change = trend(now, before)
-    if not (now.beats_baseline or _discriminates(now, outcomes, groups)):
+    if not (now.beats_baseline or _discriminates(now, predictions, groups)):
         return "inconclusive" if before.beats_baseline and change >= 0 else "no_skill"
     # A shifted level spoils the RMSE, but leaves the order of the rows as good as it was.
-    if is_off and (change >= 0 or _is_only_shifted(now, before, outcomes)):
+    if is_off and (change >= 0 or _is_only_shifted(now, before, predictions)):
         return "miscalibrated"
     return "worse" if change < 0 else "better" if change > 0 else "as_expected"
 
 
-def _discriminates(found: Assessment, outcomes: Outcomes, groups: Ints) -> bool:
+def _discriminates(found: Assessment, predictions: Predictions, groups: Ints) -> bool:
     """Whether it clearly tells rows apart, whatever the level of its predictions."""
     if found.task == "binary":
         return found.scores["roc_auc"].low > 0.5
-    y, weights, probabilities = outcomes.y, outcomes.weights, outcomes.probabilities
-    predicted = outcomes.predicted if probabilities is None else probabilities
+    y, weights, probabilities = predictions.y, predictions.weights, predictions.probabilities
+    predicted = predictions.predicted if probabilities is None else probabilities
     centred = predicted - np.average(predicted, axis=0, weights=weights)
     if probabilities is None:
         products = centred * (y - np.average(y, weights=weights))
@@ -68,18 +68,18 @@ def _discriminates(found: Assessment, outcomes: Outcomes, groups: Ints) -> bool:
     return bool(np.ptp(y) and np.ptp(predicted, axis=0).any() and covariance > 2 * error)
 
 
-def _is_only_shifted(now: Assessment, before: Assessment, outcomes: Outcomes) -> bool:
+def _is_only_shifted(now: Assessment, before: Assessment, predictions: Predictions) -> bool:
     if now.task != "regression":
         return False
-    bias = np.average(outcomes.y - outcomes.predicted, weights=outcomes.weights)
+    bias = np.average(predictions.y - predictions.predicted, weights=predictions.weights)
     return bool(now.scores["rmse"].low ** 2 - bias**2 <= before.scores["rmse"].high ** 2)
 
 
-def miscalibration(found: Assessment, outcomes: Outcomes, groups: Ints) -> list[Notice]:
+def miscalibration(found: Assessment, predictions: Predictions, groups: Ints) -> list[Notice]:
     """A notice if the predictions are clearly, and far, too high or too low on average."""
-    weights, probabilities = outcomes.weights, outcomes.probabilities
+    weights, probabilities = predictions.weights, predictions.probabilities
     if probabilities is None:
-        gap, error = _mean(outcomes.predicted - outcomes.y, weights, groups)
+        gap, error = _mean(predictions.predicted - predictions.y, weights, groups)
         if abs(gap) <= max(_SURE * error, _WRONG_LEVEL * found.scores["rmse"].value):
             return []
         en, ja = ("high", "高") if gap > 0 else ("low", "低")
@@ -88,9 +88,9 @@ def miscalibration(found: Assessment, outcomes: Outcomes, groups: Ints) -> list[
         return [Notice(en, ja, "miscalibrated")]
     predicted, observed = weights @ probabilities / weights.sum(), np.array(found.rates)
     code = int(np.abs(predicted - observed).argmax())
-    code = code if outcomes.positive is None else outcomes.positive
+    code = code if predictions.positive is None else predictions.positive
     said, seen, label = predicted[code], observed[code], found.labels[code]
-    gap, error = _mean(probabilities[:, code] - (outcomes.y == code), weights, groups)
+    gap, error = _mean(probabilities[:, code] - (predictions.y == code), weights, groups)
     # A rare class may not turn up at all, so allow at least the spread that the model expects.
     expected = np.average(probabilities[:, code] * (1 - probabilities[:, code]), weights=weights)
     error = max(error, np.sqrt(expected / effective_rows(weights)))

@@ -55,7 +55,7 @@ class MultiHot(Frozen, frozen=True, tag="MultiHot"):
     def names(self) -> list[str]:
         return [f"{self.column} has {choice}" for choice in self.choices]
 
-    def telling(self, cell: str, features: Array, parts: Array) -> list[tuple[str, float]]:
+    def attribute(self, cell: str, features: Array, parts: Array) -> list[tuple[str, float]]:
         """The choices in a cell as they were typed, with what their features added to a margin."""
         typed = {level_key(choice): choice for choice in split(cell, self.separator)}
         keys = (self.choices[feature] for feature in features)

@@ -15,7 +15,7 @@ _CODE_EVIDENCE = 5.0  # standard deviations
 
 @dataclass(frozen=True)
 class LevelCounts:
-    """The levels found in at least two rows. One seen once teaches little and would name a row."""
+    """The levels found in at least two rows. One seen once says little and would name a row."""
 
     column: str
     keys: Keys

@@ -7,7 +7,7 @@ import numpy as np
 from mato.core.arrays import Array, Floats
 from mato.core.errors import MatoError, near_match
 from mato.core.frozen import Frozen, require
-from mato.evaluation.scores import Outcomes
+from mato.evaluation.scores import Predictions
 from mato.evaluation.summary import Task
 from mato.features.steps import Keys
 from mato.stats import links
@@ -60,25 +60,27 @@ class Head(Frozen, frozen=True, tag="Head"):
             sizes = sizes if self.link == "log" else (sizes - 1).clip(min=0)
         return self.sign * (sizes if self.floor is None else sizes.clip(min=self.floor)) + 0.0
 
-    def decide(self, chances: Floats, thresholds: Floats | None = None) -> Array:
+    def decide(self, probabilities: Floats, thresholds: Floats | None = None) -> Array:
         """Class codes. A probability that is exactly at the threshold is a yes."""
         if self.positive is None:
-            return chances.argmax(axis=1)
+            return probabilities.argmax(axis=1)
         line = self.threshold if thresholds is None else thresholds
-        return np.where(chances[:, self.positive] >= line, self.positive, 1 - self.positive)
+        return np.where(probabilities[:, self.positive] >= line, self.positive, 1 - self.positive)
 
-    def chances(self, margins: Floats) -> Floats:
+    def probabilities(self, margins: Floats) -> Floats:
         if self.positive == 0:  # so that a margin of exactly 0 favours the positive class
             return links.probabilities(-margins)[:, ::-1]
         return links.probabilities(margins)
 
-    def outcomes(
+    def predictions(
         self, margins: Floats, y: Array, weights: Floats, thresholds: Floats | None = None
-    ) -> Outcomes:
+    ) -> Predictions:
         if self.task == "regression":
-            return Outcomes(y, self.numbers(margins), None, weights)
-        chances = self.chances(margins)
-        return Outcomes(y, self.decide(chances, thresholds), chances, weights, self.positive)
+            return Predictions(y, self.numbers(margins), None, weights)
+        probabilities = self.probabilities(margins)
+        return Predictions(
+            y, self.decide(probabilities, thresholds), probabilities, weights, self.positive
+        )
 
     def margins_of(self, baseline: Floats) -> Floats:
         """The one margin that predicts these class shares, or this number."""

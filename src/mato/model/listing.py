@@ -99,14 +99,15 @@ def prediction_columns(
 ) -> pl.DataFrame:
     if not head.labels:
         return pl.DataFrame({"prediction": head.numbers(margins)})
-    chances = head.chances(margins)
-    return class_columns(head, head.decide(chances, thresholds), chances)
+    probabilities = head.probabilities(margins)
+    return class_columns(head, head.decide(probabilities, thresholds), probabilities)
 
 
-def class_columns(head: Head, classes: Array, chances: Floats) -> pl.DataFrame:
+def class_columns(head: Head, classes: Array, probabilities: Floats) -> pl.DataFrame:
     labels = pl.Series("prediction", head.labels).gather(classes)
     shares = {
-        f"p_{label}": np.ascontiguousarray(chances[:, k]) for k, label in enumerate(head.labels)
+        f"p_{label}": np.ascontiguousarray(probabilities[:, k])
+        for k, label in enumerate(head.labels)
     }
     return pl.DataFrame({"prediction": labels, **shares})
 

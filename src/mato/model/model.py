@@ -145,7 +145,7 @@ class Model(Applicable):
                 "used": t.used,
                 "treatment": t.what.say(said),
             }
-            for t in summary.treatments
+            for t in summary.preprocessing
         ]
         return facts(summary.assessment, summary.notices, said) | {
             "rows": summary.rows,

@@ -54,7 +54,9 @@ def rank(
     for table, eligible in screened:
         batch = scoring.batch(table)
         scores = (
-            head.chances(batch.margins)[:, chosen] if head.labels else head.numbers(batch.margins)
+            head.probabilities(batch.margins)[:, chosen]
+            if head.labels
+            else head.numbers(batch.margins)
         )
         eligible_rows += int(eligible.sum())
         eligible_score += scores[eligible].sum()

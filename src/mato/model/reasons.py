@@ -22,7 +22,7 @@ def words_of(found: Explanation, column: str, row: int, text: str) -> list[tuple
         if step.column == column:
             first, end = parts.indptr[row : row + 2]
             entries = first + np.argsort(-np.abs(parts.data[first:end]))[:_MOST_TERMS]
-            for word, share in step.telling(text, parts.indices[entries], parts.data[entries]):
+            for word, share in step.attribute(text, parts.indices[entries], parts.data[entries]):
                 shares[word] = shares.get(word, 0.0) + share
     return sorted(shares.items(), key=lambda pair: -pair[1])
 

@@ -91,11 +91,11 @@ class Batch:
     def predictions(self, options: PredictOptions, lang: Language) -> pl.DataFrame:
         head, everyone = self.fitted.head, np.arange(len(self.table))
         if head.labels:
-            chances = head.chances(self.margins)
-            classes = head.decide(chances)
-            added = class_columns(head, classes, chances)
+            probabilities = head.probabilities(self.margins)
+            classes = head.decide(probabilities)
+            added = class_columns(head, classes, probabilities)
             if options.min_probability is not None:
-                unsure = chances[everyone, classes] < options.min_probability
+                unsure = probabilities[everyone, classes] < options.min_probability
                 added = added.with_columns(review=unsure)
         else:
             added, classes = prediction_columns(head, self.margins), np.zeros_like(everyone)

@@ -29,11 +29,11 @@ class Corners(NamedTuple):
 
     names: list[Words]
     directions: Floats  # (corners, 2)
-    chances: Floats  # (darts, corners)
+    probabilities: Floats  # (darts, corners)
 
 
 def how_to_read(study: Study) -> Phrase:
-    labels = study.subject.labels
+    labels = study.info.labels
     opening = Phrase(
         "Each board is one test row. The bull is the true value, and each dart is the prediction "
         "of one resample's model. An off-centre group is bias or noise; scatter is variance. A "
@@ -63,23 +63,23 @@ def how_to_read(study: Study) -> Phrase:
 
 
 def _miss(study: Study) -> Phrase:
-    if not study.subject.labels:
+    if not study.info.labels:
         return Phrase("the prediction less the true value", "予測値 − 正解")
-    if study.exam.truth is not None:
+    if study.holdout.truth is not None:
         return Phrase("the predicted probability less the true one", "予測した確率 − 真の確率")
     return fill(
         "the probability of {label}, less 100% if the row is one",
         "{label}の予測確率 − 正解の 100% または 0%",
-        label=quoted(study.subject.labels[1]),
+        label=quoted(study.info.labels[1]),
     )
 
 
 def dartboard(study: Study, finding: Finding, position: int, name: str) -> Chart:
-    draw = _among_classes if len(study.subject.labels) > 2 else _along_a_scale
+    draw = _among_classes if len(study.info.labels) > 2 else _along_a_scale
     title = fill(
         "Row {row}: {why}",
         "{row} 行目：{why}",
-        row=str(study.subject.numbers[position]),
+        row=str(study.info.numbers[position]),
         why=_TITLES[study.shown.get(position, "chosen")],
     )
     return Chart(name, title, draw(study, finding, position), _caption(study, finding, position))
@@ -87,14 +87,14 @@ def dartboard(study: Study, finding: Finding, position: int, name: str) -> Chart
 
 def _misses(study: Study, finding: Finding, position: int) -> Floats:
     def on(rows: Ints) -> Floats:
-        return (finding.predictions[:, rows, 0] - study.exam.reference[rows, 0]).mean(axis=1)
+        return (finding.predictions[:, rows, 0] - study.holdout.reference[rows, 0]).mean(axis=1)
 
     return np.column_stack([on(np.array([position])), on(study.alike(finding, position))])
 
 
 def _reach(study: Study, position: int) -> float:
     """One round radius for all the boards of a page. A few stray darts may fall outside."""
-    if study.subject.labels:
+    if study.info.labels:
         return 1.0
     rows = {*study.shown, position}
     lengths = np.array([np.hypot(*_misses(study, f, at).T) for f in study.findings for at in rows])
@@ -105,7 +105,7 @@ def _reach(study: Study, position: int) -> float:
 
 def _along_a_scale(study: Study, finding: Finding, position: int) -> Figure:
     reach, darts = _reach(study, position), _misses(study, finding, position)
-    is_chance = bool(study.subject.labels)
+    is_chance = bool(study.info.labels)
     write = percent if is_chance else number
     said = [write(value) for value in finding.predictions[:, position, 0]]
     marks = reach * np.linspace(-1, 1, 5)
@@ -115,7 +115,7 @@ def _along_a_scale(study: Study, finding: Finding, position: int) -> Figure:
         "← too low   Miss on this row   too high →", "← 低すぎ　この行での外れ　高すぎ →"
     )
     if is_chance:
-        label = quoted(shorten(study.subject.labels[1], 20))
+        label = quoted(shorten(study.info.labels[1], 20))
         across = joined(
             [across, fill("(probability of {x})", "（{x}の確率）", x=label)], "\n", "\n"
         )
@@ -130,26 +130,28 @@ def _along_a_scale(study: Study, finding: Finding, position: int) -> Figure:
 
 
 def _corners(study: Study, finding: Finding, position: int) -> Corners:
-    labels, bull = study.subject.labels, study.exam.reference[position]
+    labels, bull = study.info.labels, study.holdout.reference[position]
     excess = (finding.predictions[:, position] - bull).clip(min=0)
     order = [k for k in np.argsort(-excess.mean(axis=0), kind="stable") if bull[k] < 1]
     named = order if len(order) <= len(_COMPASS) else order[: len(_COMPASS) - 1]
     names: list[Words] = [shorten(labels[k], 34) for k in named]
-    chances = excess[:, named]
+    probabilities = excess[:, named]
     if others := order[len(named) :]:
         names.append(Phrase(f"{len(others)} others", f"他の {len(others)} クラス"))
-        chances = np.column_stack([chances, excess[:, others].sum(axis=1)])
-    return Corners(names, _COMPASS[: len(names)], chances)
+        probabilities = np.column_stack([probabilities, excess[:, others].sum(axis=1)])
+    return Corners(names, _COMPASS[: len(names)], probabilities)
 
 
 def _among_classes(study: Study, finding: Finding, position: int) -> Figure:
     corners = _corners(study, finding, position)
     # Squared, so that a dart points at its favourite and only leans towards the others.
-    pull = corners.chances**2 @ corners.directions
+    pull = corners.probabilities**2 @ corners.directions
     angles = np.arctan2(pull[:, 0], pull[:, 1])
-    darts = corners.chances.sum(axis=1)[:, None] * np.column_stack([np.sin(angles), np.cos(angles)])
-    chances = finding.predictions[:, position]
-    said = [f"{study.subject.labels[each.argmax()]}: {percent(each.max())}" for each in chances]
+    darts = corners.probabilities.sum(axis=1)[:, None] * np.column_stack(
+        [np.sin(angles), np.cos(angles)]
+    )
+    probabilities = finding.predictions[:, position]
+    said = [f"{study.info.labels[each.argmax()]}: {percent(each.max())}" for each in probabilities]
     spokes = [charts.guide([0, x], [0, y]) for x, y in corners.directions]
     names = [
         {"x": 1.1 * x, "y": 1.1 * y, "text": name, "textangle": 90 * x, "showarrow": False}
@@ -223,17 +225,17 @@ def _board(traces: list[Part], reach: float, x: Part, y: Part) -> Figure:
 
 
 def _caption(study: Study, finding: Finding, position: int) -> Phrase:
-    labels, predictions = study.subject.labels, finding.predictions[:, position]
+    labels, predictions = study.info.labels, finding.predictions[:, position]
     if not labels:
         return fill(
             "The true value is {truth}. The darts average {mean}, with a standard deviation of "
             "{spread}.",
             "正解は {truth}、矢の平均は {mean}、標準偏差は {spread} です。",
-            truth=number(study.exam.reference[position, 0]),
+            truth=number(study.holdout.reference[position, 0]),
             mean=number(predictions.mean()),
             spread=number(predictions.std()),
         )
-    observed = study.exam.observed[position]
+    observed = study.holdout.observed[position]
     if len(labels) == 2:
         observed = np.append(1 - observed, observed)
         predictions = np.hstack([1 - predictions, predictions])

@@ -17,7 +17,7 @@ _MODEL, _TOTAL = Phrase("Model", "モデル"), Phrase("total", "合計")
 
 
 def diagnosis_page(study: Study, source: str, lang: Language) -> Page:
-    notices = study.subject.notices
+    notices = study.info.notices
     sections = [
         Section(Phrase("Where the error comes from", "誤差の内訳"), _overview(study)),
         *(_about(study, finding) for finding in study.findings),
@@ -26,7 +26,7 @@ def diagnosis_page(study: Study, source: str, lang: Language) -> Page:
     title = fill(
         "Bias and variance in predicting {target}",
         "{target}の予測のバイアスとバリアンス",
-        target=quoted(study.subject.target),
+        target=quoted(study.info.target),
     )
     opening = [*map(verdicts.advice, study.findings), verdicts.basis(study)]
     return Page(title, lang, source, opening, sections, [n for n in notices if n.code == "leak"])

@@ -7,7 +7,7 @@ import numpy as np
 
 from mato.core.arrays import Floats
 from mato.core.notices import Phrase
-from mato.evaluation.summary import Entry, Training, Treatment
+from mato.evaluation.summary import Entry, Preprocessing, Training
 from mato.report import charts
 from mato.report.blocks import (
     Bar,
@@ -130,7 +130,7 @@ def _importance(summary: Training) -> list[Block]:
 def columns_section(summary: Training) -> Section:
     title, importance = Phrase("Columns", "列の扱い"), summary.importance
     # What was left out comes first, since that is what may surprise.
-    ordered = sorted(summary.treatments, key=lambda t: (t.used, -importance.get(t.column, 0)))
+    ordered = sorted(summary.preprocessing, key=lambda t: (t.used, -importance.get(t.column, 0)))
     largest = max(map(abs, importance.values()), default=0) or 1
     decimals = max(0, 2 - math.floor(math.log10(largest)))
     rises = {
@@ -145,14 +145,14 @@ def columns_section(summary: Training) -> Section:
     return Section(title, [Text(_tally(ordered)), HtmlTable(head, rows, "llr")] if rows else [])
 
 
-def _nature(treatment: Treatment) -> Phrase:
-    count = treatment.missing
+def _nature(step: Preprocessing) -> Phrase:
+    count = step.missing
     blanks = Phrase(f"{count:,} blank", f"空欄 {count:,}") if count else ""
-    return joined([_KINDS[treatment.kind], blanks], " · ", " · ")
+    return joined([_KINDS[step.kind], blanks], " · ", " · ")
 
 
-def _tally(treatments: Sequence[Treatment]) -> Phrase:
-    used, count = sum(each.used for each in treatments), len(treatments)
+def _tally(preprocessing: Sequence[Preprocessing]) -> Phrase:
+    used, count = sum(each.used for each in preprocessing), len(preprocessing)
     en, ja = f"Columns learned from: {used:,} of {count:,}.", f"{count:,} 列のうち {used:,} 列を"
     ja += "学習に使いました。"
     if used < count:

@@ -59,7 +59,7 @@ def training_page(summary: Training, lang: Language) -> Page:
 
 def _kept_leaks(summary: Training) -> list[str]:
     suspects = {notice.column for notice in summary.notices if notice.code == "leak"}
-    return [each.column for each in summary.treatments if each.used and each.column in suspects]
+    return [each.column for each in summary.preprocessing if each.used and each.column in suspects]
 
 
 def _found(summary: Training) -> Phrase:

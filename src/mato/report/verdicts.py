@@ -56,7 +56,7 @@ _NO_YARDSTICK = Phrase(
 
 
 def measure(study: Study) -> Phrase:
-    if study.subject.labels:
+    if study.info.labels:
         return Phrase("Brier score", "ブライアスコア")
     return Phrase("Mean squared error", "平均二乗誤差")
 
@@ -116,14 +116,14 @@ def _remedy(finding: Finding) -> Phrase | str:
 
 def _outliers(study: Study, finding: Finding) -> Phrase | str:
     """A few rows can hold most of a squared error, and then they decide everything."""
-    errors = np.add(*study.exam.by_row(finding.predictions)) * study.exam.weights
+    errors = np.add(*study.holdout.by_row(finding.predictions)) * study.holdout.weights
     worst = np.argsort(-errors)[:_FEW_OUTLIERS]
-    if study.subject.labels or len(errors) < 30 or 2 * errors[worst].sum() <= errors.sum():
+    if study.info.labels or len(errors) < 30 or 2 * errors[worst].sum() <= errors.sum():
         return ""
     return fill(
         "Rows {rows} alone hold {share} of the {name} model's error: check them.",
         "{name} モデルの誤差の {share} は {rows} 行目だけで生じています。値を確認してください。",
-        rows=", ".join(map(str, study.subject.numbers[worst])),
+        rows=", ".join(map(str, study.info.numbers[worst])),
         share=percent(errors[worst].sum() / errors.sum(), 0),
         name=finding.name,
     )
@@ -131,7 +131,7 @@ def _outliers(study: Study, finding: Finding) -> Phrase | str:
 
 def basis(study: Study) -> Phrase:
     """What was done, and how far to trust it."""
-    tested, halves = len(study.subject.numbers), study.resampling == "halves"
+    tested, halves = len(study.info.numbers), study.resampling == "halves"
     done = fill(
         "Each model was trained on {count} {draws} of {rows} rows, and scored on {tested} others.",
         "各モデルを {rows} 行からの{draws} {count} 組で学習し、別の {tested} 行で評価しました。",

@@ -20,7 +20,7 @@ _LARGEST_START = 8  # mean log odds, beyond which the loss has too little curvat
 _NORMAL_KURTOSIS = 3
 
 
-class Mix(NamedTuple):
+class Stacker(NamedTuple):
     weights: Floats  # (members,)
     bias: Floats  # (outputs,)
 
@@ -36,7 +36,9 @@ def row_losses(margins: Floats, y: Array) -> Floats:
     return -links.log_probabilities(margins)[np.arange(len(y)), y]
 
 
-def fit_mix(margins: Floats, y: Array, weights: Floats, expected: Floats, stiffness: Floats) -> Mix:
+def fit_stacker(
+    margins: Floats, y: Array, weights: Floats, expected: Floats, stiffness: Floats
+) -> Stacker:
     """Minimise the loss + ½·Σ stiffness·(weight − expected)².
 
     That penalty is a Gaussian prior on the weights, which keeps a few rows from overfitting them.
@@ -48,7 +50,7 @@ def fit_mix(margins: Floats, y: Array, weights: Floats, expected: Floats, stiffn
     targets[np.arange(rows), y] = 1
     prior, penalty = np.append(expected, np.zeros(outputs)), np.append(stiffness, np.ones(outputs))
     found = _fit_log_loss(margins, targets, weights, prior, penalty, _TOL)
-    return Mix(found[:members], found[members:])
+    return Stacker(found[:members], found[members:])
 
 
 def fit_scale(margins: Floats, targets: Floats, weights: Floats) -> float:
@@ -66,7 +68,7 @@ def _fit_log_loss(
 
     def objective(point: Floats) -> tuple[float, Floats]:
         bias = point[members:] if len(point) > members else np.zeros(1)
-        logs = links.log_probabilities(Mix(point[:members], bias).apply(margins))
+        logs = links.log_probabilities(Stacker(point[:members], bias).apply(margins))
         loss = -np.vdot(weighted_targets, logs)
         return float(loss + 0.5 * penalty @ (point - prior) ** 2), logs
 
@@ -108,7 +110,7 @@ def _derivatives(
 
 def _fit_squared_error(
     margins: Floats, y: Array, weights: Floats, expected: Floats, stiffness: Floats
-) -> Mix:
+) -> Stacker:
     means = np.average(margins[:, :, 0], axis=1, weights=weights)
     level = np.average(y, weights=weights)
     centred, target = margins[:, :, 0] - means[:, None], y - level
@@ -122,7 +124,7 @@ def _fit_squared_error(
     scaled = centred * (weights / (noise or 1))
     hessian = scaled @ centred.T + np.diag(stiffness)
     found = _bounded_minimum(hessian, scaled @ error, expected, len(expected))
-    return Mix(found, np.array([level - found @ means]))
+    return Stacker(found, np.array([level - found @ means]))
 
 
 def _bounded_minimum(hessian: Floats, gradient: Floats, point: Floats, bounded: int) -> Floats:

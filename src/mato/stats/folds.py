@@ -17,20 +17,20 @@ class Fold(NamedTuple):
     period: int | None = None  # under time order; later periods come later
 
 
-def deal(strata: Array, groups: Ints, hands: int, seed: int) -> Ints:
-    """Deal whole groups into hands like cards, sorted by stratum so that each hand gets its
-    share of every class, or of every range of a number."""
+def assign_folds(strata: Array, groups: Ints, parts: int, seed: int) -> Ints:
+    """Each row's part, from 0. Whole groups go to the parts in turn, sorted by stratum, so that
+    each part gets its share of every class, or of every range of a number."""
     sizes = np.bincount(groups)
     present = np.flatnonzero(sizes)
     typical = np.bincount(groups, strata)[present] / sizes[present]
-    luck = np.random.default_rng(seed).random(len(present))
-    # Large groups go first, back and forth, which evens out the hands' sizes.
-    order = present[np.lexsort((luck, typical, -np.floor(np.log2(sizes[present]) / 2)))]
+    tie_break = np.random.default_rng(seed).random(len(present))
+    # Large groups go first, back and forth, which evens out the parts' sizes.
+    order = present[np.lexsort((tie_break, typical, -np.floor(np.log2(sizes[present]) / 2)))]
     turns = np.arange(len(order))
-    hand_of = np.zeros(len(sizes), np.int64)
-    back = (turns // hands % 2 == 1) & (sizes[order] >= 4)
-    hand_of[order] = np.where(back, hands - 1 - turns % hands, turns % hands)
-    return hand_of[groups]
+    part_of = np.zeros(len(sizes), np.int64)
+    back = (turns // parts % 2 == 1) & (sizes[order] >= 4)
+    part_of[order] = np.where(back, parts - 1 - turns % parts, turns % parts)
+    return part_of[groups]
 
 
 def tuning_parts(rows: int, folds: int) -> int:
@@ -40,12 +40,12 @@ def tuning_parts(rows: int, folds: int) -> int:
 
 def stratified(strata: Array, groups: Ints, count: int, seed: int) -> list[Fold]:
     """Every row is validated once. No group is on both sides of a fold."""
-    hands = deal(strata, groups, count * tuning_parts(len(strata), count), seed)
+    parts = assign_folds(strata, groups, count * tuning_parts(len(strata), count), seed)
     folds = []
     for fold in range(count):
-        train = np.flatnonzero(hands % count != fold)
-        tune = np.flatnonzero(hands[train] == (fold + 1) % count)
-        folds.append(Fold(train, np.flatnonzero(hands % count == fold), tune))
+        train = np.flatnonzero(parts % count != fold)
+        tune = np.flatnonzero(parts[train] == (fold + 1) % count)
+        folds.append(Fold(train, np.flatnonzero(parts % count == fold), tune))
     return folds
 
 
@@ -59,7 +59,7 @@ def in_time_order(times: Floats, groups: Ints | None, count: int, seed: int) -> 
     starts = ordered[(np.linspace(1 / 3, 1, count + 1)[:-1] * len(times)).astype(int)]
     starts = np.unique(starts.clip(min=ordered[ordered > ordered[0]][0]))
     period_of = np.searchsorted(starts, times, side="right")
-    half_of = None if groups is None else deal(times, groups, 2, seed)
+    half_of = None if groups is None else assign_folds(times, groups, 2, seed)
     folds = []
     for period in range(1, len(starts) + 1):
         for half in [True] if half_of is None else [half_of == 0, half_of == 1]:

@@ -16,8 +16,8 @@ from mato.core.errors import MatoError
 from mato.core.notices import Notice
 from mato.table.cells import as_strings, spread, tally
 from mato.table.choices import find_separator
-from mato.table.dates import Orders, common_order, survey_orders
-from mato.table.numbers import OTHER, Marks, survey_marks
+from mato.table.dates import Orders, common_order, scan_orders
+from mato.table.numbers import OTHER, Marks, scan_marks
 from mato.table.options import DateOrder, DecimalMark
 from mato.table.schema import Column
 from mato.table.spelling import tidy
@@ -39,7 +39,7 @@ def settle(
         elif column.kind == "date":
             settled[column.name], orders[column.name] = _with_dots(table, column, cells, frozen)
             said += _dots_notices(table, settled[column.name], orders[column.name])
-    marks = dict(zip(samples, survey_marks(list(samples.values())), strict=True))
+    marks = dict(zip(samples, scan_marks(list(samples.values())), strict=True))
     evidence = list(marks.values())
     if not frozen and any(_is_in_doubt(table, own) for own in evidence):
         evidence += _other_marks(table, columns)
@@ -50,8 +50,8 @@ def settle(
         if not frozen:
             _require_evidence(table, settled[name], own, commas, file_mark)
     file_order = common_order(orders.values())
-    for name, survey in orders.items():
-        order = _order(table, settled[name], survey, file_order)
+    for name, found in orders.items():
+        order = _order(table, settled[name], found, file_order)
         settled[name] = replace(settled[name], date_order=order)
     if notices is not None:
         notices += said + _mark_notices(table, [settled[name] for name in marks], file_mark)
@@ -70,7 +70,7 @@ def _other_marks(table: Table, columns: Sequence[Column]) -> list[Marks]:
     samples = [spread(c) for c in table.cells if c.dtype == pl.String and c.name not in own]
     return [
         marks
-        for sample, marks in zip(samples, survey_marks(samples), strict=True)
+        for sample, marks in zip(samples, scan_marks(samples), strict=True)
         if marks.plain.total() > len(sample) / 4 and not find_separator(tally(sample))
     ]
 
@@ -99,7 +99,7 @@ def _with_mark(
     mark = given or (column.decimal if frozen else shown or ".")
     if shown not in (None, mark) and not marks.doubtful and not given:
         # A doubtful cell may lie outside the sample.
-        (marks,) = survey_marks([table.cells[table.find(column.name)]])
+        (marks,) = scan_marks([table.cells[table.find(column.name)]])
     doubtful = marks.doubtful
     if table.own_numbers:
         commas_likely = mark == "," or (table.separator == ";" and not (shown or given))
@@ -156,7 +156,7 @@ def _with_dots(
     table: Table, column: Column, cells: pl.Series, frozen: bool
 ) -> tuple[Column, Orders]:
     """Dots put the day first, unless the user or a cell such as 04.13.2021 says otherwise."""
-    orders = survey_orders(cells, column.dots_follow_order)
+    orders = scan_orders(cells, column.dots_follow_order)
     suits = list(orders.dotted.values())
     month_first = suits.count(["mdy"]) > suits.count(["dmy"])
     overruled = table.options.date_order == "mdy" or month_first
@@ -165,7 +165,7 @@ def _with_dots(
     # A model that was trained on day-first dots keeps to that, so doubtful cells are refused.
     order = "dmy" if frozen else None
     column = replace(column, dots_follow_order=True, date_order=column.date_order or order)
-    return column, survey_orders(cells, dots_follow_order=True)
+    return column, scan_orders(cells, dots_follow_order=True)
 
 
 def _dots_notices(table: Table, column: Column, orders: Orders) -> list[Notice]:

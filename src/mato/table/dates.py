@@ -160,7 +160,7 @@ class Orders:
     dotted: dict[str, list[DateOrder]]  # the orders that suit each of those like 03.04.2021
 
 
-def survey_orders(cells: pl.Series, dots_follow_order: bool = False) -> Orders:
+def scan_orders(cells: pl.Series, dots_follow_order: bool = False) -> Orders:
     """Looks at every row, since a single 13 may be all that settles it."""
     fits, doubtful, telling = dict.fromkeys(ORDERS, 0), [], 0
     dotted = {}
@@ -182,9 +182,9 @@ def survey_orders(cells: pl.Series, dots_follow_order: bool = False) -> Orders:
     return Orders(possible, doubtful, dotted)
 
 
-def common_order(surveys: Iterable[Orders]) -> DateOrder | None:
+def common_order(columns: Iterable[Orders]) -> DateOrder | None:
     """The one order that suits all these columns, if there is just one."""
-    possible = set(ORDERS).intersection(*(survey.possible for survey in surveys))
+    possible = set(ORDERS).intersection(*(each.possible for each in columns))
     return possible.pop() if len(possible) == 1 else None
 
 

@@ -151,7 +151,7 @@ class Marks:
         return "." if self.plain["."] > self.plain[","] else ","
 
 
-def survey_marks(columns: Sequence[pl.Series]) -> Iterator[Marks]:
+def scan_marks(columns: Sequence[pl.Series]) -> Iterator[Marks]:
     """Each column's marks. A query costs more than a short column does, so many share one."""
     cell = pl.col("cell")
     bare, either = cell.str.contains(r"^-?[0-9]*(\.[0-9]*)?$"), cell.str.contains(DOUBTFUL_POINT)

@@ -104,9 +104,9 @@ def test_reasons_are_the_users_own_words_and_sum_to_the_whole(grams):
     matrix = words.apply(texts)
     for row, text in enumerate(texts[:100]):
         entries = matrix[[row]]
-        telling = words.telling(text, entries.indices, entries.data)
-        assert all(phrase in text for phrase, _ in telling)
-        assert sum(share for _, share in telling) == pytest.approx(entries.sum(), rel=1e-5)
+        shares = words.attribute(text, entries.indices, entries.data)
+        assert all(phrase in text for phrase, _ in shares)
+        assert sum(share for _, share in shares) == pytest.approx(entries.sum(), rel=1e-5)
 
 
 @pytest.mark.parametrize(
@@ -120,7 +120,7 @@ def test_reasons_are_the_users_own_words_and_sum_to_the_whole(grams):
 def test_a_fragment_is_told_as_its_word(text, term, reason):
     words = Words.fit("note", tokenise(pl.Series([text]), RICH), weighting="counts", min_df=1)
     feature = np.array([words.names().index(term)])
-    assert words.telling(text, feature, np.array([-2.0])) == [(reason, pytest.approx(-2))]
+    assert words.attribute(text, feature, np.array([-2.0])) == [(reason, pytest.approx(-2))]
 
 
 def test_damaged_records_are_refused():

@@ -87,7 +87,7 @@ def test_the_parts_sum_to_the_brier_score(classes):
     y = np.digitize(y, np.quantile(y, np.arange(1, classes) / classes))
     found = bias_variance(DecisionTreeClassifier(max_depth=3), X, y, resamples=5)
     study = found.study
-    observed = np.eye(classes)[y[study.subject.numbers]][:, classes == 2 :]
+    observed = np.eye(classes)[y[study.info.numbers]][:, classes == 2 :]
     brier = ((study.findings[0].predictions - observed) ** 2).sum(axis=2).mean()
     assert list(found.parts) == ["bias² + noise", "variance"]
     assert abs(sum(found.parts.values()) - brier) < 1e-12
@@ -159,7 +159,7 @@ def test_copies_and_groups_stay_on_one_side():
     jittered = X[owner] + np.random.default_rng(0).normal(0, 1e-6, (120, 2))
     for rows, groups in [(X[owner], None), (sparse.csr_array(X[owner]), None), (jittered, owner)]:
         found = bias_variance(LinearRegression(), rows, y[owner], groups=groups, resamples=2)
-        assert set(np.bincount(owner[found.study.subject.numbers])) == {0, 3}
+        assert set(np.bincount(owner[found.study.info.numbers])) == {0, 3}
 
 
 class SelfValidating(RegressorMixin, BaseEstimator):

@@ -6,7 +6,7 @@ import pytest
 
 from mato import MatoError, diagnose
 from mato.table.reading import read
-from mato.workflow.diagnose.resampling import Pool
+from mato.workflow.diagnose.resampling import Resampler
 from mato.workflow.diagnose.tables import DiagnoseOptions, training_fold
 from mato.workflow.train.candidates.base import FAMILIES
 from mato.workflow.train.setup import Setup
@@ -62,8 +62,8 @@ def test_the_default_models_whatever_the_threads():
 def test_the_positive_class_is_the_one_that_is_scored(positive):
     table = labelled()
     study = diagnose(table, "y", models="logistic", positive=positive, resamples=2).study
-    is_one = (table["y"] == positive).to_numpy()[study.subject.numbers - 1]
-    assert study.subject.labels[1] == positive
+    is_one = (table["y"] == positive).to_numpy()[study.info.numbers - 1]
+    assert study.info.labels[1] == positive
     assert study.findings[0].predictions[:, is_one].mean() > 0.7
 
 
@@ -73,13 +73,13 @@ def test_copies_and_groups_stay_on_one_side(group):
     table = synthetic(np.sin, rows=150).with_columns(owner=owner)
     table = table if group else table.drop("owner")[owner]
     found = diagnose(table, "y", models="linear", group=group, row=5, resamples=2)
-    assert set(np.bincount(owner[found.study.subject.numbers - 1])) == {0, 3}
+    assert set(np.bincount(owner[found.study.info.numbers - 1])) == {0, 3}
     assert found.as_dict()["dartboard_rows"] == [5]
 
 
 def test_a_row_drawn_twice_is_one_heavier_row():
     problem = Setup(read(synthetic(np.sin)), "y", DiagnoseOptions()).problem()
-    (draw,) = Pool(np.arange(400), problem.groups, 0).draws(1)
+    (draw,) = Resampler(np.arange(400), problem.groups, 0).draws(1)
     training = training_fold(problem, draw)
     assert len(np.unique(training.y)) == len(training.y) < 300
     assert training.weights.sum() == 400

@@ -61,16 +61,16 @@ def read(texts: list[str], normalize: bool, lowercase: bool) -> Characters:
     """Fold by table, except the few texts with a character that expands or joins its neighbour."""
     table = _table(normalize, lowercase)
     points, indptr = _code_points(texts)
-    unknown, in_context = _survey(points, indptr, table)
+    unknown, in_context = _scan(points, indptr, table)
     if unknown:
         _learn(table, points, normalize, lowercase)
-        _, in_context = _survey(points, indptr, table)
+        _, in_context = _scan(points, indptr, table)
     if in_context.any():
         texts = list(texts)
         for row in np.flatnonzero(in_context).tolist():
             texts[row] = fold(texts[row], normalize, lowercase)
         points, indptr = _code_points(texts)
-        if _survey(points, indptr, table)[0]:
+        if _scan(points, indptr, table)[0]:
             _learn(table, points, normalize, lowercase)
     text, offsets = np.empty(4 * len(points) + PADDING, np.uint8), np.empty(len(points) + 1, int)
     kinds = np.empty(len(points), np.uint8)
@@ -108,7 +108,7 @@ def _learn(table: Ints, points: Array, normalize: bool, lowercase: bool) -> None
 
 
 @kernel
-def _survey(points: Array, indptr: Ints, table: Ints) -> tuple[bool, Array]:
+def _scan(points: Array, indptr: Ints, table: Ints) -> tuple[bool, Array]:
     """Whether the table lacks any character, and the rows that it cannot fold."""
     unknown = False
     in_context = np.empty(len(indptr) - 1, np.bool_)

@@ -7,7 +7,7 @@ import polars as pl
 
 from mato.core.arrays import Floats, Ints
 from mato.core.frozen import Frozen, require
-from mato.features.text import order, telling
+from mato.features.text import attribution, order
 from mato.features.text.grams import Grams
 from mato.features.text.terms import Terms
 from mato.features.text.tokens import Tokens, tokenise
@@ -68,13 +68,15 @@ class Words(Frozen, frozen=True, tag="Words"):
         """The terms. Beside character n-grams, a space at either end marks a word's edge."""
         return self.terms.strings()
 
-    def telling(self, text: str, features: Ints, contributions: Floats) -> list[tuple[str, float]]:
+    def attribute(
+        self, text: str, features: Ints, contributions: Floats
+    ) -> list[tuple[str, float]]:
         """The text's own words and phrases, each with its share of the contributions.
 
         `features` count from this step's first. The largest share in size comes first.
         """
         terms = self.terms.take(np.asarray(features, np.int64)).strings()
-        return telling.gather(text, self.grams, terms, np.asarray(contributions).tolist())
+        return attribution.gather(text, self.grams, terms, np.asarray(contributions).tolist())
 
     def check(self) -> None:
         self.grams.check()

@@ -12,7 +12,7 @@ from mato.core.notices import Notice, Noticeboard
 from mato.evaluation import scores
 from mato.evaluation.assessment import assess, class_weights, uneven_weights
 from mato.evaluation.identity import labelled_copy_keys, row_hashes
-from mato.evaluation.scores import Outcomes
+from mato.evaluation.scores import Predictions
 from mato.evaluation.summary import Assessment, Comparison, EvaluationSummary, Verdict
 from mato.evaluation.verdict import miscalibration, verdict_on
 from mato.model.evaluate.labels import OutcomesFile, TargetColumn, batch_weights, left_out
@@ -70,11 +70,11 @@ def evaluate(
         raise MatoError(f"Every weight in {options.weight!r} is 0, in the rows with an outcome.")
     margins, y, weights, groups = scored.kept()
     weights = weights if rates is None else reweighted(y, weights, rates)
-    ours = _outcomes(head, margins[:, 0], y, weights, rates)
+    ours = _predictions(head, margins[:, 0], y, weights, rates)
     baseline = np.tile(head.margins_of(head.baseline), (len(y), 1))
     found = assess(
         ours,
-        _outcomes(head, baseline, y, weights, rates),
+        _predictions(head, baseline, y, weights, rates),
         groups,
         target=head.target.name,
         labels=head.labels,
@@ -85,7 +85,7 @@ def evaluate(
     )
     comparison = None
     if other_model:
-        theirs = _outcomes(scorings[1].fitted.head, margins[:, 1], y, weights, rates)
+        theirs = _predictions(scorings[1].fitted.head, margins[:, 1], y, weights, rates)
         comparison = _compare(other_model[0], ours, theirs, groups, found)
         if TRAINING_ROWS in scorings[1].notices():
             en, ja = (f"{other_model[0]}: {text}" for text in (TRAINING_ROWS.en, TRAINING_ROWS.ja))
@@ -111,7 +111,7 @@ def _list_scores(head: Head, margins: Floats) -> Floats:
     """What someone would choose rows by."""
     if not head.labels:
         return margins[:, 0]
-    probabilities = head.chances(margins)
+    probabilities = head.probabilities(margins)
     return probabilities.max(axis=1) if head.positive is None else probabilities[:, head.positive]
 
 
@@ -137,12 +137,12 @@ def _group_keys(batch: Batch, y: Array, rows: Flags, first: int) -> Array:
     return np.where(levels.codes < 0, keys, row_hashes({name: levels}))
 
 
-def _outcomes(
+def _predictions(
     head: Head, margins: Floats, y: Array, weights: Floats, rates: Floats | None
-) -> Outcomes:
+) -> Predictions:
     if rates is not None:
         margins = margins + head.margins_of(rates) - head.margins_of(head.baseline)
-    return head.outcomes(margins, y, weights)
+    return head.predictions(margins, y, weights)
 
 
 def _comparable(head: Head, name: str, other: Fitted) -> Fitted:
@@ -159,7 +159,7 @@ def _comparable(head: Head, name: str, other: Fitted) -> Fitted:
 
 
 def _compare(
-    name: str, ours: Outcomes, theirs: Outcomes, groups: Ints, found: Assessment
+    name: str, ours: Predictions, theirs: Predictions, groups: Ints, found: Assessment
 ) -> Comparison:
     share = found.top.k / found.rows if found.top else 0.1
     by_class = class_weights(ours) if found.rate_was_given else None

@@ -95,22 +95,22 @@ class Diagnosis(Result):
         return SingleChart(dartboard(self.study, self._finding, position, "dartboard"), self.lang)
 
     def as_dict(self) -> dict[str, Any]:
-        study, labels = self.study, self.study.subject.labels
+        study, labels = self.study, self.study.info.labels
         return {
-            "target": study.subject.target,
+            "target": study.info.target,
             "task": {0: "regression", 2: "binary"}.get(len(labels), "multiclass"),
             "measure": "brier" if labels else "squared_error",
             "training_rows": study.training_rows,
-            "test_rows": len(study.subject.numbers),
+            "test_rows": len(study.info.numbers),
             "resampling": study.resampling,
             "resamples": study.resamples,
             "baseline": study.baseline,
-            "dartboard_rows": [int(study.subject.numbers[at]) for at in study.shown],
+            "dartboard_rows": [int(study.info.numbers[at]) for at in study.shown],
             "models": [
                 finding.as_dict() | {"advice": verdicts.advice(finding).say(self.lang)}
                 for finding in study.findings
             ],
-            "notices": [notice.as_dict(self.lang) for notice in study.subject.notices],
+            "notices": [notice.as_dict(self.lang) for notice in study.info.notices],
         }
 
     def _page(self, lang: Language) -> Page:
@@ -141,7 +141,7 @@ def diagnose(data: Any, target: str, **options: Any) -> Diagnosis:
         table = setup.table
         lang = language_of(table.cells.columns, settings.lang)
         study = study_table(setup, setup.problem(), settings)
-    tell(study.subject.notices, lang)
+    tell(study.info.notices, lang)
     return Diagnosis(study, file_name(table.name), lang, table.paths)
 
 

@@ -19,17 +19,17 @@ from mato.core.arrays import Array, Floats, Ints
 from mato.core.errors import MatoError
 from mato.core.notices import Notice
 from mato.estimators.forest import RandomForestClassifier, RandomForestRegressor
-from mato.evaluation.bias_variance import Exam
-from mato.evaluation.diagnosis import Study, Subject
+from mato.evaluation.bias_variance import Holdout
+from mato.evaluation.diagnosis import Study, TargetInfo
 from mato.evaluation.identity import copies, row_hashes
 from mato.table.schema import Values
 from mato.workflow.diagnose.complexity import axis_of, values_around
 from mato.workflow.diagnose.resampling import (
+    DiagnosedModel,
     Draw,
     Experiment,
-    Patient,
-    Pool,
     Predict,
+    Resampler,
     as_outputs,
     hold_out,
 )
@@ -114,7 +114,7 @@ def study_estimator(
     if not test:
         held = hold_out(codes, group_ids, seed, row)
         train, numbers = train[~held], numbers[held]
-    exam = Exam(
+    holdout = Holdout(
         as_outputs(observed[numbers], len(labels)),
         np.ones(len(numbers)),
         numbers if test else group_ids[numbers],
@@ -123,8 +123,8 @@ def study_estimator(
     labels_only = bool(len(labels)) and not hasattr(estimator, "predict_proba")
     fitter = CloneFitter(estimator, X, _safe_indexing(X_test, numbers), y, labels, labels_only)
     experiment = Experiment(
-        Pool(train, group_ids[train], seed),
-        exam,
+        Resampler(train, group_ids[train], seed),
+        holdout,
         codes,
         np.ones(len(y)),
         len(labels),
@@ -133,11 +133,11 @@ def study_estimator(
         "halves" if _validates_itself(estimator, len(train)) else "bootstrap",
         labels_only=labels_only,
     )
-    subject = Subject(
+    info = TargetInfo(
         target, tuple(map(str, labels)), numbers, row, (_NO_PROBABILITIES,) * labels_only
     )
     return experiment.study(
-        subject, [_patient(estimator, X, vary)], partial(_reference_forest, estimator, X)
+        info, [_with_variants(estimator, X, vary)], partial(_reference_forest, estimator, X)
     )
 
 
@@ -201,7 +201,9 @@ def _validates_itself(estimator: Any, rows: int) -> bool:
     return False
 
 
-def _patient(estimator: Any, X: Any, vary: tuple[str, Sequence[Any]] | None) -> Patient:
+def _with_variants(
+    estimator: Any, X: Any, vary: tuple[str, Sequence[Any]] | None
+) -> DiagnosedModel:
     params = estimator.get_params()
     path, values = vary or _axis(estimator, X)
     if vary and path not in params:
@@ -212,7 +214,7 @@ def _patient(estimator: Any, X: Any, vary: tuple[str, Sequence[Any]] | None) -> 
     ]
     name = type(_last_step(estimator)[1]).__name__
     settings = " ".join(repr(estimator).split())
-    return Patient(name, settings, estimator, path.rpartition("__")[2], variants)
+    return DiagnosedModel(name, settings, estimator, path.rpartition("__")[2], variants)
 
 
 def _last_step(estimator: Any) -> tuple[str, Any]:

@@ -12,16 +12,16 @@ from mato.core import progress, threads
 from mato.core.arrays import Array, Flags, Floats, Ints
 from mato.core.errors import MatoError
 from mato.evaluation import bias_variance
-from mato.evaluation.bias_variance import Exam, Kind, Predictions
+from mato.evaluation.bias_variance import Holdout, Kind, ModelPredictions
 from mato.evaluation.diagnosis import (
     ComplexityPoint,
     Finding,
     LearningPoint,
     Resampling,
     Study,
-    Subject,
+    TargetInfo,
 )
-from mato.stats.folds import deal
+from mato.stats.folds import assign_folds
 from mato.workflow.train.candidates.base import written
 
 MOST_TEST_ROWS = 2000
@@ -41,10 +41,10 @@ class Draw(NamedTuple):
 
 
 Predict: TypeAlias = Callable[[Ints | None], Floats]  # for these training rows, or the test rows
-Teach: TypeAlias = Callable[[Any], Predict]  # fits a model on one draw
+Fitter: TypeAlias = Callable[[Any], Predict]  # fits a model on one draw
 
 
-class Patient(NamedTuple):
+class DiagnosedModel(NamedTuple):
     """A model to diagnose, and its variants along one axis of complexity."""
 
     name: str
@@ -62,7 +62,7 @@ def hold_out(strata: Array, groups: Ints, seed: int, also: int | None = None) ->
             f"and there are {distinct}."
         )
     folds = min(max(4, -(-len(strata) // MOST_TEST_ROWS)), max(4, distinct // 20))
-    held = deal(strata, groups, folds, seed) == 1
+    held = assign_folds(strata, groups, folds, seed) == 1
     return held if also is None else held | (groups == groups[also])
 
 
@@ -79,7 +79,7 @@ def check_resamples(resamples: int) -> None:
 
 
 @dataclass(frozen=True)
-class Pool:
+class Resampler:
     """The training rows. They are drawn a whole group at a time."""
 
     rows: Ints
@@ -91,7 +91,7 @@ class Pool:
         return Draw(self.rows, np.ones(len(self.rows), np.int64), self.seed)
 
     def draws(self, number: int, share: float | None = None) -> list[Draw]:
-        """Bootstrap resamples or, given a share, that much of the pool without repeats."""
+        """Bootstrap resamples or, given a share, that much of the rows without repeats."""
         distinct, group = np.unique(self.groups, return_inverse=True)
         size, draws = len(distinct), []
         rng = np.random.default_rng([self.seed, round(1e6 * (share or 0))])
@@ -110,58 +110,58 @@ class FitResult(NamedTuple):
 Job: TypeAlias = tuple[Draw, list[Any], list[Any]]
 FitResults: TypeAlias = dict[int, FitResult]  # on one draw, by the model's `id`
 Curve: TypeAlias = list[tuple[int, list[FitResults]]]  # so many rows, drawn several times
-References: TypeAlias = dict[Kind, Predictions | None]
+References: TypeAlias = dict[Kind, ModelPredictions | None]
 
 
 @dataclass
 class Experiment:
-    pool: Pool
-    exam: Exam
+    resampler: Resampler
+    holdout: Holdout
     y: Array  # class codes or numbers, by row
     weights: Floats
     classes: int
-    start: Callable[[Draw], Teach]
+    start: Callable[[Draw], Fitter]
     resamples: int
     resampling: Resampling = "bootstrap"
     side_by_side: bool = False
     labels_only: bool = False  # the models give labels, not probabilities
 
     def study(
-        self, subject: Subject, patients: Sequence[Patient], forest: Callable[[int], Any]
+        self, info: TargetInfo, models: Sequence[DiagnosedModel], forest: Callable[[int], Any]
     ) -> Study:
         """`forest(rows in a leaf)` makes the flexible model that every other is compared with.
         Small leaves suit clean data and large ones noisy data, so the better of two is used."""
-        rows = len(self.pool.rows)
+        rows = len(self.resampler.rows)
         forests = [forest(2), forest(max(3, round(rows**0.5 * 0.7)))]
-        own = [patient.model for patient in patients]
+        own = [diagnosed.model for diagnosed in models]
         variants = [
-            model for each in patients for _, model in each.variants if model is not each.model
+            model for each in models for _, model in each.variants if model is not each.model
         ]
         share = 0.5 if self.resampling == "halves" else None
-        draws = [self.pool.whole, *self.pool.draws(self.resamples, share)]
+        draws = [self.resampler.whole, *self.resampler.draws(self.resamples, share)]
         first = _RIVAL_RESAMPLES + 1
         jobs = [(d, own, [*variants, *forests] if i < first else []) for i, d in enumerate(draws)]
         done = self._run("Resampling", jobs)
         by_model = {id(model): _collect(done, model) for model in own}
         by_model |= {id(model): _collect(done[:first], model) for model in [*variants, *forests]}
         grown = filter(None, (by_model[id(model)] for model in forests))
-        best = min(grown, key=lambda each: self.exam.error(each.resampled), default=None)
+        best = min(grown, key=lambda each: self.holdout.error(each.resampled), default=None)
         baselines = np.array([self._baseline(draw) for draw in draws[:first]])
         references: References = {
             "forest": best,
-            "baseline": Predictions(baselines[1:], baselines[:1]),
+            "baseline": ModelPredictions(baselines[1:], baselines[:1]),
         }
         curve = [*self._fit_on_subsets(own), (rows, done[:1])]
-        findings = tuple(self._finding(each, by_model, references, curve) for each in patients)
+        findings = tuple(self._finding(each, by_model, references, curve) for each in models)
         forest_predictions = best.resampled.mean(axis=0) if best else None
-        baseline = self.exam.error(baselines[:1])
+        baseline = self.holdout.error(baselines[:1])
         return Study(
-            subject, self.exam, findings, rows, self.resampling, baseline, forest_predictions
+            info, self.holdout, findings, rows, self.resampling, baseline, forest_predictions
         )
 
     def _fit_on_subsets(self, models: list[Any]) -> Curve:
-        shares = [s for s in _CURVE_SHARES if s * len(self.pool.rows) >= _FEWEST_CURVE_ROWS]
-        sizes = [self.pool.draws(_CURVE_REPEATS, share) for share in shares]
+        shares = [s for s in _CURVE_SHARES if s * len(self.resampler.rows) >= _FEWEST_CURVE_ROWS]
+        sizes = [self.resampler.draws(_CURVE_REPEATS, share) for share in shares]
         done = iter(self._run("Learning curve", [(d, [], models) for each in sizes for d in each]))
         return [
             (round(np.mean([len(draw.rows) for draw in draws])), [next(done) for _ in draws])
@@ -195,7 +195,7 @@ class Experiment:
         if draw.times.max() > 1:  # the learning curve has no use for a bootstrap resample
             return FitResult(test, np.nan)
         rows = draw.rows[:: -(-len(draw.rows) // MOST_TEST_ROWS)]
-        training = Exam(as_outputs(self.y[rows], self.classes), self.weights[rows], rows)
+        training = Holdout(as_outputs(self.y[rows], self.classes), self.weights[rows], rows)
         return FitResult(test, training.error(predict(rows)[None]))
 
     def _baseline(self, draw: Draw) -> Floats:
@@ -204,51 +204,53 @@ class Experiment:
         if self.labels_only:
             y, weights = np.bincount(y, weights).argmax(axis=0, keepdims=True), np.ones(1)
         guess = np.average(as_outputs(y, self.classes), axis=0, weights=weights)
-        return np.broadcast_to(guess, self.exam.observed.shape)
+        return np.broadcast_to(guess, self.holdout.observed.shape)
 
     def _finding(
         self,
-        patient: Patient,
-        by_model: dict[int, Predictions | None],
+        diagnosed: DiagnosedModel,
+        by_model: dict[int, ModelPredictions | None],
         references: References,
         curve: Curve,
     ) -> Finding:
-        exam, own, baseline = self.exam, by_model[id(patient.model)], references["baseline"]
+        holdout, own, baseline = self.holdout, by_model[id(diagnosed.model)], references["baseline"]
         assert own is not None and baseline is not None
-        baseline_error = exam.error(baseline.whole)
+        baseline_error = holdout.error(baseline.whole)
         variants = [
-            (written(v), found) for v, model in patient.variants if (found := by_model[id(model)])
+            (written(v), found) for v, model in diagnosed.variants if (found := by_model[id(model)])
         ]
         place = next((i for i, (_, found) in enumerate(variants) if found is own), None)
         rivals = [
             bias_variance.compare(
-                exam, own, found, _kind(i, place), f"{patient.axis}={v}", baseline_error
+                holdout, own, found, _kind(i, place), f"{diagnosed.axis}={v}", baseline_error
             )
             for i, (v, found) in enumerate(variants)
             if i != place
         ] + [
-            bias_variance.compare(exam, own, found, kind, "", baseline_error)
+            bias_variance.compare(holdout, own, found, kind, "", baseline_error)
             for kind, found in references.items()
             if found
         ]
-        learning, tests = self._learning(patient.model, curve)
-        has_skill = bias_variance.beats_baseline(exam, own.whole, baseline.whole)
-        more_rows = bias_variance.more_rows(exam, tests, baseline_error)
+        learning, tests = self._learning(diagnosed.model, curve)
+        has_skill = bias_variance.beats_baseline(holdout, own.whole, baseline.whole)
+        more_rows = bias_variance.more_rows(holdout, tests, baseline_error)
         steps = tuple(
-            ComplexityPoint(value, exam.decompose(found.resampled[:_RIVAL_RESAMPLES]), found is own)
+            ComplexityPoint(
+                value, holdout.decompose(found.resampled[:_RIVAL_RESAMPLES]), found is own
+            )
             for value, found in variants
         )
         return Finding(
-            patient.name,
-            patient.settings,
-            exam.decompose(own.resampled),
+            diagnosed.name,
+            diagnosed.settings,
+            holdout.decompose(own.resampled),
             own.resampled,
             tuple(rivals),
             has_skill,
             # Without skill, a falling error may only be on its way to the baseline's.
             "unclear" if more_rows == "yes" and not has_skill else more_rows,
             learning,
-            patient.axis if len(steps) > 1 else None,
+            diagnosed.axis if len(steps) > 1 else None,
             steps if len(steps) > 1 else (),
         )
 
@@ -259,16 +261,16 @@ class Experiment:
                 test, training = zip(*(each[id(model)] for each in repeats), strict=True)
                 tests.append(np.array(test))
                 points.append(
-                    LearningPoint(rows, float(np.mean(training)), self.exam.error(tests[-1]))
+                    LearningPoint(rows, float(np.mean(training)), self.holdout.error(tests[-1]))
                 )
         return tuple(points), tests
 
 
-def _collect(done: Sequence[FitResults], model: Any) -> Predictions | None:
+def _collect(done: Sequence[FitResults], model: Any) -> ModelPredictions | None:
     if not all(id(model) in each for each in done):
         return None
     predictions = np.array([each[id(model)].test for each in done])
-    return Predictions(predictions[1:], predictions[:1])
+    return ModelPredictions(predictions[1:], predictions[:1])
 
 
 def _kind(place: int, own: int | None) -> Kind:

@@ -9,19 +9,19 @@ import numpy as np
 from mato.core.arrays import Floats, Ints
 from mato.core.errors import MatoError
 from mato.core.notices import Notice
-from mato.evaluation.bias_variance import Exam
-from mato.evaluation.diagnosis import Study, Subject
+from mato.evaluation.bias_variance import Holdout
+from mato.evaluation.diagnosis import Study, TargetInfo
 from mato.features.encoding import TARGET
-from mato.stats.calibration import Mix
-from mato.stats.folds import Fold, deal
+from mato.stats.calibration import Stacker
+from mato.stats.folds import Fold, assign_folds
 from mato.workflow.diagnose.complexity import axis_of, values_around
 from mato.workflow.diagnose.resampling import (
+    DiagnosedModel,
     Draw,
     Experiment,
-    Patient,
-    Pool,
+    Fitter,
     Predict,
-    Teach,
+    Resampler,
     as_outputs,
     check_resamples,
     hold_out,
@@ -32,9 +32,9 @@ from mato.workflow.train.candidates.base import Candidate, Job
 from mato.workflow.train.candidates.linear import Descent
 from mato.workflow.train.candidates.trees import Forest, Tree
 from mato.workflow.train.cross_validation import CELLS_SIDE_BY_SIDE
-from mato.workflow.train.mixing import calibration
 from mato.workflow.train.problem import Problem
 from mato.workflow.train.setup import Setup
+from mato.workflow.train.stacking import calibration
 from mato.workflow.train.target_scale import on_best_scale
 from mato.workflow.train.training_fold import TrainingFold
 
@@ -76,16 +76,16 @@ def study_table(setup: Setup, problem: Problem, options: DiagnoseOptions) -> Stu
     numbers = setup.rows + 1 if table.row_numbers is None else table.row_numbers[setup.rows]
     held = hold_out(problem.y, groups, options.seed, _position(numbers, options.row))
     test, train = np.flatnonzero(held), np.flatnonzero(~held)
-    pool = Pool(train, groups[train], options.seed)
+    resampler = Resampler(train, groups[train], options.seed)
     # The Brier score is the same whichever class is the positive one.
     notices = [notice for notice in setup.notices if notice.code != "positive_unsettled"]
     if len(train) > options.max_rows:
-        kept = pool.draws(1, options.max_rows / len(train))[0].rows
-        pool = Pool(kept, groups[kept], options.seed)
+        kept = resampler.draws(1, options.max_rows / len(train))[0].rows
+        resampler = Resampler(kept, groups[kept], options.seed)
         notices.append(_sampled(len(kept), len(train)))
-    names = options.model_names or _default_models(problem, len(pool.rows))
+    names = options.model_names or _default_models(problem, len(resampler.rows))
     candidates = selection.choose(Job.of(problem, options.effort), names, options.param)
-    tuning = Fold(pool.rows, test, training_fold(problem, pool.whole).tune)
+    tuning = Fold(resampler.rows, test, training_fold(problem, resampler.whole).tune)
     problem = on_best_scale(
         replace(problem, folds=[tuning]), (problem.y.min(), problem.y.max()), len(candidates) > 1
     )
@@ -93,10 +93,10 @@ def study_table(setup: Setup, problem: Problem, options: DiagnoseOptions) -> Stu
     # Of two classes, the one whose probability is scored comes second.
     flipped = problem.head.positive == 0
     y = 1 - problem.y if flipped else problem.y
-    cells = problem.cells * len(pool.rows) // len(y)
+    cells = problem.cells * len(resampler.rows) // len(y)
     experiment = Experiment(
-        pool,
-        Exam(as_outputs(y[test], problem.classes), problem.row_weights[test], groups[test]),
+        resampler,
+        Holdout(as_outputs(y[test], problem.classes), problem.row_weights[test], groups[test]),
         y,
         problem.row_weights,
         problem.classes,
@@ -105,10 +105,10 @@ def study_table(setup: Setup, problem: Problem, options: DiagnoseOptions) -> Stu
         side_by_side=cells < CELLS_SIDE_BY_SIDE,
     )
     labels = problem.head.labels[:: -1 if flipped else 1]
-    subject = Subject(setup.target.name, labels, numbers[test], options.row, tuple(notices))
-    whole = training_fold(problem, pool.whole)
+    info = TargetInfo(setup.target.name, labels, numbers[test], options.row, tuple(notices))
+    whole = training_fold(problem, resampler.whole)
     return experiment.study(
-        subject, [_patient(c, whole) for c in candidates], partial(Plan, _YARDSTICK)
+        info, [_with_variants(c, whole) for c in candidates], partial(Plan, _YARDSTICK)
     )
 
 
@@ -148,41 +148,43 @@ def training_fold(problem: Problem, draw: Draw) -> TrainingFold:
     if draw.times.max() > 1:
         weights = problem.row_weights.copy()
         weights[draw.rows] *= draw.times
-    hands = deal(problem.y[draw.rows], problem.groups[draw.rows], _TUNING_PARTS, draw.seed)
+    fold_of = assign_folds(
+        problem.y[draw.rows], problem.groups[draw.rows], _TUNING_PARTS, draw.seed
+    )
     resampled = replace(problem, weights=weights, seed=draw.seed)
-    return TrainingFold(resampled, draw.rows, np.flatnonzero(hands == 2))
+    return TrainingFold(resampled, draw.rows, np.flatnonzero(fold_of == 2))
 
 
-def _start(problem: Problem, test: Ints, draw: Draw) -> Teach:
+def _start(problem: Problem, test: Ints, draw: Draw) -> Fitter:
     training, head = training_fold(problem, draw), problem.head
 
-    def teach(plan: Plan) -> Predict:
+    def fit_plan(plan: Plan) -> Predict:
         recipe, fit, _ = training.fit(*plan)
 
         def margins_of(rows: Ints) -> Floats:
             return problem.margins(recipe, fit.record, rows)
 
-        mix = _calibration(training, plan.candidate, fit.setting)
+        stacker = _calibration(training, plan.candidate, fit.setting)
         if head.link != "identity":  # exp of a mean log falls short of the mean
             weights = training.problem.row_weights[draw.rows]
             short = weights @ np.exp(head.sign * training.y)
             short /= weights @ np.exp(head.sign * margins_of(draw.rows)[:, 0])
-            mix = Mix(np.ones(1), head.sign * np.log([short]))
+            stacker = Stacker(np.ones(1), head.sign * np.log([short]))
 
         def predict(rows: Ints | None) -> Floats:
             margins = margins_of(test if rows is None else rows)
-            margins = mix.apply(margins[None]) if mix else margins
+            margins = stacker.apply(margins[None]) if stacker else margins
             if not problem.classes:
                 return head.numbers(margins)[:, None]
-            chances = head.chances(margins)
-            return chances if head.positive is None else chances[:, [head.positive]]
+            probabilities = head.probabilities(margins)
+            return probabilities if head.positive is None else probabilities[:, [head.positive]]
 
         return predict
 
-    return teach
+    return fit_plan
 
 
-def _calibration(training: TrainingFold, candidate: Candidate, setting: float) -> Mix | None:
+def _calibration(training: TrainingFold, candidate: Candidate, setting: float) -> Stacker | None:
     """The Brier score needs probabilities, so other margins are scaled on the tuning rows."""
     if (
         not training.problem.classes
@@ -198,8 +200,8 @@ def _calibration(training: TrainingFold, candidate: Candidate, setting: float) -
     return calibration(margins, tune.y, tune.row_weights)
 
 
-def _patient(candidate: Candidate, whole: TrainingFold) -> Patient:
-    """Its kin vary the setting that `train` tunes, unless the user has shaped the trees."""
+def _with_variants(candidate: Candidate, whole: TrainingFold) -> DiagnosedModel:
+    """Its variants vary the setting that `train` tunes, unless the user has shaped the trees."""
     fit = whole.fit(candidate).fit
     plan, axis = Plan(candidate), candidate.tuned
     own: Any = fit.setting
@@ -216,5 +218,7 @@ def _patient(candidate: Candidate, whole: TrainingFold) -> Patient:
     def varied(value: float) -> Plan:
         return Plan(replace(candidate, params={**candidate.params, axis: value}))
 
-    kin = [(value, plan if value == own else varied(value)) for value in values_around(axis, own)]
-    return Patient(candidate.name, candidate.describe(fit.setting), plan, axis, kin)
+    variants = [
+        (value, plan if value == own else varied(value)) for value in values_around(axis, own)
+    ]
+    return DiagnosedModel(candidate.name, candidate.describe(fit.setting), plan, axis, variants)

@@ -13,10 +13,10 @@ import polars as pl
 
 from mato.core import threads
 from mato.core.arrays import Array, Floats, Ints
-from mato.stats.calibration import Mix, row_losses
+from mato.stats.calibration import Stacker, row_losses
 from mato.stats.folds import Fold
-from mato.workflow.train.mixing import Mixes, fit_mixes
 from mato.workflow.train.problem import Problem
+from mato.workflow.train.stacking import Stackers, fit_stackers
 
 _MOST_MARGINS = 250_000  # a few weights need no more evidence than this
 _USEFUL_SHARE = 0.1  # a candidate with this much of the blend is never dropped
@@ -26,7 +26,7 @@ _CLEARLY_WORSE = 1.5  # standard errors
 class Blended(NamedTuple):
     names: list[str]
     losses: dict[str, float]  # of each candidate, of "blend" and of "baseline"
-    mix: Mix  # for the final model
+    stacker: Stacker  # for the final model
     shares: Floats
     margins: Floats  # held out, for each of `OutOfFold.rows`
     baseline: Floats
@@ -34,7 +34,7 @@ class Blended(NamedTuple):
     @property
     def weights(self) -> dict[str, float]:
         """Of the candidates that the final model uses: at least one."""
-        weights = dict(zip(self.names, self.mix.weights.tolist(), strict=True))
+        weights = dict(zip(self.names, self.stacker.weights.tolist(), strict=True))
         return {name: each for name, each in weights.items() if each > 0} or {self.names[0]: 0.0}
 
 
@@ -86,10 +86,10 @@ class OutOfFold:
         folds = [fold for fold in range(len(self.folds)) if len(self.calibration_rows(fold))]
         return np.flatnonzero(np.isin(self.fold_of, folds) | (not folds))
 
-    def _mixes(self, positions: Ints) -> Mixes:
+    def _stackers(self, positions: Ints) -> Stackers:
         at = positions[self._fair[positions]]
         at = at[:: max(1, len(at) * self.margins.shape[2] // _MOST_MARGINS)]
-        return fit_mixes(
+        return fit_stackers(
             self.problem.head, self.margins[:, at], self.y[at], self.weights[at], self.on_scale
         )
 
@@ -111,12 +111,14 @@ class OutOfFold:
         """Blend if that validates better than the best candidate alone."""
         folds = range(len(self.folds))
         *by_fold, final = threads.run(
-            self._mixes, [*map(self.calibration_rows, folds), np.arange(len(self.rows))]
+            self._stackers, [*map(self.calibration_rows, folds), np.arange(len(self.rows))]
         )
         parts = [self.margins[:, self.fold_of == fold] for fold in folds]
 
-        def cross_fitted(mixes: Sequence[Mix]) -> Floats:
-            return np.concatenate([mix.apply(part) for mix, part in zip(mixes, parts, strict=True)])
+        def cross_fitted(stackers: Sequence[Stacker]) -> Floats:
+            return np.concatenate(
+                [stacker.apply(part) for stacker, part in zip(stackers, parts, strict=True)]
+            )
 
         losses = {
             name: self.loss(cross_fitted([each.singles[index] for each in by_fold]))
@@ -124,24 +126,24 @@ class OutOfFold:
         }
         # Picking the best candidate in hindsight would flatter it, so each fold picks its own.
         margins = cross_fitted([each.singles[each.best] for each in by_fold])
-        mix, shares = final.singles[final.best], np.eye(len(self.names))[final.best]
+        stacker, shares = final.singles[final.best], np.eye(len(self.names))[final.best]
         if len(self.names) > 1:
             blended = cross_fitted([each.blend for each in by_fold])
             losses["blend"] = self.loss(blended)
             if losses["blend"] < self.loss(margins):
-                margins, mix, shares = blended, final.blend, final.shares
+                margins, stacker, shares = blended, final.blend, final.shares
         baselines = [self.problem.baseline_margin(fold.train) for fold in self.folds]
         baseline = np.array(baselines)[self.fold_of]
         losses["baseline"] = self.loss(baseline)
-        return Blended(self.names, losses, mix, shares, margins, baseline)
+        return Blended(self.names, losses, stacker, shares, margins, baseline)
 
     def useless(self) -> dict[str, float]:
         """The candidates that are clearly worse than the best, and that the blend has no use for,
         each with its loss as a multiple of the best one's."""
-        mixes = self._mixes(np.arange(len(self.rows)))
-        margins = [mix.apply(self.margins) for mix in mixes.singles]
-        best, found = margins[mixes.best], {}
-        for name, own, share in zip(self.names, margins, mixes.shares, strict=True):
+        stackers = self._stackers(np.arange(len(self.rows)))
+        margins = [stacker.apply(self.margins) for stacker in stackers.singles]
+        best, found = margins[stackers.best], {}
+        for name, own, share in zip(self.names, margins, stackers.shares, strict=True):
             excess = (self._row_losses(own) - self._row_losses(best)) * self.weights
             is_worse = excess.mean() > _CLEARLY_WORSE * excess.std() / np.sqrt(len(excess))
             if is_worse and share < _USEFUL_SHARE:

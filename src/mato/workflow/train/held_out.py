@@ -36,12 +36,14 @@ class HeldOut:
     def _draw_lines(self, out_of_fold: OutOfFold, margins: Floats, rule: Rule) -> None:
         """The model's threshold from all rows, and each fold's from the other folds' rows."""
         is_positive = out_of_fold.y == self.head.positive
-        chances = self.head.chances(margins)[:, self.head.positive]
+        probabilities = self.head.probabilities(margins)[:, self.head.positive]
         weights = self.problem.population_weights[out_of_fold.rows]
 
         def line(at: Ints) -> tuple[float, bool]:
             return (
-                rule.choose(is_positive[at], chances[at], weights[at]) if len(at) else (0.5, True)
+                rule.choose(is_positive[at], probabilities[at], weights[at])
+                if len(at)
+                else (0.5, True)
             )
 
         threshold, self.aim_is_met = line(out_of_fold.scored)
@@ -58,10 +60,10 @@ class HeldOut:
             self.problem.y[self.rows],
             self.problem.population_weights[self.rows],
         )
-        outcomes = head.outcomes(self.margins, y, weights, self.thresholds)
+        predictions = head.predictions(self.margins, y, weights, self.thresholds)
         found = assess(
-            outcomes,
-            head.outcomes(self.baseline, y, weights),
+            predictions,
+            head.predictions(self.baseline, y, weights),
             self.problem.groups[self.rows],
             target=head.target.name,
             labels=head.labels,
@@ -70,7 +72,7 @@ class HeldOut:
         )
         if self.periods is None:
             return found
-        return replace(found, scores=for_another_period(found.scores, outcomes, self.periods))
+        return replace(found, scores=for_another_period(found.scores, predictions, self.periods))
 
     @property
     def notices(self) -> list[Notice]:
@@ -91,7 +93,7 @@ class HeldOut:
         head, y = self.head, self.problem.y[self.rows]
         added = prediction_columns(head, self.margins, self.thresholds)
         if head.labels:
-            mistake = 1 - head.chances(self.margins)[np.arange(len(y)), y]
+            mistake = 1 - head.probabilities(self.margins)[np.arange(len(y)), y]
         else:
             mistake = np.abs(head.numbers(self.margins) - y)
         source = pl.repeat(None, len(table), dtype=pl.Int64, eager=True)

@@ -16,8 +16,8 @@ from mato.model.reasons import words_of
 from mato.stats.calibration import row_losses
 from mato.table.schema import Values
 from mato.workflow.train.blending import Blended
-from mato.workflow.train.mixing import calibration
 from mato.workflow.train.problem import Problem
+from mato.workflow.train.stacking import calibration
 from mato.workflow.train.training_fold import FittedModel
 
 _MOST_ROWS = 1000
@@ -93,8 +93,10 @@ class Importance:
         weights = self.problem.row_weights[rows]
 
         def loss(margins: Floats, calibrate: bool) -> float:
-            mixed = calibration(margins, y, weights).apply(margins[None]) if calibrate else margins
-            return float(np.average(row_losses(mixed, y), weights=weights))
+            stacked = (
+                calibration(margins, y, weights).apply(margins[None]) if calibrate else margins
+            )
+            return float(np.average(row_losses(stacked, y), weights=weights))
 
         whole = loss(margins, False)
         rises = np.array([loss(margins - part, False) for part in parts.transpose(2, 0, 1)]) - whole
@@ -143,4 +145,4 @@ def blend_of(
         for index, (name, model) in enumerate(models.items())
     )
     recipes = tuple(model.recipe for model in models.values())
-    return Blend(recipes, tuple(members), blended.mix.bias + shift)
+    return Blend(recipes, tuple(members), blended.stacker.bias + shift)

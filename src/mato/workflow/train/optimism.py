@@ -9,7 +9,7 @@ from mato.core import threads
 from mato.core.arrays import Floats, Ints
 from mato.core.notices import Notice
 from mato.features.encoding import TARGET
-from mato.stats.folds import Fold, deal, in_time_order, stratified
+from mato.stats.folds import Fold, assign_folds, in_time_order, stratified
 from mato.workflow.train.candidates.trees import Forest
 from mato.workflow.train.problem import Problem
 from mato.workflow.train.training_fold import NO_ROWS, TrainingFold
@@ -37,7 +37,9 @@ class Errors:
         margins = problem.margins(model.recipe, model.fit.record, fold.valid)
         if problem.classes:
             truth = y[:, None] == np.arange(problem.classes)
-            self.errors[fold.valid] = ((problem.head.chances(margins) - truth) ** 2).sum(axis=1)
+            self.errors[fold.valid] = ((problem.head.probabilities(margins) - truth) ** 2).sum(
+                axis=1
+            )
         else:
             self.errors[fold.valid] = np.abs(margins[:, 0] - y)
 
@@ -79,9 +81,9 @@ def shuffling_flatters(problem: Problem, strict: list[Fold]) -> bool:
         return False
     valid = np.concatenate([fold.valid for fold in strict])
     size = int(np.average([len(f.train) for f in strict], weights=[len(f.valid) for f in strict]))
-    hands = deal(problem.y[valid], problem.groups[valid], _FOLDS, problem.seed)
+    fold_of = assign_folds(problem.y[valid], problem.groups[valid], _FOLDS, problem.seed)
     random, shuffled = np.random.default_rng(problem.seed), []
-    for part in (valid[hands == hand] for hand in np.unique(hands)):
+    for part in (valid[fold_of == inner] for inner in np.unique(fold_of)):
         others = np.flatnonzero(~np.isin(problem.groups, problem.groups[part]))
         if len(others) > 1:
             shuffled.append(Fold(np.sort(random.permutation(others)[:size]), part, NO_ROWS))

@@ -8,7 +8,7 @@ import polars as pl
 
 from mato.core.arrays import Flags, Floats
 from mato.core.notices import Phrase
-from mato.evaluation.summary import Treatment
+from mato.evaluation.summary import Preprocessing
 from mato.features.encoding import Fill
 from mato.table.schema import Column, Levels, Values
 
@@ -62,14 +62,14 @@ def describe(
     unused: Mapping[str, Phrase],
     codes: Collection[str],
     fill: Fill,
-) -> tuple[Treatment, ...]:
+) -> tuple[Preprocessing, ...]:
     """`codes` names the numbers that are used as levels too."""
     found = []
     for column in columns:
         name = column.name
         extent = extents.get(name, Extent(0, 0))
         what = unused.get(name) or _use(column, extent, name in codes, fill)
-        found.append(Treatment(name, column.kind, extent.blanks, name not in unused, what))
+        found.append(Preprocessing(name, column.kind, extent.blanks, name not in unused, what))
     return tuple(found)
 
 

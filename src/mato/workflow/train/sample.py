@@ -12,7 +12,7 @@ from mato.core.rows import LocalRows, Rows
 from mato.predictors.record import Record
 from mato.stats import links
 from mato.stats.calibration import row_losses
-from mato.workflow.train.mixing import calibration
+from mato.workflow.train.stacking import calibration
 
 SMALL_ENTRY = 0.4  # a sparse entry under this is a word's weight, where a level's is 0.5 or 1
 

@@ -41,7 +41,7 @@ def summarise(
         chosen="blend" if len(members) > 1 else used[0].name,
         assessment=held_out.assessment,
         leaderboard=_leaderboard(validation, blended, fits),
-        treatments=preprocessing.describe(
+        preprocessing=preprocessing.describe(
             setup.inputs, overview.extents, setup.unused, codes, whole.fill
         ),
         importance=importance.of_columns(),

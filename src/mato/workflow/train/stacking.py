@@ -6,7 +6,7 @@ import numpy as np
 
 from mato.core.arrays import Array, Flags, Floats
 from mato.model.head import Head
-from mato.stats.calibration import Mix, fit_mix, row_losses
+from mato.stats.calibration import Stacker, fit_stacker, row_losses
 
 # Each stiffness is that of a normal prior: 1 / its variance.
 _SCALE_STIFFNESS = 0.05  # a margin that is no log odds may need any scale
@@ -21,44 +21,48 @@ _ROWS_FOR_CERTAINTY = 30  # the log odds' deviation may be 1 for each so many ro
 _LEAST_TRUST = 0.1  # so that a model with no proven skill still ranks
 
 
-class Mixes(NamedTuple):
+class Stackers(NamedTuple):
     """Each is a weight for every candidate, and a bias."""
 
-    singles: list[Mix]
-    blend: Mix
+    singles: list[Stacker]
+    blend: Stacker
     shares: Floats  # of the blend, adding up to 1
     best: int  # of the singles
 
 
-def calibration(margins: Floats, y: Array, weights: Floats, most: float = np.inf) -> Mix:
+def calibration(margins: Floats, y: Array, weights: Floats, most: float = np.inf) -> Stacker:
     """Platt's scaling of one model's margins, with a slight pull towards leaving them alone."""
-    mix = fit_mix(margins[None], y, weights, np.ones(1), np.full(1, _SCALE_STIFFNESS))
-    if mix.weights[0] <= most:
-        return mix
-    return fit_mix(margins[None], y, weights, np.full(1, most), np.full(1, 1e6 * len(y)))
+    stacker = fit_stacker(margins[None], y, weights, np.ones(1), np.full(1, _SCALE_STIFFNESS))
+    if stacker.weights[0] <= most:
+        return stacker
+    return fit_stacker(margins[None], y, weights, np.full(1, most), np.full(1, 1e6 * len(y)))
 
 
-def fit_mixes(head: Head, margins: Floats, y: Array, weights: Floats, on_scale: Flags) -> Mixes:
+def fit_stackers(
+    head: Head, margins: Floats, y: Array, weights: Floats, on_scale: Flags
+) -> Stackers:
     """`margins` is (candidates, rows, outputs), and `y` is in the target's own units. `on_scale`
     tells the candidates whose margins are log odds, or the number, already."""
     count, _, outputs = margins.shape
     only, learned = np.eye(count), head.to_margin(y)
     if len(y) < 2:
         even, none = np.full(count, 1 / count), np.zeros(outputs)
-        return Mixes([Mix(each, none) for each in only], Mix(even, none), even, 0)
+        return Stackers([Stacker(each, none) for each in only], Stacker(even, none), even, 0)
 
-    def finished(mix: Mix) -> Mix:
-        mix = _shrunk(mix, margins, learned, weights)
-        return mix if head.labels else _in_true_units(head, mix, margins, y, weights)
+    def finished(stacker: Stacker) -> Stacker:
+        stacker = _shrunk(stacker, margins, learned, weights)
+        return stacker if head.labels else _in_true_units(head, stacker, margins, y, weights)
 
     limits = np.where(on_scale, _MOST_SCALE, np.inf)
     alone = [
         calibration(each, learned, weights, most)
         for each, most in zip(margins, limits, strict=True)
     ]
-    scales = np.array([mix.weights[0] for mix in alone])
-    singles = [Mix(only[i] * scales, mix.bias) for i, mix in enumerate(alone)]
-    losses = np.array([weights @ row_losses(mix.apply(margins), learned) for mix in singles])
+    scales = np.array([stacker.weights[0] for stacker in alone])
+    singles = [Stacker(only[i] * scales, stacker.bias) for i, stacker in enumerate(alone)]
+    losses = np.array(
+        [weights @ row_losses(stacker.apply(margins), learned) for stacker in singles]
+    )
     blend, kept = singles[0], scales > 0
     if count > 1 and kept.any():
         promise = kept * np.exp(-(losses / (losses.min() + 1e-300) - 1).clip(max=50) / _SCEPTICISM)
@@ -67,7 +71,7 @@ def fit_mixes(head: Head, margins: Floats, y: Array, weights: Floats, on_scale: 
         if (minor & (blend.weights > 0)).any() and (kept & ~minor).any():
             blend = _blend(margins, learned, weights, scales, promise * ~minor)
     shares = blend.weights / np.where(kept, scales, 1)
-    return Mixes(
+    return Stackers(
         list(map(finished, singles)),
         finished(blend),
         shares / (shares.sum() or 1),
@@ -75,7 +79,7 @@ def fit_mixes(head: Head, margins: Floats, y: Array, weights: Floats, on_scale: 
     )
 
 
-def _blend(margins: Floats, y: Array, weights: Floats, scales: Floats, promise: Floats) -> Mix:
+def _blend(margins: Floats, y: Array, weights: Floats, scales: Floats, promise: Floats) -> Stacker:
     """Start from shares in proportion to each candidate's promise, and move as the rows insist."""
     kept = promise > 0
     expected = scales[kept] * promise[kept] / promise.sum()
@@ -84,20 +88,23 @@ def _blend(margins: Floats, y: Array, weights: Floats, scales: Floats, promise: 
 
 def _refitted(
     kept: Array, margins: Floats, y: Array, weights: Floats, expected: Floats, stiffness: Floats
-) -> Mix:
-    found, everyone = fit_mix(margins[kept], y, weights, expected, stiffness), np.zeros(len(kept))
+) -> Stacker:
+    found, everyone = (
+        fit_stacker(margins[kept], y, weights, expected, stiffness),
+        np.zeros(len(kept)),
+    )
     everyone[kept] = found.weights
-    return Mix(everyone, found.bias)
+    return Stacker(everyone, found.bias)
 
 
-def _shrunk(mix: Mix, margins: Floats, y: Array, weights: Floats) -> Mix:
+def _shrunk(stacker: Stacker, margins: Floats, y: Array, weights: Floats) -> Stacker:
     """Towards the baseline, as far as chance could explain the gain over it (James and Stein).
 
     On a few dozen rows some candidate always looks good. On thousands this changes nothing.
     """
     rows = min(weights.sum(), weights.sum() ** 2 / (weights @ weights))
-    mixed, most = mix.apply(margins), 1.0
-    loss = np.average(row_losses(mixed, y), weights=weights)
+    stacked, most = stacker.apply(margins), 1.0
+    loss = np.average(row_losses(stacked, y), weights=weights)
     if y.dtype.kind == "f":
         level = np.average(y, weights=weights, keepdims=True)
         variance = np.average((y - level) ** 2, weights=weights)
@@ -107,38 +114,44 @@ def _shrunk(mix: Mix, margins: Floats, y: Array, weights: Floats) -> Mix:
         logs = np.log(np.where(totals > 0, totals, 0.5) / totals.sum())
         level = logs[1:] - logs[:1] if margins.shape[2] == 1 else logs - logs.mean()
         gain = rows * (-totals @ logs / totals.sum() - loss)
-        most = rows / _ROWS_FOR_CERTAINTY / (mixed.std(axis=0).mean() or 1)
+        most = rows / _ROWS_FOR_CERTAINTY / (stacked.std(axis=0).mean() or 1)
     trust = min(most, max(_LEAST_TRUST, 1 - (_GAIN_BY_CHANCE / max(gain, _GAIN_BY_CHANCE)) ** 2))
-    return Mix(trust * mix.weights, trust * mix.bias + (1 - trust) * level)
+    return Stacker(trust * stacker.weights, trust * stacker.bias + (1 - trust) * level)
 
 
-def _in_true_units(head: Head, mix: Mix, margins: Floats, y: Floats, weights: Floats) -> Mix:
+def _in_true_units(
+    head: Head, stacker: Stacker, margins: Floats, y: Floats, weights: Floats
+) -> Stacker:
     """Make the predictions means: exp of a mean log falls short of one, and a floor overshoots."""
-    kept = mix.weights > 0
+    kept = stacker.weights > 0
     if head.link != "identity" and kept.any():
         # Two steps of a Poisson regression, whose fit is the mean whatever the noise is like.
-        sizes, expected = head.sign * y + (head.link == "log1p"), mix.weights[kept]
+        sizes, expected = head.sign * y + (head.link == "log1p"), stacker.weights[kept]
         for _ in range(2):
-            now = _with_true_mean(head, mix, margins, y, weights).apply(margins)[:, 0]
+            now = _with_true_mean(head, stacker, margins, y, weights).apply(margins)[:, 0]
             means = np.exp((head.sign * now).clip(max=head.ceiling))
             working = now + head.sign * (sizes / means - 1)
             sized = weights * means / np.average(means, weights=weights)
-            mix = _refitted(kept, margins, working, sized, expected, 0 * expected + _LOG_STIFFNESS)
-    return _with_true_mean(head, mix, margins, y, weights)
+            stacker = _refitted(
+                kept, margins, working, sized, expected, 0 * expected + _LOG_STIFFNESS
+            )
+    return _with_true_mean(head, stacker, margins, y, weights)
 
 
-def _with_true_mean(head: Head, mix: Mix, margins: Floats, y: Floats, weights: Floats) -> Mix:
+def _with_true_mean(
+    head: Head, stacker: Stacker, margins: Floats, y: Floats, weights: Floats
+) -> Stacker:
     """With the bias at which the predictions add up to the targets."""
-    mixed = mix.apply(margins)
+    stacked = stacker.apply(margins)
 
     def excess(shift: float) -> float:
-        return float(weights @ (head.numbers(mixed + shift) - y))
+        return float(weights @ (head.numbers(stacked + shift) - y))
 
-    if head.link == "identity" and (head.numbers(mixed) == mixed[:, 0]).all():
-        return mix
+    if head.link == "identity" and (head.numbers(stacked) == stacked[:, 0]).all():
+        return stacker
     learned = head.to_margin(y)
-    low, high = learned.min() - mixed.max(), learned.max() - mixed.min()
+    low, high = learned.min() - stacked.max(), learned.max() - stacked.min()
     for _ in range(50):  # bisection: SciPy's root finders take longer to import than this to run
         middle = (low + high) / 2
         low, high = (middle, high) if excess(middle) < 0 else (low, middle)
-    return Mix(mix.weights, mix.bias + high)
+    return Stacker(stacker.weights, stacker.bias + high)
