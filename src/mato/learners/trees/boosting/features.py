@@ -24,11 +24,8 @@ def _keep_at_random(chosen: Flags, wanted: int, plan: Struct) -> None:
 @subroutine
 def draw_for_tree(features: Array, tree: Tree, plan: Struct) -> None:
     keep_loops_rolled()
-    usable = 0
     for feature in range(len(features)):
         tree.drawn[feature] = features[feature].bins > 0
-        usable += tree.drawn[feature]
-    plan.fills_words = len(tree.features) < usable or plan.round + plan.output == 0
     _keep_at_random(tree.drawn, len(tree.features), plan)
     count = 0
     for is_sparse in range(2):
@@ -44,8 +41,7 @@ def draw_for_tree(features: Array, tree: Tree, plan: Struct) -> None:
 
 @subroutine
 def draw_for_split(tree: Tree, plan: Struct, node: int, allowed: Flags) -> None:
-    keep_loops_rolled()
-    nodes, groups = tree.nodes, tree.groups
+    nodes, groups, drawn = tree.nodes, tree.groups, tree.drawn
     for feature in range(len(allowed)):
         allowed[feature] = False
     used, above = 0, nodes[node].parent
@@ -58,6 +54,6 @@ def draw_for_split(tree: Tree, plan: Struct, node: int, allowed: Flags) -> None:
             while above != NONE and groups[group, nodes[above].feature]:
                 above = nodes[above].parent
             for feature in range(len(allowed) if above == NONE else 0):
-                allowed[feature] |= groups[group, feature] & tree.drawn[feature]
+                allowed[feature] |= groups[group, feature] & drawn[feature]
     if plan.split_features < len(tree.features):
         _keep_at_random(allowed, plan.split_features, plan)

@@ -29,7 +29,8 @@ _CACHED_ROWS = 1 << 15  # of margins
 @subroutine(inline="numba")
 def grow(data: Binned, rows: Rows, tree: Tree, plan: Struct, team: Ints, out: Output) -> None:
     """Grow a tree on the rows' gradients, write it to `out`, and add it to their margins."""
-    features.draw_for_tree(data.features, tree, plan)
+    if plan.draws_features or plan.round + plan.output == 0:
+        features.draw_for_tree(data.features, tree, plan)
     _list_all_rows(tree, plan, len(rows.y))
     tasks.run(data, rows, tree, plan, team, tasks.SAMPLE, piece_tasks(plan))
     _add_root(tree, plan, len(rows.y))
@@ -144,7 +145,8 @@ def _begin_search(about: Array, tree: Tree, plan: Struct) -> bool:
             plan.free_slots -= 1
             tree.nodes[node].slot = tree.free_slots[plan.free_slots]
     for which in range(1 if plan.symmetric else end - first):
-        features.draw_for_split(tree, plan, first + which, tree.allowed[which])
+        if plan.restricts_splits:
+            features.draw_for_split(tree, plan, first + which, tree.allowed[which])
         for thread in range(plan.threads):
             tree.best[thread, which].gain, tree.best[thread, which].feature = 0.0, NONE
     cells = (end - first) * tree.histograms[0].size if plan.symmetric else 0

@@ -8,13 +8,15 @@ the larger child's histogram. Histograms are cumulative: a cell holds all that a
 import numpy as np
 
 from mato.core.arrays import Array, Ints, Ints32
-from mato.core.hints import keep_loops_rolled, unsigned
+from mato.core.hints import prefetch, unsigned
 from mato.core.jit import subroutine
 from mato.learners.trees.boosting.state import BINS, FITTED, WORD, Binned, Rows, Tree
 from mato.learners.trees.growing.state import Struct
 
 UNITS = 2.0**30  # in the sum of all rows' |gradients|, or Hessians; half the range, for rounding
-BLOCK = 1024  # scattered rows that stay in cache for their next word
+AHEAD = 32  # rows between asking for a word and using it
+_BLOCK = 1024  # scattered rows that stay in cache for their next word
+_ALWAYS_ADDED = 4  # bytes of a word; adding an unused one costs less than asking whether it is
 _SCATTERED = 8  # a node with fewer than one row in this many reads the words by row
 
 
@@ -60,60 +62,44 @@ def fill_words(
 
 @subroutine
 def build_dense(
-    data: Binned,
-    rows: Rows,
-    tree: Tree,
-    plan: Struct,
-    node: int,
-    words: tuple[int, int],
-    thread: int,
+    rows: Rows, tree: Tree, plan: Struct, features: Array, node: int, words: tuple[int, int]
 ) -> None:
     """Make a node's histograms for the features in a range of words."""
     start, end = tree.spans[node, FITTED, 0], tree.spans[node, FITTED, 1]
-    order, fetched, (first_word, end_word) = rows.order[start:end], tree.fetched[thread], words
-    by_row = len(order) * _SCATTERED < len(rows.words_by_row)
-    block = BLOCK if by_row else 4 * BLOCK
+    by_row, (first_word, end_word) = (end - start) * _SCATTERED < len(rows.words_by_row), words
+    table = (rows.words_by_row if by_row else rows.words).reshape(rows.words.size)
+    row_step, word_step = (len(rows.words), 1) if by_row else (1, rows.words.shape[1])
+    block = _BLOCK if by_row else 4 * _BLOCK
     for k in range(len(rows.gathered)):
-        for first in range(0, len(order), block):
-            some, packed = order[first : first + block], rows.gathered[k][start + first :]
+        for first in range(start, end, block):
+            order, packed = rows.order[first:], rows.gathered[k][first : min(first + block, end)]
             for word in range(first_word, end_word):
                 used = first_in_word(plan, word + 1) - first_in_word(plan, word)
-                sums, table, places = tree.sums[word], rows.words[word], some
-                if by_row:  # a loop that only fetches keeps more cache misses in flight
-                    for i in range(len(some)):
-                        fetched[i] = rows.words_by_row[some[i], word]
-                    table, places = fetched, tree.in_order[: len(some)]
-                _add_words(table, places, packed, used, sums)
+                _add_words(
+                    table[word * word_step :], row_step, order, packed, used, tree.sums[word]
+                )
         for word in range(first_word, end_word):
             first = first_in_word(plan, word)
             for byte in range(first_in_word(plan, word + 1) - first):
-                about = data.features[tree.features[first + byte]]
+                about = features[tree.features[first + byte]]
                 _accumulate(tree.sums[word][byte * BINS :], about, tree, node, k)
             for byte in range(WORD):  # the unused bytes have added to their first bin
                 tree.sums[word, byte * BINS] = 0
 
 
 @subroutine
-def _add_words(words: Array, order: Array, packed: Ints, used: int, sums: Ints) -> None:
-    keep_loops_rolled()
-    for i in range(len(order)):
-        word, value = words[order[i]], packed[i]
-        _add_pair(sums, word, 0, value)
-        _add_pair(sums, word, 2, value)
-        if used > 4:
-            _add_pair(sums, word, 4, value)
-        if used > 6:
-            _add_pair(sums, word, 6, value)
-
-
-@subroutine(inline="numba")
-def _add_pair(sums: Ints, word: int, byte: int, value: int) -> None:
-    sums[unsigned(byte * BINS + (word >> 8 * byte & 255))] += value
-    sums[unsigned((byte + 1) * BINS + (word >> 8 * byte + 8 & 255))] += value
+def _add_words(words: Ints, step: int, order: Array, packed: Ints, used: int, sums: Ints) -> None:
+    """The inner loop of boosting."""
+    for i in range(len(packed)):
+        prefetch(words, order[unsigned(i + AHEAD)] * step)
+        word, value = words[unsigned(order[i] * step)], packed[i]
+        for byte in range(WORD):
+            if byte < _ALWAYS_ADDED or byte < used:
+                sums[unsigned(byte * BINS + (word >> 8 * byte & 255))] += value
 
 
 @subroutine
-def build_sparse(data: Binned, rows: Rows, tree: Tree, node: int, features: Ints32) -> None:
+def build_sparse(data: Binned, rows: Rows, tree: Tree, plan: Struct, node: int) -> None:
     """The same for the sparse features. Those that the tree has not drawn are summed too, and
     never read."""
     start, end = tree.spans[node, FITTED, 0], tree.spans[node, FITTED, 1]
@@ -123,14 +109,14 @@ def build_sparse(data: Binned, rows: Rows, tree: Tree, node: int, features: Ints
             row, value = rows.order[start + i], packed[i]
             for entry in range(data.row_starts[row], data.row_starts[row + 1]):
                 sums[data.row_cells[unsigned(entry)]] += value
-        for feature in features:
+        for feature in tree.features[plan.dense_features :]:
             about, absent = data.features[feature], tree.totals[node, k]
             own = sums[about.cell :]
             for b in range(about.bins):
                 absent -= own[b]
             own[about.zero_bin] += absent  # the rows that have no entry hold 0
             _accumulate(own, about, tree, node, k)
-        for cell in range(len(sums) if len(tree.features) < len(tree.drawn) else 0):
+        for cell in range(len(sums) if plan.draws_features else 0):
             sums[cell] = 0
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from mato.core import threads
 from mato.core.arrays import Array
-from mato.learners.trees.boosting import histogram, loss, state
+from mato.learners.trees.boosting import loss, state
 from mato.learners.trees.boosting.settings import SYMMETRIC_DEPTH, BoostingSettings
 from mato.learners.trees.boosting.state import BINS, PIECE, WORD, Binned, Output, Tree
 
@@ -48,8 +48,14 @@ def tree_buffers(settings: BoostingSettings, data: Binned, plan: Array, outputs:
     leaves, team, width = int(plan["max_leaves"]), int(plan["threads"]), len(data.features)
     slots = min(leaves, _OPEN_LEAVES) if plan["grows_fully"] else leaves
     slots = slots // 2 if settings.symmetric else slots  # the last level is not searched
-    drawn = math.ceil(settings.max_features_per_tree * np.count_nonzero(data.features["bins"]))
-    plan["split_features"] = math.ceil(settings.max_features * drawn)
+    usable = np.count_nonzero(data.features["bins"])
+    drawn = math.ceil(settings.max_features_per_tree * usable)
+    plan["draws_features"], plan["split_features"] = (
+        drawn < usable,
+        math.ceil(settings.max_features * drawn),
+    )
+    is_constrained = bool(len(settings.interaction_cst) or settings.max_interactions)
+    plan["restricts_splits"] = is_constrained or plan["split_features"] < drawn
     # As in scikit-learn, the features that no group names form one more.
     groups = np.zeros((len(settings.interaction_cst) + 1, width), bool)
     for members, group in zip(groups, settings.interaction_cst, strict=False):
@@ -66,15 +72,13 @@ def tree_buffers(settings: BoostingSettings, data: Binned, plan: Array, outputs:
         open_leaves=np.empty(slots, np.int64),
         features=np.empty(drawn, np.int32),
         drawn=np.empty(width, bool),
-        allowed=np.empty((2, width), bool),
+        allowed=np.ones((2, width), bool),
         groups=groups,
         sides=np.zeros(BINS, np.uint8),
         pieces=np.empty(pieces, state.ROW_PIECE),
         piece_totals=np.empty((pieces, outputs), np.int64),
         sums=np.zeros((len(data.by_column) // WORD + team, WORD * BINS), np.int64),
         sparse_sums=np.zeros(data.features["bins"].sum() if len(data.row_cells) else 0, np.int64),
-        in_order=np.arange(histogram.BLOCK, dtype=np.uint32),
-        fetched=np.empty((team, histogram.BLOCK), np.int64),
         best=np.empty((team, 4), state.SPLIT),  # two are used; the rest keep threads apart
         gains=np.empty((team, 2, BINS), np.float32),
         scratch=np.empty((team, 2, BINS), np.int64),

@@ -10,6 +10,7 @@ from mato.core.arrays import Array, Floats
 from mato.core.errors import MatoError
 from mato.core.matrix import Matrix
 from mato.learners.trees.boosting import loss
+from mato.learners.trees.boosting.histogram import AHEAD
 from mato.learners.trees.boosting.state import PIECE, WORD, Binned, Rows
 from mato.learners.trees.growing.state import Struct
 from mato.learners.trees.tree import safe_unit
@@ -81,7 +82,7 @@ def prepare_rows(
         sums=np.empty((pieces, len(margins), 4)),
         packed=np.empty((width, count), np.int64),
         gathered=np.empty((width, count), np.int64),
-        order=np.empty(len(y), np.uint32),
+        order=np.zeros(len(y) + AHEAD, np.uint32),
         parted=np.empty((2, len(y)), np.uint32),
         words=np.empty((words, count), np.int64),
         words_by_row=np.empty((count * (words * count > _CACHED_WORDS), words), np.int64),

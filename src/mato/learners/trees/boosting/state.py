@@ -71,6 +71,8 @@ PLAN = struct(
     min_hessian="f8",
     l2="f8",
     subsample="f8",
+    draws_features="?",  # for each tree
+    restricts_splits="?",  # by a draw of features, or by interaction constraints
     split_features="i8",
     random_strength="f8",
     monotonic="?",
@@ -99,7 +101,6 @@ PLAN = struct(
     chance_gain="f8",  # what a useless split gains
     dense_features="i8",  # how many of `Tree.features` are in the table of bins
     words="i8",  # that they are spread over
-    fills_words="?",  # whether they may differ from the last tree's
     nodes="i8",
     open_leaves="i8",
     free_slots="i8",
@@ -161,9 +162,7 @@ class Tree(NamedTuple):
     piece_totals: Ints  # (pieces, outputs)
     sums: Ints  # (words, WORD × BINS): histograms being made; all 0 between uses
     sparse_sums: Ints  # the same for the sparse features, by cell
-    in_order: Array  # 0, 1, 2, …
     # For each thread:
-    fetched: Ints  # (threads, rows): one word of each of some scattered rows
     best: Array  # (threads, 2 or more): SPLIT
     gains: Floats32  # (threads, 2, 256): with the blanks on the left, and on the right
     scratch: Ints  # (threads, 2, 256)

@@ -74,7 +74,7 @@ def _perform(data: Binned, rows: Rows, tree: Tree, plan: Struct, task: int, thre
             elif job == SAMPLE:
                 piece = tree.pieces[index]
                 partition.sample(rows, plan, piece)
-                if plan.fills_words:
+                if plan.draws_features or plan.round + plan.output == 0:
                     histogram.fill_words(data, rows, tree.features, plan, piece.start, piece.end)
             elif job == PART:
                 line = data.features[tree.nodes[plan.first_node].feature].line
@@ -97,9 +97,9 @@ def _search(data: Binned, rows: Rows, tree: Tree, plan: Struct, task: int, threa
     for node in range(first, end if plan.builds else first):
         if tree.nodes[node].is_smaller and size_of(tree.spans, node):
             if task == tasks:
-                histogram.build_sparse(data, rows, tree, node, features)
+                histogram.build_sparse(data, rows, tree, plan, node)
             else:
-                histogram.build_dense(data, rows, tree, plan, node, words, thread)
+                histogram.build_dense(rows, tree, plan, data.features, node, words)
     together = end - first if plan.symmetric else 1
     for node in range(first, end, together):
         splitting.search(data.features, tree, plan, features, node, node + together, thread)

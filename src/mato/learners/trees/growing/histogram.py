@@ -77,14 +77,14 @@ def cut_by_rows(
 @subroutine(inline="numba")
 def cut_at(keys: Array, cut: int, work: Workspace, search: Struct) -> tuple[float, int]:
     """Try one cut only, in the first lane."""
-    lefts, rows = work.lefts, 0.0
+    lefts, rows = work.lefts, 0
     if search.present:
         for k in range(search.present):
             store(lefts, k * LANES, repeated(0))
         for i in range(len(keys)):
-            is_left = np.float64(keys[i] <= cut)
-            lefts[unsigned(work.labels[i] * LANES)] += is_left * work.weights[i]
-            rows += is_left
+            is_right = signed(keys[i] > cut)  # those rows go to the second lane, without a branch
+            lefts[unsigned(work.labels[i] * LANES + is_right)] += work.weights[i]
+            rows += 1 - is_right
     else:
         counted = left = moved = repeated(0)
         for i in range(0, len(keys), LANES):
@@ -94,7 +94,7 @@ def cut_at(keys: Array, cut: int, work: Workspace, search: Struct) -> tuple[floa
             moved += where(are_left, load(work.residuals, i), 0)
         store(lefts, 0, repeated(total(left)))
         store(lefts, LANES, repeated(total(moved)))
-        rows = total(counted)
+        rows = int(total(counted))
     allowed = within(0, signed(search.min_leaf <= rows <= search.size - search.min_leaf))
     gain = largest(_score_cuts(repeated(cut), allowed, signed(0), repeated(-np.inf), work, search))
     return gain, cut if gain > search.gain + search.tolerance else -1
