@@ -16,9 +16,9 @@ def _keep_at_random(chosen: Flags, wanted: int, plan: Struct) -> None:
         left += chosen[feature]
     for feature in range(len(chosen) if wanted < left else 0):
         if chosen[feature]:
-            chosen[feature] = uniform(plan.key + feature) * left < wanted
+            chosen[feature] = uniform(plan.key) * left < wanted
             wanted, left = wanted - chosen[feature], left - 1
-    plan.key += len(chosen)
+            plan.key += 1
 
 
 @subroutine

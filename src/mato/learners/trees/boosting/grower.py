@@ -6,7 +6,7 @@ from mato.core.arrays import Array, Ints
 from mato.core.hints import keep_loops_rolled, signed
 from mato.core.jit import subroutine
 from mato.learners.trees.boosting import features, leaves, partition, splitting, tasks
-from mato.learners.trees.boosting.histogram import hessian_of
+from mato.learners.trees.boosting.histogram import hessian_of, in_bin
 from mato.learners.trees.boosting.loss import QUANTILE
 from mato.learners.trees.boosting.state import (
     FITTED,
@@ -36,7 +36,7 @@ def grow(data: Binned, rows: Rows, tree: Tree, plan: Struct, team: Ints, out: Ou
     _add_root(tree, plan, len(rows.y))
     tasks.run(data, rows, tree, plan, team, tasks.COLLECT, piece_tasks(plan))
     while True:
-        if _begin_search(data.features, tree, plan):
+        if _begin_search(tree, plan):
             tasks.run(data, rows, tree, plan, team, tasks.SEARCH, plan.tasks)
             _end_search(tree, plan)
         if not _choose_split(data, rows.column, tree, plan):
@@ -82,6 +82,7 @@ def _add_node(tree: Tree, plan: Struct, parent: int, is_smaller: bool) -> None:
     node.depth = 0 if parent == NONE else tree.nodes[parent].depth + 1
     node.slot = NONE if is_smaller else tree.nodes[parent].slot
     node.low, node.high, node.min_rows = -np.inf, np.inf, plan.min_rows
+    leaves.set_newton_values(tree, plan, plan.nodes)
     plan.nodes += 1
 
 
@@ -91,7 +92,7 @@ def _add_root(tree: Tree, plan: Struct, rows: int) -> None:
     keep_loops_rolled()
     drawn = 0
     for piece in tree.pieces[: plan.pieces]:
-        piece.left_to, piece.summed, drawn = drawn, 0, drawn + piece.lefts
+        piece.left_to, drawn = drawn, drawn + piece.lefts
     for piece in tree.pieces[: plan.pieces]:
         piece.right_to = drawn + piece.start - piece.left_to
     tree.spans[0, FITTED, 0], tree.spans[0, FITTED, 1] = 0, drawn
@@ -99,40 +100,32 @@ def _add_root(tree: Tree, plan: Struct, rows: int) -> None:
     plan.nodes, plan.open_leaves, plan.free_slots = 0, 0, len(tree.free_slots)
     for slot in range(plan.free_slots):
         tree.free_slots[slot] = plan.free_slots - 1 - slot
+    for k in range(tree.totals.shape[1]):
+        tree.totals[0, k] = 0
+        for index in range(plan.pieces):
+            tree.totals[0, k] += tree.piece_totals[index, k]
     _add_node(tree, plan, signed(NONE), plan.nodes == 0)
     plan.first_node, plan.end_node, plan.builds = 0, 1, True
     plan.key += rows
 
 
 @subroutine
-def _value_new_nodes(about: Array, tree: Tree, plan: Struct) -> None:
-    """The smaller child's totals come from its pieces, and the larger one has the rest."""
+def _share_totals(about: Struct, tree: Tree, node: int) -> None:
+    """Read the children's totals from their parent's histogram of the split's feature."""
     keep_loops_rolled()
-    first, end, totals = plan.first_node, plan.end_node, tree.totals
-    for k in range(totals.shape[1]):
-        for node in range(first, end):
-            parent = tree.nodes[node].parent
-            totals[node, k] = 0 if tree.nodes[node].is_smaller else totals[parent, k]
-        for index in range(plan.pieces):
-            piece = tree.pieces[index]
-            if piece.summed != NONE:
-                left = tree.nodes[piece.node].left if first else 0
-                totals[left + piece.summed, k] += tree.piece_totals[index, k]
-                if first:
-                    totals[left + 1 - piece.summed, k] -= tree.piece_totals[index, k]
-    for node in range(first, end):
-        leaves.set_newton_values(tree, plan, node)
-    for node in range(first, end if first and plan.monotonic else first, 2):
-        leaves.bound_children(about, tree, tree.nodes[node].parent)
+    left = tree.nodes[node].left
+    for k in range(tree.totals.shape[1]):
+        cells, total = tree.histograms[tree.nodes[node].slot, k][about.cell :], 0
+        for b in range(about.bins if size_of(tree.spans, node) else 0):
+            total += in_bin(cells, b) * tree.sides[b]
+        tree.totals[left, k], tree.totals[left + 1, k] = tree.totals[node, k] - total, total
 
 
 @subroutine
-def _begin_search(about: Array, tree: Tree, plan: Struct) -> bool:
+def _begin_search(tree: Tree, plan: Struct) -> bool:
     """Get ready to search the nodes in hand. Returns whether any of them may be split."""
     keep_loops_rolled()
     first, end, largest = plan.first_node, plan.end_node, 0
-    if plan.builds:
-        _value_new_nodes(about, tree, plan)
     for node in range(first, end):
         largest = max(largest, size_of(tree.spans, node))
     is_full = tree.nodes[first].depth >= plan.max_depth or plan.nodes // 2 + 1 >= plan.max_leaves
@@ -248,13 +241,15 @@ def _add_children(about: Array, tree: Tree, plan: Struct, out: Output) -> bool:
                 smaller = signed(size_of(spans, left + 1) < size_of(spans, left))
             for piece in tree.pieces[own:index]:
                 piece.right_to = middle + piece.start - piece.left_to
-                piece.summed = smaller if kind == FITTED else NONE
         if not plan.symmetric and size_of(spans, left + smaller) < plan.min_rows:
             split.min_rows, plan.builds = 2 * split.min_rows, False
             return False
         tree.nodes[node].left = left
+        _share_totals(about[split.feature], tree, node)
         _add_node(tree, plan, node, smaller == 0)
         _add_node(tree, plan, node, smaller == 1)
+        if plan.monotonic:
+            leaves.bound_children(about, tree, node)
     out.gains[split.feature] += split.gain
     split.members = NONE
     if about[split.feature].is_category:

@@ -7,17 +7,16 @@ the larger child's histogram. Histograms are cumulative: a cell holds all that a
 
 import numpy as np
 
-from mato.core.arrays import Array, Ints, Ints32
+from mato.core.arrays import Array, Ints
 from mato.core.hints import prefetch, unsigned
 from mato.core.jit import subroutine
 from mato.learners.trees.boosting.state import BINS, FITTED, WORD, Binned, Rows, Tree
 from mato.learners.trees.growing.state import Struct
 
 UNITS = 2.0**30  # in the sum of all rows' |gradients|, or Hessians; half the range, for rounding
-AHEAD = 32  # rows between asking for a word and using it
-_BLOCK = 1024  # scattered rows that stay in cache for their next word
+AHEAD = 64  # rows between asking for a word and using it
+_BLOCK = 1024  # rows that stay in cache for their next word
 _ALWAYS_ADDED = 4  # bytes of a word; adding an unused one costs less than asking whether it is
-_SCATTERED = 8  # a node with fewer than one row in this many reads the words by row
 
 
 @subroutine(inline="llvm")
@@ -36,6 +35,11 @@ def hessian_of(packed: int) -> int:
 
 
 @subroutine(inline="llvm")
+def in_bin(cells: Ints, b: int) -> int:
+    return cells[b] - cells[b - 1] if b else cells[0]
+
+
+@subroutine(inline="llvm")
 def first_in_word(plan: Struct, word: int) -> int:
     """The tree's dense features are spread evenly over the words."""
     return plan.dense_features * word // plan.words
@@ -43,21 +47,23 @@ def first_in_word(plan: Struct, word: int) -> int:
 
 @subroutine
 def fill_words(
-    data: Binned, rows: Rows, features: Ints32, plan: Struct, start: int, end: int
+    data: Binned, rows: Rows, tree: Tree, plan: Struct, piece: Struct, room: Ints
 ) -> None:
     """Put the bins of up to eight of the tree's features side by side in one word for each row,
     so that one load serves eight updates of the histogram."""
-    for word in range(plan.words):
-        words, first = rows.words[word][start:end], first_in_word(plan, word)
-        for i in range(len(words)):
-            words[i] = 0
-        for byte in range(first_in_word(plan, word + 1) - first):
-            column = data.by_column[data.features[features[first + byte]].line][start:]
-            for i in range(len(words)):
-                words[i] |= np.int64(column[i]) << 8 * byte
-        by_row = rows.words_by_row[start:end]
-        for i in range(len(by_row)):
-            by_row[i, word] = words[i]
+    outputs = tree.totals.shape[1]
+    for start in range(piece.start, min(piece.end, plan.training_rows), len(room)):
+        table = rows.table[start : min(start + len(room), piece.end)]
+        for word in range(plan.words):
+            first = first_in_word(plan, word)
+            for i in range(len(table)):
+                room[i] = 0
+            for byte in range(first_in_word(plan, word + 1) - first):
+                column = data.by_column[data.features[tree.features[first + byte]].line][start:]
+                for i in range(len(table)):
+                    room[i] |= np.int64(column[i]) << 8 * byte
+            for i in range(len(table)):
+                table[i, unsigned(outputs + word)] = room[i]
 
 
 @subroutine
@@ -66,18 +72,14 @@ def build_dense(
 ) -> None:
     """Make a node's histograms for the features in a range of words."""
     start, end = tree.spans[node, FITTED, 0], tree.spans[node, FITTED, 1]
-    by_row, (first_word, end_word) = (end - start) * _SCATTERED < len(rows.words_by_row), words
-    table = (rows.words_by_row if by_row else rows.words).reshape(rows.words.size)
-    row_step, word_step = (len(rows.words), 1) if by_row else (1, rows.words.shape[1])
-    block = _BLOCK if by_row else 4 * _BLOCK
-    for k in range(len(rows.gathered)):
-        for first in range(start, end, block):
-            order, packed = rows.order[first:], rows.gathered[k][first : min(first + block, end)]
+    table, step = rows.table.reshape(rows.table.size), rows.table.shape[1]
+    outputs, (first_word, end_word) = tree.totals.shape[1], words
+    for k in range(outputs):
+        for first in range(start, end, _BLOCK):
+            order = rows.order[first : min(first + _BLOCK, end) + AHEAD]
             for word in range(first_word, end_word):
                 used = first_in_word(plan, word + 1) - first_in_word(plan, word)
-                _add_words(
-                    table[word * word_step :], row_step, order, packed, used, tree.sums[word]
-                )
+                _add_words(table[outputs + word :], table[k:], step, order, used, tree.sums[word])
         for word in range(first_word, end_word):
             first = first_in_word(plan, word)
             for byte in range(first_in_word(plan, word + 1) - first):
@@ -88,11 +90,12 @@ def build_dense(
 
 
 @subroutine
-def _add_words(words: Ints, step: int, order: Array, packed: Ints, used: int, sums: Ints) -> None:
-    """The inner loop of boosting."""
-    for i in range(len(packed)):
+def _add_words(words: Ints, packed: Ints, step: int, order: Array, used: int, sums: Ints) -> None:
+    """The inner loop of boosting. The last rows of `order` are there only to be prefetched."""
+    for i in range(len(order) - AHEAD):
         prefetch(words, order[unsigned(i + AHEAD)] * step)
-        word, value = words[unsigned(order[i] * step)], packed[i]
+        at = unsigned(order[i] * step)
+        word, value = words[at], packed[at]
         for byte in range(WORD):
             if byte < _ALWAYS_ADDED or byte < used:
                 sums[unsigned(byte * BINS + (word >> 8 * byte & 255))] += value
@@ -103,10 +106,10 @@ def build_sparse(data: Binned, rows: Rows, tree: Tree, plan: Struct, node: int) 
     """The same for the sparse features. Those that the tree has not drawn are summed too, and
     never read."""
     start, end = tree.spans[node, FITTED, 0], tree.spans[node, FITTED, 1]
-    for k in range(len(rows.gathered)):
-        sums, packed = tree.sparse_sums, rows.gathered[k][start:end]
-        for i in range(end - start):
-            row, value = rows.order[start + i], packed[i]
+    sums = tree.sparse_sums
+    for k in range(tree.totals.shape[1]):
+        for row in rows.order[start:end]:
+            value = rows.table[row, k]
             for entry in range(data.row_starts[row], data.row_starts[row + 1]):
                 sums[data.row_cells[unsigned(entry)]] += value
         for feature in tree.features[plan.dense_features :]:

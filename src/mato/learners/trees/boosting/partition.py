@@ -5,24 +5,19 @@ Rows keep their order, so that reading their bins moves forward through memory.
 
 import numpy as np
 
-from mato.core.arrays import Bytes
+from mato.core.arrays import Bytes, Ints
 from mato.core.hints import keep_loops_rolled, unsigned
 from mato.core.jit import subroutine
 from mato.learners.trees.boosting.histogram import pack
-from mato.learners.trees.boosting.state import Binned, Rows, Tree, uniform
+from mato.learners.trees.boosting.state import Binned, Rows, uniform
 from mato.learners.trees.growing.state import Struct
 
 
 @subroutine
-def sample(rows: Rows, plan: Struct, piece: Struct) -> None:
-    """Pack a piece's gradients. The rows drawn for the tree go left, and the others right."""
+def sample(rows: Rows, plan: Struct, piece: Struct, totals: Ints) -> None:
+    """The rows drawn for the tree go left, and the others right. The drawn rows' gradients are
+    packed, and summed in `totals`."""
     start, end = piece.start, min(piece.end, plan.training_rows)
-    per_gradient, per_hessian = 1 / plan.gradient_unit, 1 / plan.hessian_unit
-    for k in range(len(rows.packed)):
-        g, h = rows.gradients[plan.output + k][start:end], rows.hessians[plan.output + k][start:end]
-        packed = rows.packed[k][start:end]
-        for i in range(len(packed)):
-            packed[i] = pack(g[i] * per_gradient, h[i] * per_hessian)
     left, right, lefts = rows.parted[0][start:], rows.parted[1][start:], 0
     key, share, size = plan.key + start, plan.subsample, piece.end - start
     if share < 1 or end < piece.end:
@@ -34,6 +29,14 @@ def sample(rows: Rows, plan: Struct, piece: Struct) -> None:
         for i in range(size):
             left[i] = start + i
     piece.lefts = lefts
+    per_gradient, per_hessian = 1 / plan.gradient_unit, 1 / plan.hessian_unit
+    for k in range(len(totals)):
+        g, h, total = rows.gradients[plan.output + k], rows.hessians[plan.output + k], 0
+        for i in range(lefts):
+            row = left[i]
+            rows.table[row, k] = packed = pack(g[row] * per_gradient, h[row] * per_hessian)
+            total += packed
+        totals[k] = total
 
 
 @subroutine
@@ -60,18 +63,10 @@ def part(rows: Rows, column: Bytes, sides: Bytes, piece: Struct) -> None:
 
 
 @subroutine
-def collect(rows: Rows, tree: Tree, index: int) -> None:
-    """Move a piece's rows to their new nodes, and gather and sum the gradients of one side."""
-    piece = tree.pieces[index]
+def collect(rows: Rows, piece: Struct) -> None:
+    """Move a piece's rows to their new nodes."""
     for side in range(2):
-        count = piece.end - piece.start - piece.lefts if side else piece.lefts
-        target = piece.right_to if side else piece.left_to
-        moved, order = rows.parted[side][piece.start :], rows.order[target:]
-        for i in range(count):
+        moved = rows.parted[side][piece.start :]
+        order = rows.order[piece.right_to if side else piece.left_to :]
+        for i in range(piece.end - piece.start - piece.lefts if side else piece.lefts):
             order[i] = moved[i]
-        for k in range(len(rows.packed) if side == piece.summed else 0):
-            packed, gathered, total = rows.packed[k], rows.gathered[k][target:], 0
-            for i in range(count):
-                gathered[i] = value = packed[moved[i]]
-                total += value
-            tree.piece_totals[index, k] = total

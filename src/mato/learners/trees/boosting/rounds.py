@@ -28,8 +28,8 @@ def boost(data: Binned, rows: Rows, tree: Tree, plans: Array, team: Ints, out: O
             _note_losses(rows.sums, plan, out.losses)
         if plan.stopped or plan.round == plan.end_round:
             break
-        for output in range(0, len(rows.margins), len(rows.packed)):
-            _begin_tree(rows.sums, plan, output, output + len(rows.packed))
+        for output in range(0, len(rows.margins), tree.totals.shape[1]):
+            _begin_tree(rows.sums, plan, output, output + tree.totals.shape[1])
             grower.grow(data, rows, tree, plan, team, out)
         plan.round += 1
     atomics.add(team, tasks.DISMISSED, 1)

@@ -15,8 +15,6 @@ from mato.learners.trees.boosting.state import PIECE, WORD, Binned, Rows
 from mato.learners.trees.growing.state import Struct
 from mato.learners.trees.tree import safe_unit
 
-_CACHED_WORDS = 1 << 16  # so few are quick to read in any order
-
 
 class Labelled(NamedTuple):
     X: Matrix
@@ -80,12 +78,9 @@ def prepare_rows(
         gradients=np.empty(margins.shape, np.float32),
         hessians=np.empty(margins.shape, np.float32),
         sums=np.empty((pieces, len(margins), 4)),
-        packed=np.empty((width, count), np.int64),
-        gathered=np.empty((width, count), np.int64),
+        table=np.empty((count, width + words), np.int64),
         order=np.zeros(len(y) + AHEAD, np.uint32),
         parted=np.empty((2, len(y)), np.uint32),
-        words=np.empty((words, count), np.int64),
-        words_by_row=np.empty((count * (words * count > _CACHED_WORDS), words), np.int64),
         column=np.empty(len(y), np.uint8),
     )
     return rows, intercept, unit, loss_unit

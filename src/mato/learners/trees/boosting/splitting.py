@@ -11,7 +11,7 @@ import numpy as np
 from mato.core.arrays import Array, Floats32, Ints, Ints32
 from mato.core.hints import keep_loops_rolled, signed, unsigned
 from mato.core.jit import subroutine
-from mato.learners.trees.boosting.histogram import gradient_of, hessian_of
+from mato.learners.trees.boosting.histogram import gradient_of, hessian_of, in_bin
 from mato.learners.trees.boosting.state import Tree, size_of, uniform
 from mato.learners.trees.growing.state import Struct
 from mato.predictors.bins import BLANK_BIN
@@ -48,13 +48,13 @@ def search(
                 total = tree.totals[node, k]
                 least = least_hessian(plan, tree.nodes[node].min_rows, total, size)
                 cells = tree.histograms[tree.nodes[node].slot, k][about.cell :][: about.bins]
-                zeros = _in_bin(cells, about.zero_bin)
+                zeros = in_bin(cells, signed(about.zero_bin))
                 if hessian_of(total) - max(least, hessian_of(zeros)) < least:
                     continue  # no cut can leave enough on both sides
                 if about.is_category:
                     left = 0
                     for b in range(len(cells)):
-                        ordered[b] = left = left + _in_bin(cells, order[b])
+                        ordered[b] = left = left + in_bin(cells, order[b])
                     cells = ordered[: len(cells)]
                 blanks = 0 if about.is_category else cells[BLANK_BIN]
                 if sides == 0:
@@ -92,11 +92,6 @@ def search(
 def is_better(gain: float, feature: int, best: Struct) -> bool:
     """A tie goes to the first feature, so the order of the searches does not matter."""
     return gain > best.gain or (gain == best.gain and feature < best.feature)
-
-
-@subroutine(inline="llvm")
-def _in_bin(cells: Ints, b: int) -> int:
-    return cells[b] - cells[b - 1] if b else cells[0]
 
 
 @subroutine(inline="numba")
@@ -187,7 +182,7 @@ def order_categories(about: Struct, tree: Tree, first: int, end: int, thread: in
                 mean = gradient_of(total) / hessian_of(total)
                 whole, rows = whole + hessian_of(total), rows + size
                 for b in range(about.bins):
-                    own = _in_bin(cells, b)
+                    own = in_bin(cells, b)
                     excesses[b] += gradient_of(own) - mean * hessian_of(own)
                     hessians[b] += hessian_of(own)
         for b in range(about.bins):

@@ -51,7 +51,6 @@ ROW_PIECE = struct(
     lefts="i8",  # how many go left
     left_to="i8",  # where they go
     right_to="i8",
-    summed="i8",  # the side, 0 or 1, whose gradients a histogram needs; or NONE
 )
 
 # A node as it is handed to Python. `members` is a row of `Output.sets`, or NONE.
@@ -136,12 +135,11 @@ class Rows(NamedTuple):
     gradients: Floats32  # (outputs, rows)
     hessians: Floats32
     sums: Floats  # (pieces, outputs, 4): see `loss`
-    packed: Ints  # (a tree's outputs, training rows): see `histogram`
-    gathered: Ints  # the same, in the order of `order`
+    # (training rows, a tree's outputs + words): all that a histogram needs of a row, side by side.
+    # First come its packed gradients and Hessians, and then its bins: see `histogram`.
+    table: Ints
     order: Array  # uint32: each node's rows lie together, ascending
     parted: Array  # (2, rows): each piece's left rows and right rows
-    words: Ints  # (words, training rows): see `histogram.fill_words`
-    words_by_row: Ints  # the same, transposed; it has no rows if the table is small
     column: Bytes  # room for the bins of one sparse feature
 
 
@@ -159,7 +157,7 @@ class Tree(NamedTuple):
     groups: Flags  # (groups, features) of the interaction constraints
     sides: Bytes  # (256,): 1 for the bins that the split in hand sends right
     pieces: Array  # ROW_PIECE
-    piece_totals: Ints  # (pieces, outputs)
+    piece_totals: Ints  # (pieces, outputs): of the root's pieces
     sums: Ints  # (words, WORD × BINS): histograms being made; all 0 between uses
     sparse_sums: Ints  # the same for the sparse features, by cell
     # For each thread:

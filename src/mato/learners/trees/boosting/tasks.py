@@ -73,15 +73,15 @@ def _perform(data: Binned, rows: Rows, tree: Tree, plan: Struct, task: int, thre
                 loss.evaluate(rows, plan, index)
             elif job == SAMPLE:
                 piece = tree.pieces[index]
-                partition.sample(rows, plan, piece)
+                partition.sample(rows, plan, piece, tree.piece_totals[index])
                 if plan.draws_features or plan.round + plan.output == 0:
-                    histogram.fill_words(data, rows, tree.features, plan, piece.start, piece.end)
+                    histogram.fill_words(data, rows, tree, plan, piece, tree.scratch[thread, 0])
             elif job == PART:
                 line = data.features[tree.nodes[plan.first_node].feature].line
                 column = data.by_column[line] if line >= 0 else rows.column
                 partition.part(rows, column, tree.sides, tree.pieces[index])
             else:
-                partition.collect(rows, tree, index)
+                partition.collect(rows, tree.pieces[index])
 
 
 @subroutine(inline="numba")
