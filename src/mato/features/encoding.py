@@ -49,6 +49,7 @@ class Encoding:
     categories: Literal["one_hot", "target", "ordinal"]
     text: Literal["tfidf", "common_words", "length"]
     keeps_blanks: bool = False  # for a learner that finds a side for a blank number
+    one_hot_levels: int = 0  # up to this many get sparse 0/1 columns beside their target encoding
 
 
 ONE_HOT = Encoding("standard", "one_hot", "tfidf")
@@ -208,6 +209,8 @@ class Encoder:
         elif how == "one_hot":
             yield OneHot(name, levels.keys, 2 * _BESIDE_WORDS if self._beside_words else 1)
         else:
+            if levels.size <= self.encoding.one_hot_levels:
+                yield OneHot(name, levels.keys)
             yield from self.statistics.target_encoding(name)
 
     def _text(self, name: str) -> Iterator[Step]:

@@ -18,10 +18,11 @@ from mato.model.contributions import Explanation
 from mato.model.head import Head
 from mato.predictors.kernel import Kernel
 from mato.predictors.linear import Linear
+from mato.predictors.network import Network
 from mato.predictors.trees import Trees
 from mato.table.schema import Column
 
-Predictor: TypeAlias = Linear | Trees | Kernel
+Predictor: TypeAlias = Linear | Trees | Kernel | Network
 
 _CELLS_A_BATCH = 1 << 20
 

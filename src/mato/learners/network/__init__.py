@@ -1,0 +1,1 @@
+"""A multilayer perceptron for tables: docs/methods/network.md has the plain version."""

@@ -1,0 +1,57 @@
+"""A small neural network."""
+
+from typing import Annotated, Any, ClassVar, Self
+
+from msgspec import Meta
+
+from mato.features.encoding import Encoding
+from mato.learners.network.fitting import NetworkSettings, fit_network
+from mato.predictors.network import MOST_HIDDEN_LAYERS
+from mato.workflow.train.candidates.base import (
+    Amount,
+    Candidate,
+    Count,
+    Fit,
+    Job,
+    Positive,
+    register,
+)
+from mato.workflow.train.sample import Sample
+
+# The network scales its own inputs, by their quartiles.
+_ENCODING = Encoding("raw", "target", "common_words", one_hot_levels=32)
+_THOROUGH = {"n_networks": 8, "steps_factor": 3.0}
+
+_Units = Annotated[int, Meta(ge=1, le=2048)]
+_Layers = Annotated[tuple[_Units, ...], Meta(min_length=1, max_length=MOST_HIDDEN_LAYERS)]
+
+
+@register
+class NeuralNetwork(Candidate):
+    """It stops early by itself, so there is nothing to search."""
+
+    family, cost, gives_log_odds = "network", 9, True
+    # Not `alpha`, `max_iter` or `batch_size`: one meant for a linear model would reach it too.
+    accepts: ClassVar = {
+        "hidden_layer_sizes": _Units | _Layers,
+        "n_networks": Annotated[int, Meta(ge=1, le=100)],
+        "learning_rate_init": Positive,
+        "weight_decay": Amount,
+        "dropout": Annotated[float, Meta(ge=0, lt=1)],
+        "max_steps": Count,
+        "steps_factor": Annotated[float, Meta(gt=0, le=1000)],
+    }
+
+    @classmethod
+    def runs_by_default(cls, job: Job) -> bool:
+        return job.is_thorough and job.has_table
+
+    @classmethod
+    def default(cls, job: Job) -> Self:
+        return cls(_ENCODING, _THOROUGH if job.is_thorough else {})
+
+    def fit(self, sample: Sample, setting: float) -> Fit:
+        plan: dict[str, Any] = dict(self.params)
+        if isinstance(units := plan.get("hidden_layer_sizes"), int):
+            plan["hidden_layer_sizes"] = (units,)
+        return Fit(fit_network(*sample.arguments, NetworkSettings(**plan), sample.seed), setting)
