@@ -230,6 +230,19 @@ def kmeans(page, rng):
         panel.set(xlabel=f"inertia {inertia:.0f}", ylabel="")
 
 
+def network(page, rng):
+    y, turn = np.arange(160) % 2, rng.uniform(0.6, 2.2 * np.pi, 160)
+    X = np.column_stack([np.cos(turn + np.pi * y), np.sin(turn + np.pi * y)]) * turn[:, None] / 3
+    X += rng.normal(0, 0.12, X.shape)
+    layers, history = page.fit(X, np.eye(2)[y], rng, classify=True)
+    left, right = panels("Two hidden layers follow a spiral", "The loss on each batch")
+    lead = grid(X, lambda rows: page.forward(rows, layers)[0] @ [-1, 1])
+    left.contour(*lead, levels=[0], colors="k", linewidths=1)
+    scatter(left, X, y)
+    right.plot(history, linewidth=0.8)
+    right.set(xlabel="step", ylabel="log loss")
+
+
 PICTURES = [
     perceptron,
     adaline,
@@ -242,6 +255,7 @@ PICTURES = [
     naive_bayes,
     pca,
     kmeans,
+    network,
 ]
 
 if __name__ == "__main__":

@@ -61,8 +61,8 @@ MODELLING: Group = {
     "models": (
         list[str],
         "A,B",
-        "Of perceptron, adaline, logistic, linear, linear_svc, svc, naive_bayes, tree, forest "
-        "and xgboost.",
+        "Of perceptron, adaline, logistic, linear, linear_svc, svc, naive_bayes, tree, forest, "
+        "network and xgboost.",
     ),
     "param": (list[str], "NAME=VALUE", "A model's parameter, such as C=1 or forest.max_depth=8."),
     "trust": (list[str], "COLS", "Keep these even if they look like a leak."),
