@@ -1,13 +1,16 @@
 """Widrow and Hoff's adaptive linear neuron."""
 
+from dataclasses import KW_ONLY
 from typing import Any
 
 from mato.estimators import inputs
 from mato.estimators.descent import DescentMixin, checked_settings
 from mato.estimators.linear import LinearClassifier
+from mato.estimators.parameters import parameters
 from mato.learners.linear.descent import DescentSettings
 
 
+@parameters
 class Adaline(DescentMixin, LinearClassifier):
     """Lowers ½Σ(y − z)² by w ← w + η·Σ(y − z)·x, where y = ±1 and z = w·x + b.
 
@@ -21,36 +24,20 @@ class Adaline(DescentMixin, LinearClassifier):
     ([1.0, 0.25, 0.0625], array([[0.875]]))
     """
 
-    def __init__(
-        self,
-        *,
-        eta0: float | None = None,
-        batch_size: int | None = None,
-        alpha: float = 0.0,
-        fit_intercept: bool = True,
-        max_iter: int = 1000,
-        tol: float | None = 1e-4,
-        n_iter_no_change: int = 5,
-        shuffle: bool = True,
-        init: str = "zeros",
-        class_weight: Any = None,
-        warm_start: bool = False,
-        random_state: Any = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.eta0 = eta0
-        self.batch_size = batch_size
-        self.alpha = alpha
-        self.fit_intercept = fit_intercept
-        self.max_iter = max_iter
-        self.tol = tol
-        self.n_iter_no_change = n_iter_no_change
-        self.shuffle = shuffle
-        self.init = init
-        self.class_weight = class_weight
-        self.warm_start = warm_start
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    _: KW_ONLY
+    eta0: float | None = None
+    batch_size: int | None = None
+    alpha: float = 0.0
+    fit_intercept: bool = True
+    max_iter: int = 1000
+    tol: float | None = 1e-4
+    n_iter_no_change: int = 5
+    shuffle: bool = True
+    init: str = "zeros"
+    class_weight: Any = None
+    warm_start: bool = False
+    random_state: Any = 0
+    n_jobs: int | None = None
 
     def _descent_settings(self) -> DescentSettings:
         inputs.check_number("alpha", self.alpha)

@@ -1,5 +1,6 @@
 """Label (ordinal) encoding and one-hot encoding. A blank is a category of its own, the last."""
 
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from mato.core import threads
 from mato.core.arrays import Array, Ints32
 from mato.estimators import inputs
 from mato.estimators.categories import Factorised, factorise_columns, or_none
+from mato.estimators.parameters import parameters
 from mato.features.numeric import turned
 from mato.features.onehot import one_hot
 
@@ -98,6 +100,7 @@ class _Encoder(TransformerMixin, BaseEstimator):
         return tags
 
 
+@parameters
 class OrdinalEncoder(_Encoder):
     """Each category becomes its position in sorted order; a blank, `encoded_missing_value`.
 
@@ -105,20 +108,12 @@ class OrdinalEncoder(_Encoder):
     [1.0, 0.0, 1.0]
     """
 
-    def __init__(
-        self,
-        *,
-        categories: Any = "auto",
-        dtype: Any = np.float64,
-        handle_unknown: str = "error",
-        unknown_value: float | None = None,
-        encoded_missing_value: float = np.nan,
-    ) -> None:
-        self.categories = categories
-        self.dtype = dtype
-        self.handle_unknown = handle_unknown
-        self.unknown_value = unknown_value
-        self.encoded_missing_value = encoded_missing_value
+    _: KW_ONLY
+    categories: Any = "auto"
+    dtype: Any = np.float64
+    handle_unknown: str = "error"
+    unknown_value: float | None = None
+    encoded_missing_value: float = np.nan
 
     def _learn(self, columns: list[Factorised]) -> None:
         inputs.check_choice("handle_unknown", self.handle_unknown, ("error", "use_encoded_value"))
@@ -158,6 +153,7 @@ class OrdinalEncoder(_Encoder):
         return self._decode(positions)
 
 
+@parameters
 class OneHotEncoder(_Encoder):
     """Each category becomes a 0/1 column. `drop` is None, "first", "if_binary" or one a column.
 
@@ -165,20 +161,12 @@ class OneHotEncoder(_Encoder):
     [[0.0, 1.0], [1.0, 0.0]]
     """
 
-    def __init__(
-        self,
-        *,
-        categories: Any = "auto",
-        drop: Any = None,
-        sparse_output: bool = True,
-        dtype: Any = np.float64,
-        handle_unknown: str = "error",
-    ) -> None:
-        self.categories = categories
-        self.drop = drop
-        self.sparse_output = sparse_output
-        self.dtype = dtype
-        self.handle_unknown = handle_unknown
+    _: KW_ONLY
+    categories: Any = "auto"
+    drop: Any = None
+    sparse_output: bool = True
+    dtype: Any = np.float64
+    handle_unknown: str = "error"
 
     def _learn(self, columns: list[Factorised]) -> None:
         inputs.check_choice("handle_unknown", self.handle_unknown, ("error", "ignore"))

@@ -1,5 +1,6 @@
 """Filling blanks."""
 
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
@@ -13,12 +14,14 @@ from mato.core.matrix import Matrix
 from mato.core.rows import LocalRows
 from mato.estimators import inputs
 from mato.estimators.categories import or_none
+from mato.estimators.parameters import parameters
 from mato.features.numeric import median, rescale, turned
 from mato.stats.moments import moments
 
 _ROWS_WORTH_THREADS = 5000  # a shorter column's statistic is mostly Python
 
 
+@parameters
 class SimpleImputer(TransformerMixin, BaseEstimator):
     """Fills each column's blanks with its mean, median, most frequent value, or a constant.
 
@@ -28,20 +31,12 @@ class SimpleImputer(TransformerMixin, BaseEstimator):
     [1.0, 2.0, 2.0, 9.0]
     """
 
-    def __init__(
-        self,
-        *,
-        missing_values: Any = np.nan,
-        strategy: str = "mean",
-        fill_value: Any = None,
-        add_indicator: bool = False,
-        keep_empty_features: bool = False,
-    ) -> None:
-        self.missing_values = missing_values
-        self.strategy = strategy
-        self.fill_value = fill_value
-        self.add_indicator = add_indicator
-        self.keep_empty_features = keep_empty_features
+    _: KW_ONLY
+    missing_values: Any = np.nan
+    strategy: str = "mean"
+    fill_value: Any = None
+    add_indicator: bool = False
+    keep_empty_features: bool = False
 
     def fit(self, X: Any, y: Any = None) -> Self:
         self._learn(self._read(X, fitting=True))

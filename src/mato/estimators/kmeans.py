@@ -1,6 +1,7 @@
 """k-means clustering."""
 
 import warnings
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
@@ -19,9 +20,11 @@ from mato.core.matrix import Matrix
 from mato.core.rows import LocalRows
 from mato.estimators import inputs
 from mato.estimators.linear import SparseInputMixin
+from mato.estimators.parameters import parameters
 from mato.learners.kmeans.lloyd import Clustering, fit_kmeans
 
 
+@parameters
 class KMeans(
     ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, SparseInputMixin, BaseEstimator
 ):
@@ -36,24 +39,14 @@ class KMeans(
     ([0.5, 10.5], 1.0)
     """
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        init: Any = "k-means++",
-        n_init: int | str = "auto",
-        max_iter: int = 300,
-        tol: float = 1e-4,
-        random_state: Any = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.init = init
-        self.n_init = n_init
-        self.max_iter = max_iter
-        self.tol = tol
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    n_clusters: int = 8
+    _: KW_ONLY
+    init: Any = "k-means++"
+    n_init: int | str = "auto"
+    max_iter: int = 300
+    tol: float = 1e-4
+    random_state: Any = None
+    n_jobs: int | None = None
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         inputs.check_number("n_clusters", self.n_clusters, least=1, whole=True)

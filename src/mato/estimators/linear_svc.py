@@ -1,6 +1,7 @@
 """The linear support vector classifier, for large or sparse data."""
 
 import warnings
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
 from sklearn.exceptions import ConvergenceWarning
@@ -8,9 +9,11 @@ from sklearn.exceptions import ConvergenceWarning
 from mato.core import threads
 from mato.estimators import inputs
 from mato.estimators.linear import LinearClassifier
+from mato.estimators.parameters import parameters
 from mato.learners.svm.linear_svc import LinearSVCSettings, fit_linear_svc
 
 
+@parameters
 class LinearSVC(LinearClassifier):
     """Minimises C·Σ w·max(0, 1 − t·z)² + ½‖W‖², each class against the rest.
 
@@ -22,32 +25,18 @@ class LinearSVC(LinearClassifier):
     ['no', 'yes']
     """
 
-    def __init__(
-        self,
-        penalty: str = "l2",
-        loss: str = "squared_hinge",
-        *,
-        dual: bool | str = "auto",
-        tol: float = 1e-4,
-        C: float = 1.0,
-        fit_intercept: bool = True,
-        intercept_scaling: float = 1,
-        class_weight: Any = None,
-        random_state: Any = None,
-        max_iter: int = 1000,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.penalty = penalty
-        self.loss = loss
-        self.dual = dual
-        self.tol = tol
-        self.C = C
-        self.fit_intercept = fit_intercept
-        self.intercept_scaling = intercept_scaling
-        self.class_weight = class_weight
-        self.random_state = random_state
-        self.max_iter = max_iter
-        self.n_jobs = n_jobs
+    penalty: str = "l2"
+    loss: str = "squared_hinge"
+    _: KW_ONLY
+    dual: bool | str = "auto"
+    tol: float = 1e-4
+    C: float = 1.0
+    fit_intercept: bool = True
+    intercept_scaling: float = 1
+    class_weight: Any = None
+    random_state: Any = None
+    max_iter: int = 1000
+    n_jobs: int | None = None
 
     def _settings(self) -> LinearSVCSettings:
         inputs.check_choice("penalty", self.penalty, ("l2",))

@@ -1,6 +1,7 @@
 """Logistic regression."""
 
 import warnings
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from mato.core.arrays import Floats
 from mato.estimators import inputs
 from mato.estimators.descent import DescentMixin, checked_settings
 from mato.estimators.linear import LinearClassifier
+from mato.estimators.parameters import parameters
 from mato.learners.linear.descent import DescentSettings, Seen
 from mato.learners.linear.newton import fit_logistic
 from mato.stats import links
@@ -19,6 +21,7 @@ from mato.stats import links
 _NEWTON = ("newton", "lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga")
 
 
+@parameters
 class LogisticRegression(DescentMixin, LinearClassifier):
     """Minimises C·Σ w·(−log p(y)) + ½‖W‖²: a sigmoid for two classes, a softmax for more.
 
@@ -34,34 +37,19 @@ class LogisticRegression(DescentMixin, LinearClassifier):
     ['no', 'yes']
     """
 
-    def __init__(
-        self,
-        *,
-        C: float = 1.0,
-        tol: float | None = 1e-4,
-        fit_intercept: bool = True,
-        class_weight: Any = None,
-        random_state: Any = None,
-        solver: str = "newton",
-        max_iter: int | None = None,
-        eta0: float | None = None,
-        batch_size: int | None = None,
-        shuffle: bool = True,
-        warm_start: bool = False,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.C = C
-        self.tol = tol
-        self.fit_intercept = fit_intercept
-        self.class_weight = class_weight
-        self.random_state = random_state
-        self.solver = solver
-        self.max_iter = max_iter
-        self.eta0 = eta0
-        self.batch_size = batch_size
-        self.shuffle = shuffle
-        self.warm_start = warm_start
-        self.n_jobs = n_jobs
+    _: KW_ONLY
+    C: float = 1.0
+    tol: float | None = 1e-4
+    fit_intercept: bool = True
+    class_weight: Any = None
+    random_state: Any = None
+    solver: str = "newton"
+    max_iter: int | None = None
+    eta0: float | None = None
+    batch_size: int | None = None
+    shuffle: bool = True
+    warm_start: bool = False
+    n_jobs: int | None = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         inputs.check_choice("solver", self.solver, (*_NEWTON, "gd"))

@@ -1,6 +1,7 @@
 """Multinomial Naive Bayes as a scikit-learn classifier."""
 
 from collections.abc import Sequence
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
@@ -11,11 +12,13 @@ from mato.core import threads
 from mato.core.arrays import Array, Floats
 from mato.estimators import inputs
 from mato.estimators.linear import LinearModel
+from mato.estimators.parameters import parameters
 from mato.learners import naive_bayes
 from mato.learners.naive_bayes import Counts
 from mato.stats import links
 
 
+@parameters
 class MultinomialNB(ClassifierMixin, LinearModel):
     """Classify by counts: each word multiplies a class's odds by its share of that class's words.
 
@@ -30,24 +33,12 @@ class MultinomialNB(ClassifierMixin, LinearModel):
     [('prize', 0.875...)]
     """
 
-    classes_: Array
-    class_count_: Floats
-    feature_count_: Floats
-
-    def __init__(
-        self,
-        *,
-        alpha: Any = 1.0,
-        force_alpha: bool = True,
-        fit_prior: bool = True,
-        class_prior: Any = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.alpha = alpha
-        self.force_alpha = force_alpha
-        self.fit_prior = fit_prior
-        self.class_prior = class_prior
-        self.n_jobs = n_jobs
+    _: KW_ONLY
+    alpha: Any = 1.0
+    force_alpha: bool = True
+    fit_prior: bool = True
+    class_prior: Any = None
+    n_jobs: int | None = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         return self._learn(X, y, None, sample_weight, reset=True)
@@ -106,7 +97,8 @@ class MultinomialNB(ClassifierMixin, LinearModel):
         log_prior = naive_bayes.log_normalise(self._prior(counts))
         log_likelihood = naive_bayes.log_likelihoods(counts, self._smoothing(rows.width))
         self.classes_ = classes
-        self.class_count_, self.feature_count_ = counts.texts, counts.words.T
+        self.class_count_: Floats = counts.texts
+        self.feature_count_: Floats = counts.words.T
         self.class_log_prior_, self.feature_log_prob_ = log_prior, log_likelihood.T
         self.record_ = naive_bayes.as_linear(log_prior, log_likelihood)
         return self

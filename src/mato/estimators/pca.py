@@ -1,5 +1,6 @@
 """Principal component analysis."""
 
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
@@ -14,12 +15,14 @@ from mato.core.matrix import Matrix
 from mato.core.rows import LocalRows
 from mato.estimators import inputs
 from mato.estimators.linear import LinearModel
+from mato.estimators.parameters import parameters
 from mato.learners.pca.components import fit_pca
 
 # scikit-learn's solvers all seek the same axes. Here the data's shape picks the route.
 _SOLVERS = ("auto", "full", "covariance_eigh", "arpack", "randomized")
 
 
+@parameters
 class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LinearModel):
     """Projects the centred rows on the leading eigenvectors of their covariance matrix.
 
@@ -34,20 +37,12 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LinearModel):
     array([[3., 1.]])
     """
 
-    def __init__(
-        self,
-        n_components: float | None = None,
-        *,
-        whiten: bool = False,
-        svd_solver: str = "auto",
-        random_state: Any = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_components = n_components
-        self.whiten = whiten
-        self.svd_solver = svd_solver
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    n_components: float | None = None
+    _: KW_ONLY
+    whiten: bool = False
+    svd_solver: str = "auto"
+    random_state: Any = None
+    n_jobs: int | None = None
 
     def fit(self, X: Any, y: Any = None) -> Self:
         with threads.limit(self.n_jobs):

@@ -1,12 +1,15 @@
 """Rosenblatt's perceptron."""
 
+from dataclasses import KW_ONLY
 from typing import Any
 
 from mato.estimators.descent import DescentMixin, checked_settings
 from mato.estimators.linear import LinearClassifier
+from mato.estimators.parameters import parameters
 from mato.learners.linear.descent import DescentSettings
 
 
+@parameters
 class Perceptron(DescentMixin, LinearClassifier):
     """After each sample, w ← w + η·(y − ŷ)·x, where y = ±1 and ŷ = +1 if w·x + b ≥ 0, else −1.
 
@@ -25,32 +28,18 @@ class Perceptron(DescentMixin, LinearClassifier):
 
     _curve_name = "errors_"
 
-    def __init__(
-        self,
-        *,
-        eta0: float = 1.0,
-        fit_intercept: bool = True,
-        max_iter: int = 1000,
-        tol: float | None = 1e-3,
-        n_iter_no_change: int | None = None,
-        shuffle: bool = True,
-        init: str = "zeros",
-        class_weight: Any = None,
-        warm_start: bool = False,
-        random_state: Any = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.eta0 = eta0
-        self.fit_intercept = fit_intercept
-        self.max_iter = max_iter
-        self.tol = tol
-        self.n_iter_no_change = n_iter_no_change
-        self.shuffle = shuffle
-        self.init = init
-        self.class_weight = class_weight
-        self.warm_start = warm_start
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    _: KW_ONLY
+    eta0: float = 1.0
+    fit_intercept: bool = True
+    max_iter: int = 1000
+    tol: float | None = 1e-3
+    n_iter_no_change: int | None = None
+    shuffle: bool = True
+    init: str = "zeros"
+    class_weight: Any = None
+    warm_start: bool = False
+    random_state: Any = 0
+    n_jobs: int | None = None
 
     def _descent_settings(self) -> DescentSettings:
         return checked_settings(self, rule="perceptron")

@@ -1,5 +1,6 @@
 """Linear regression, plain and ridge."""
 
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +11,7 @@ from mato.core.arrays import Floats
 from mato.core.rows import LocalRows
 from mato.estimators import inputs
 from mato.estimators.linear import LinearModel
+from mato.estimators.parameters import parameters
 from mato.learners.linear.least_squares import fit_least_squares
 from mato.predictors.linear import Linear
 
@@ -49,6 +51,7 @@ class _LeastSquares(MultiOutputMixin, RegressorMixin, LinearModel):
         return margins[:, 0] if self._flat else margins
 
 
+@parameters
 class LinearRegression(_LeastSquares):
     """Minimises Σ w·(y − x·W − b)². Where many W fit equally well, it takes the shortest.
 
@@ -57,14 +60,15 @@ class LinearRegression(_LeastSquares):
     [7.0]
     """
 
-    def __init__(self, *, fit_intercept: bool = True, n_jobs: int | None = None) -> None:
-        self.fit_intercept = fit_intercept
-        self.n_jobs = n_jobs
+    _: KW_ONLY
+    fit_intercept: bool = True
+    n_jobs: int | None = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         return self._fit(X, y, sample_weight, 0.0)
 
 
+@parameters
 class Ridge(_LeastSquares):
     """Minimises Σ w·(y − x·W − b)² + alpha·‖W‖². With several targets, each may have its alpha.
 
@@ -72,12 +76,10 @@ class Ridge(_LeastSquares):
     [1.0]
     """
 
-    def __init__(
-        self, alpha: Any = 1.0, *, fit_intercept: bool = True, n_jobs: int | None = None
-    ) -> None:
-        self.alpha = alpha
-        self.fit_intercept = fit_intercept
-        self.n_jobs = n_jobs
+    alpha: Any = 1.0
+    _: KW_ONLY
+    fit_intercept: bool = True
+    n_jobs: int | None = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         for alpha in np.ravel(self.alpha):

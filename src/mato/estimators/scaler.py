@@ -1,5 +1,6 @@
 """Standardisation."""
 
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
@@ -11,10 +12,12 @@ from mato.core.arrays import Floats
 from mato.core.matrix import Matrix
 from mato.core.rows import LocalRows
 from mato.estimators import inputs
+from mato.estimators.parameters import parameters
 from mato.features.numeric import rescale
 from mato.stats.moments import Moments, moments
 
 
+@parameters
 class StandardScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     """z = (x − mean) / deviation, with the mean and standard deviation of the training rows.
 
@@ -25,11 +28,9 @@ class StandardScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     [[-1.0], [1.0]]
     """
 
-    moments_: Moments
-
-    def __init__(self, *, with_mean: bool = True, with_std: bool = True) -> None:
-        self.with_mean = with_mean
-        self.with_std = with_std
+    _: KW_ONLY
+    with_mean: bool = True
+    with_std: bool = True
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         return self._learn(self._features(X, fitting=True), sample_weight, None)

@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections.abc import Callable
+from dataclasses import KW_ONLY
 from numbers import Real
 from typing import Any, Self
 
@@ -17,6 +18,7 @@ from mato.core.arrays import Array, Floats, Ints32
 from mato.core.matrix import Matrix
 from mato.estimators import inputs
 from mato.estimators.linear import SparseInputMixin
+from mato.estimators.parameters import parameters
 from mato.learners.svm.platt import fit_scale
 from mato.learners.svm.svc import SVCSettings, fit_svc
 from mato.predictors.kernel import Kernel
@@ -31,6 +33,7 @@ def _gives_probabilities(model: "SVC") -> bool:
     return True
 
 
+@parameters
 class SVC(ClassifierMixin, SparseInputMixin, BaseEstimator):
     """Finds the widest margin between each pair of classes, in the space of a kernel.
 
@@ -42,40 +45,21 @@ class SVC(ClassifierMixin, SparseInputMixin, BaseEstimator):
     ['odd', 'even']
     """
 
-    record_: Kernel
-
-    def __init__(
-        self,
-        *,
-        C: float = 1.0,
-        kernel: str = "rbf",
-        degree: int = 3,
-        gamma: float | str = "scale",
-        coef0: float = 0.0,
-        shrinking: bool = True,
-        probability: bool = False,
-        tol: float = 1e-3,
-        cache_size: float = 200,
-        class_weight: Any = None,
-        max_iter: int = -1,
-        decision_function_shape: str = "ovr",
-        random_state: Any = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.C = C
-        self.kernel = kernel
-        self.degree = degree
-        self.gamma = gamma
-        self.coef0 = coef0
-        self.shrinking = shrinking
-        self.probability = probability
-        self.tol = tol
-        self.cache_size = cache_size
-        self.class_weight = class_weight
-        self.max_iter = max_iter
-        self.decision_function_shape = decision_function_shape
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    _: KW_ONLY
+    C: float = 1.0
+    kernel: str = "rbf"
+    degree: int = 3
+    gamma: float | str = "scale"
+    coef0: float = 0.0
+    shrinking: bool = True
+    probability: bool = False
+    tol: float = 1e-3
+    cache_size: float = 200
+    class_weight: Any = None
+    max_iter: int = -1
+    decision_function_shape: str = "ovr"
+    random_state: Any = None
+    n_jobs: int | None = None
 
     def _settings(self) -> SVCSettings:
         inputs.check_choice("kernel", self.kernel, KINDS)

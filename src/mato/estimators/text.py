@@ -1,6 +1,7 @@
 """Texts to a sparse matrix, as a scikit-learn transformer."""
 
 from collections.abc import Mapping
+from dataclasses import KW_ONLY
 from functools import cached_property
 from numbers import Integral, Real
 from typing import Any, Self
@@ -15,6 +16,7 @@ from mato.core import threads
 from mato.core.arrays import Array, Floats, Ints, Ints32
 from mato.estimators import inputs
 from mato.estimators.analyzer import analyse
+from mato.estimators.parameters import parameters
 from mato.features.text import Tokens, Words
 from mato.features.text.order import alphabetical
 from mato.features.text.terms import Lexicon, Spans, Terms
@@ -23,6 +25,7 @@ from mato.features.text.weighting import Weighting, inverse_frequency, select
 _NORMS = {None: 0, "l1": 1, "l2": 2}
 
 
+@parameters
 class TextVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """Count the words or character n-grams of texts, in any script.
 
@@ -40,59 +43,30 @@ class TextVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
     ['cat', '猫', '黒', '黒猫']
     """
 
-    record_: Words
-    _columns: Ints | None  # each term's column, if a given vocabulary is not in alphabetical order
-
-    def __init__(
-        self,
-        *,
-        input: str = "content",
-        encoding: str = "utf-8",
-        decode_error: str = "strict",
-        strip_accents: Any = None,
-        lowercase: bool = True,
-        normalize: bool = True,
-        preprocessor: Any = None,
-        tokenizer: Any = None,
-        stop_words: Any = None,
-        token_pattern: str | None = None,
-        ngram_range: tuple[int, int] = (1, 1),
-        unspaced_range: tuple[int, int] = (1, 2),
-        analyzer: Any = "word",
-        max_df: float = 1.0,
-        min_df: float = 1,
-        max_features: int | None = None,
-        vocabulary: Any = None,
-        binary: bool = False,
-        weighting: str = "counts",
-        norm: str | None = "l2",
-        sublinear_tf: bool = False,
-        dtype: Any = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.input = input
-        self.encoding = encoding
-        self.decode_error = decode_error
-        self.strip_accents = strip_accents
-        self.lowercase = lowercase
-        self.normalize = normalize
-        self.preprocessor = preprocessor
-        self.tokenizer = tokenizer
-        self.stop_words = stop_words
-        self.token_pattern = token_pattern
-        self.ngram_range = ngram_range
-        self.unspaced_range = unspaced_range
-        self.analyzer = analyzer
-        self.max_df = max_df
-        self.min_df = min_df
-        self.max_features = max_features
-        self.vocabulary = vocabulary
-        self.binary = binary
-        self.weighting = weighting
-        self.norm = norm
-        self.sublinear_tf = sublinear_tf
-        self.dtype = dtype
-        self.n_jobs = n_jobs
+    _: KW_ONLY
+    input: str = "content"
+    encoding: str = "utf-8"
+    decode_error: str = "strict"
+    strip_accents: Any = None
+    lowercase: bool = True
+    normalize: bool = True
+    preprocessor: Any = None
+    tokenizer: Any = None
+    stop_words: Any = None
+    token_pattern: str | None = None
+    ngram_range: tuple[int, int] = (1, 1)
+    unspaced_range: tuple[int, int] = (1, 2)
+    analyzer: Any = "word"
+    max_df: float = 1.0
+    min_df: float = 1
+    max_features: int | None = None
+    vocabulary: Any = None
+    binary: bool = False
+    weighting: str = "counts"
+    norm: str | None = "l2"
+    sublinear_tf: bool = False
+    dtype: Any = None
+    n_jobs: int | None = None
 
     def fit(self, raw_documents: Any, y: Any = None) -> Self:
         with threads.limit(self.n_jobs):
@@ -151,7 +125,8 @@ class TextVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
             idf = inverse_frequency(rows[kept], len(tokens))
             weighting = Weighting(idf, weighting.binary, bool(self.sublinear_tf), _NORMS[self.norm])
         terms = tokens.terms if len(kept) == len(rows) else tokens.terms.take(kept)
-        self.record_, self._columns = Words("", tokens.grams, terms, weighting), columns
+        self.record_: Words = Words("", tokens.grams, terms, weighting)
+        self._columns = columns  # each term's, if a given vocabulary is not in alphabetical order
         self.fixed_vocabulary_ = given is not None
         self.__dict__.pop("vocabulary_", None)
         feature_of = np.full(len(rows), -1, np.int32)

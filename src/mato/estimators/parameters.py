@@ -1,0 +1,16 @@
+"""Declare an estimator's parameters once, as annotated attributes of its class."""
+
+from dataclasses import dataclass
+from typing import TypeVar, dataclass_transform
+
+Estimator = TypeVar("Estimator")
+
+
+@dataclass_transform(eq_default=False)
+def parameters(cls: type[Estimator]) -> type[Estimator]:
+    """Write the `__init__` that scikit-learn asks for, which stores its arguments and no more."""
+    dataclass(cls, repr=False, eq=False, match_args=False)
+    # Dask takes two dataclasses with equal fields for one, however differently they were fitted.
+    for mark in ("__dataclass_fields__", "__dataclass_params__"):
+        delattr(cls, mark)
+    return cls
