@@ -88,13 +88,25 @@ def common_levels(name: str, values: Any) -> Keys:
 def fit_recipe(
     columns: Sequence[Column], data: Data, scale: Scale, reined: tuple[SignedLog, ...] = ()
 ) -> Recipe:
-    """Blanks get the mean. Two random rows differ in a standardised number by 2, squared and on
-    average, and two different levels of a category are set that far apart too."""
-    dense = [column for column in columns if column.kind != "category"]
     data = squeezed(data, reined)
     held = _held(data, [squeeze.column for squeeze in reined])
     data = {**data, **{name: run(step, data[name])[0] for name, step in held.items()}}
-    mean, deviation = _spread(data, [column.name for column in dense])
+    levels = {c.name: common_levels(c.name, data[c.name]) for c in columns if c.kind == "category"}
+    spread = spread_of(data, [column.name for column in columns if column.name not in levels])
+    return recipe_of(columns, scale, held, spread, levels)
+
+
+def recipe_of(
+    columns: Sequence[Column],
+    scale: Scale,
+    held: dict[str, Number],
+    spread: Moments,
+    levels: dict[str, Keys],
+) -> Recipe:
+    """Blanks get the mean. Two random rows differ in a standardised number by 2, squared and on
+    average, and two different levels of a category are set that far apart too."""
+    dense = [column for column in columns if column.name not in levels]
+    mean, deviation = spread.mean, _deviations(spread, [column.name for column in dense])
     # A rare flag has no bulk to measure by: its deviation only shrinks along with its bounds.
     for j, column in enumerate(dense):
         if step := held.get(column.name):
@@ -108,11 +120,7 @@ def fit_recipe(
         Calendar(c.name, ("days",)) if c.kind == "date" else held.get(c.name, Number(c.name))
         for c in dense
     ]
-    steps += [
-        OneHot(column.name, common_levels(column.name, data[column.name]), unit)
-        for column in columns
-        if column.kind == "category"
-    ]
+    steps += [OneHot(name, keys, unit) for name, keys in levels.items()]
     return Recipe(tuple(steps), mean, mean, divisors)
 
 
@@ -121,21 +129,27 @@ def _held(data: Any, names: Sequence[str]) -> dict[str, Number]:
     deviation itself, so it is measured again once they are held."""
     steps: dict[str, Number] = {}
     for _ in range(_HOLDING_ROUNDS):
-        for name, mean, deviation in zip(names, *_spread(data, names), strict=True):
+        spread = spread_of(data, names)
+        for name, mean, deviation in zip(
+            names, spread.mean, _deviations(spread, names), strict=True
+        ):
             ends = float(mean - FARTHEST * deviation), float(mean + FARTHEST * deviation)
             steps[name] = Number(name, ends, ends)
         data = {name: step.apply(data[name])[0] for name, step in steps.items()}
     return steps
 
 
-def _spread(data: Data, names: Sequence[str]) -> tuple[Floats, Floats]:
-    """Deviations are over n − 1, so that standardised columns' covariance is their correlation."""
-    if not names:
-        return np.empty(0), np.empty(0)
+def spread_of(data: Data, names: Sequence[str]) -> Moments:
+    if not names or not len(data[names[0]]):
+        return Moments(*np.zeros((3, len(names))))
     with np.errstate(over="ignore", invalid="ignore"):
-        spread = moments(number_rows(data, names))
+        return moments(number_rows(data, names))
+
+
+def _deviations(spread: Moments, names: Sequence[str]) -> Floats:
+    """They are over n − 1, so that standardised columns' covariance is their correlation."""
     if len(huge := np.flatnonzero(~np.isfinite(spread.squares))):
         raise MatoError(
             f"{names[huge[0]]!r} holds numbers too large to square. Give --scale log, or --drop it."
         )
-    return spread.mean, spread.scale * np.sqrt(spread.weight / np.maximum(spread.weight - 1, 1))
+    return spread.scale * np.sqrt(spread.weight / np.maximum(spread.weight - 1, 1))

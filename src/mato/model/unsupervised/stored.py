@@ -44,11 +44,11 @@ class Explored(Frozen, frozen=True, tag="Explored"):
         positions = pl.Series(np.cumsum(usable) - 1).set(pl.Series(~usable), None)
         return self.added(X).select(pl.all().gather(positions))
 
-    def listing(self, table: Table, X: Matrix, usable: Flags, notices: list[Notice]) -> Listing:
+    def listing(self, table: Table, X: Matrix, usable: Flags) -> Listing:
         """Every row of the table that was fitted on."""
         frame, renamed = beside(table, after=self.added_to_all(X, usable))
         rows, facts = np.arange(len(table)), {"task": self.command}
-        return Listing(frame, table, rows, self.known_columns, notices + renamed, facts=facts)
+        return Listing(frame, table, rows, self.known_columns, renamed, facts=facts)
 
     def _check(self, preparation: Preparation) -> None:
         self.space.check()

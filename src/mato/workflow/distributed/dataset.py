@@ -47,8 +47,9 @@ class ClusterDataset(Dataset):
         self, cluster: Cluster, data: Any, target: str, reading: ReadOptions, options: TrainOptions
     ) -> None:
         self.cluster, pieces = cluster, cut(cluster, data, reading, [target])
-        items, starts, share, drawn = sampling.draw(cluster, pieces, target, options.seed)
-        table, positions, is_random = cluster.result(drawn)
+        items, starts, share, table, positions, is_random = sampling.draw(
+            cluster, pieces, target, options.seed
+        )
         self.setup = setup = Setup(table, target, options)
         if len(setup.rows) < _FEWEST_ROWS:
             raise MatoError(
@@ -58,11 +59,8 @@ class ClusterDataset(Dataset):
         sample, self.values, _ = parser.parse(table.take(is_random), positions[is_random])
         split = roles.Split.of(sample.groups, sample.times, setup.scheme)
         self.parts, self.counts = parse_all(cluster, replace(parser, split=split), items, starts)
-        self.rows, self.extremes, self.paths = (
-            self.counts.rows,
-            self.counts.numbers[:2],
-            pieces.paths,
-        )
+        self.rows, self.extremes = self.counts.rows, self.counts.numbers[:2]
+        self.paths = pieces.paths
         head, label_notices = self._head()
         self.problem = self._problem(
             replace(sample, roles=split.roles(sample.groups, sample.times)), head

@@ -3,11 +3,10 @@
 from dataclasses import replace
 
 import numpy as np
-from msgspec import structs
 
 from mato.core import threads
 from mato.core.rows import Block
-from mato.predictors.trees import Trees
+from mato.predictors.trees import Trees, join
 from mato.workflow.distributed.rows import ClusterRows
 from mato.workflow.train.candidates.base import Candidate, Fit
 from mato.workflow.train.sample import Sample
@@ -35,15 +34,5 @@ def _grow(bag: Block, trees: int, seed: int, candidate: Candidate, classes: int)
 
 
 def _joined(left: Fit, right: Fit) -> Fit:
-    """Neither splits by sets of levels, so only roots and mixed leaves need renumbering."""
-    first, second = left.record, right.record
-    assert isinstance(first, Trees) and isinstance(second, Trees)
-    is_mixed = (second.links[:, 0] == 0) & (second.values >= second.outputs)
-    moved = structs.replace(
-        second,
-        roots=second.roots + np.int32(len(first.values)),
-        values=second.values + is_mixed * len(first.mixtures),
-    )
-    names = "roots", "feeds", "links", "values", "covers", "mixtures"
-    arrays = {name: np.concatenate([getattr(first, name), getattr(moved, name)]) for name in names}
-    return left._replace(record=structs.replace(first, **arrays))
+    assert isinstance(left.record, Trees) and isinstance(right.record, Trees)
+    return left._replace(record=join([left.record, right.record]))

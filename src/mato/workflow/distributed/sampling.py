@@ -11,7 +11,7 @@ from mato.core.errors import MatoError
 from mato.core.notices import Notice
 from mato.table.reading import stack
 from mato.table.table import Table
-from mato.workflow.distributed.cluster import Cluster, Future
+from mato.workflow.distributed.cluster import Cluster
 from mato.workflow.distributed.pieces import Pieces, occupied, read_piece
 
 MOST_ROWS = 500_000
@@ -20,17 +20,13 @@ _BYTES_A_CHARACTER = 4  # once cut into n-grams
 _FEW_LABELS = 20
 
 
-class Drawn(NamedTuple):
-    table: Table
-    positions: Ints  # among all rows
-    is_random: Flags  # the others are there only so that no rare class is missed
-
-
 class Draw(NamedTuple):
     pieces: list[Any]  # those that have rows
     starts: list[int]
     share: float
-    drawn: Future
+    table: Table
+    positions: Ints  # of its rows, among all rows
+    is_random: Flags  # the others are there only so that no rare class is missed
 
 
 def draw(cluster: Cluster, pieces: Pieces, target: str | None, seed: int) -> Draw:
@@ -40,7 +36,7 @@ def draw(cluster: Cluster, pieces: Pieces, target: str | None, seed: int) -> Dra
     share = min(1.0, MOST_ROWS / rows.sum(), _MOST_BYTES / max(1, sizes.sum()))
     items, starts = occupied(pieces.items, rows)
     draws = cluster.map(_draw, items, starts, shared=(share, target, seed))
-    return Draw(items, starts, share, cluster.submit(_together, draws, pieces.name))
+    return Draw(items, starts, share, *cluster.run(_together, draws, pieces.name))
 
 
 def _measure(piece: Any) -> list[tuple[int, int]]:
@@ -65,11 +61,11 @@ def _draw(piece: Any, start: int, share: float, target: str | None, seed: int) -
     return [replace(table, cells=cells, notices=[]), start + rows, is_random[rows]]
 
 
-def _together(draws: list[list[Any]], name: str) -> Drawn:
+def _together(draws: list[list[Any]], name: str) -> tuple[Table, Ints, Flags]:
     tables, positions, is_random = zip(*draws, strict=True)
     table = stack(list(tables))
     table = replace(table, cells=table.cells.rechunk(), name=name)
-    return Drawn(table, np.concatenate(positions), np.concatenate(is_random))
+    return table, np.concatenate(positions), np.concatenate(is_random)
 
 
 def notices(share: float, rows: int) -> list[Notice]:

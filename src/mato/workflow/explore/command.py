@@ -1,22 +1,20 @@
 """`pca` and `cluster`: what a table holds, when there is nothing to predict."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from mato.core import progress, threads
-from mato.core.arrays import Floats
 from mato.core.errors import MatoError
 from mato.core.matrix import Matrix
 from mato.core.notices import Notice, tell
 from mato.core.rows import LocalRows
-from mato.evaluation.exploration import ClusterSummary, KScore, PlottedRows, Preparation
+from mato.evaluation.exploration import ClusterSummary, KScore, PlottedRows
 from mato.learners.kmeans.lloyd import Clustering
-from mato.learners.pca.components import Components
 from mato.model.listing import Listing
 from mato.model.options import split_options
 from mato.model.unsupervised.models import Clusters, PrincipalComponents
@@ -30,9 +28,6 @@ from mato.workflow.explore.inputs import ExploreOptions, Inputs, first_two
 from mato.workflow.explore.profiles import ClusterProfiles
 from mato.workflow.memory import check_fits
 from mato.workflow.options import check_count
-
-if TYPE_CHECKING:
-    from mato.workflow.distributed.exploring import DaskBackend
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,24 +56,25 @@ def pca(
         raise MatoError(f"--keep takes a share such as 0.8, not {keep!r}. For a count, give -k.")
     if k is not None and not (isinstance(k, Integral) and k >= 1):
         raise MatoError(f"-k takes a whole number from 1, not {k!r}. For a share, give --keep.")
-    with _backend(data, reading, settings, ("number",), False, scheduler, client) as backend:
-        colour = backend.ask(_column_named, settings.color)
+    with _inputs(data, reading, settings, ("number",), False, scheduler, client) as inputs:
+        rows, table = inputs.all_rows, inputs.table
+        colour = None if settings.color is None else table.find(settings.color)
         progress.report("Finding components", 1, 2)
-        rows = backend.rows
         kept, found = components.find_components(rows, keep, k)
         if not found.total_variance:
-            raise MatoError(f"The numbers of {backend.name} are too small to square. Rescale them.")
+            raise MatoError(f"The numbers of {table.name} are too small to square. Rescale them.")
         loadings, most = components.loadings(rows, found), min(rows.count, rows.width)
-        notices = (
-            [components.only_leading(most)] if keep is k is None and len(kept.axes) < most else []
+        by_size = components.size_effect(inputs, loadings[0])
+        inputs.notices += components.dominant_column(inputs)
+        inputs.notices += by_size or components.dominant_rows(inputs, found)
+        if keep is k is None and len(kept.axes) < most:
+            inputs.notices.append(components.only_leading(most))
+        points = components.biplot_points(inputs, found, colour)
+        summary = components.summarise(rows, found, len(kept.axes), loadings, inputs.preparation())
+        fitted = Projection(
+            inputs.space, inputs.carried(), inputs.profiles(), inputs.lang, kept.record, summary
         )
-        stored, preparation, points = backend.ask(
-            _describe_components, found, loadings, colour, notices
-        )
-        summary = components.summarise(rows, found, len(kept.axes), loadings, preparation)
-        space, carried, profiles, lang = stored
-        fitted = Projection(space, carried, profiles, lang, kept.record, summary)
-        return PrincipalComponents(fitted, backend.paths, _listing(backend, fitted), points)
+        return PrincipalComponents(fitted, inputs.paths, _listing(inputs, fitted), points)
 
 
 def cluster(
@@ -97,36 +93,23 @@ def cluster(
     if k is not None:
         check_count("-k", k, 2, clustering.MOST_CLUSTERS)
     kinds: tuple[Kind, ...] = "number", "date", "category"
-    with _backend(data, reading, settings, kinds, True, scheduler, client) as backend:
-        rows = backend.rows
+    with _inputs(data, reading, settings, kinds, True, scheduler, client) as inputs:
+        rows = inputs.all_rows
         if k is not None and k > rows.count:
-            raise MatoError(f"-k {k} is more than the {rows.count} rows of {backend.name}.")
-        start, attempts = backend.ask(_search, k)
+            raise MatoError(f"-k {k} is more than the {rows.count} rows of {inputs.table.name}.")
+        sample = inputs.X[inputs.sample(clustering.sample_size(inputs.features))]
+        search = clustering.ClusterSearch(sample, settings.seed)
+        start, attempts = search.choose() if k is None else (search.fit(int(k)), ())
         found = clustering.fit_all_rows(rows, start, settings.seed)
-        stored, summary, points = backend.ask(
-            _describe_clusters, found, attempts, clustering.total_squares(rows)
+        summary, points = _describe_clusters(inputs, search, found, attempts)
+        fitted = Partition(
+            inputs.space, inputs.carried(), inputs.profiles(), inputs.lang, found.record, summary
         )
-        space, carried, profiles, lang = stored
-        fitted = Partition(space, carried, profiles, lang, found.record, summary)
-        return Clusters(fitted, backend.paths, _listing(backend, fitted), points)
-
-
-class Backend:
-    """Where the work is done: the rows to learn from, and the `Inputs` that tasks run on."""
-
-    def __init__(self, inputs: Inputs) -> None:
-        self.inputs, self.rows = inputs, inputs.features
-        self.name, self.paths = inputs.table.name, inputs.table.paths
-
-    def ask(self, task: Callable[..., Any], *arguments: Any) -> Any:
-        return task(self.inputs, *arguments)
-
-    def listing(self, fitted: Projection | Partition) -> Listing | None:
-        return fitted.listing(self.inputs.table, self.inputs.X, self.inputs.usable, [])
+        return Clusters(fitted, inputs.paths, _listing(inputs, fitted), points)
 
 
 @contextmanager
-def _backend(
+def _inputs(
     data: Any,
     reading: ReadOptions,
     settings: ExploreOptions,
@@ -134,56 +117,33 @@ def _backend(
     compress_tails: bool,
     scheduler: str | None,
     client: Any,
-) -> Iterator["Backend | DaskBackend"]:
+) -> Iterator[Inputs]:
     with threads.limit(settings.threads), threads.single_blas():
         progress.report("Reading", 0, 1)
         if is_wanted(data, scheduler, client):
-            from mato.workflow.distributed.exploring import DaskBackend
+            from mato.workflow.distributed.exploring import ClusterInputs
 
             with connect(scheduler, client) as workers:
-                yield DaskBackend(workers, data, reading, settings, kinds, compress_tails)
+                yield ClusterInputs(workers, data, reading, settings, kinds, compress_tails)
         else:
             check_fits(data)
             table = read(data, reading, expect=[] if settings.per is None else [settings.per])
-            yield Backend(Inputs(table, settings, kinds, compress_tails))
-
-
-def _column_named(inputs: Inputs, name: str | None) -> str | None:
-    return None if name is None else inputs.table.find(name)
-
-
-def _describe_components(
-    inputs: Inputs, found: Components, loadings: Floats, colour: str | None, notices: list[Notice]
-) -> tuple[Any, Preparation, PlottedRows]:
-    inputs.notices += components.dominant_column(inputs)
-    inputs.notices += components.size_effect(inputs, loadings[0]) or components.dominant_rows(
-        inputs, found
-    )
-    inputs.notices += notices
-    return inputs.stored(), inputs.preparation(), components.biplot_points(inputs, found, colour)
-
-
-def _sample(inputs: Inputs) -> Matrix:
-    return inputs.X[inputs.sample(clustering.sample_size(inputs.features))]
-
-
-def _search(inputs: Inputs, k: int | None) -> tuple[Clustering, tuple[KScore, ...]]:
-    search = clustering.ClusterSearch(_sample(inputs), inputs.options.seed)
-    return search.choose() if k is None else (search.fit(int(k)), ())
+            yield Inputs(table, settings, kinds, compress_tails)
 
 
 def _describe_clusters(
-    inputs: Inputs, found: Clustering, attempts: tuple[KScore, ...], spread: float
-) -> tuple[Any, ClusterSummary, PlottedRows]:
-    """`spread` is the sum of all rows' squared distances from their mean."""
-    rows, sample = inputs.features, _sample(inputs)
-    search, own = clustering.ClusterSearch(sample, inputs.options.seed), found
+    inputs: Inputs,
+    search: clustering.ClusterSearch,
+    found: Clustering,
+    attempts: tuple[KScore, ...],
+) -> tuple[ClusterSummary, PlottedRows]:
+    rows, own = inputs.features, found
     if len(found.labels) != rows.count:  # they were left on a cluster's workers
         labels = found.record.nearest(inputs.X)
         own = replace(found, labels=labels, sizes=np.bincount(labels, minlength=len(found.sizes)))
-    outcome = search.score_of(found, spread)
+    outcome = search.score_of(found, clustering.total_squares(inputs.all_rows))
     inputs.notices += clustering.notices_of(found, outcome) + components.dominant_column(inputs)
-    inputs.notices += _by_size(inputs, sample)
+    inputs.notices += _by_size(inputs, search.rows.X)
     plane, _ = components.find_components(search.rows, None, min(2, rows.width))
     drawn = np.sort(inputs.sample(components.POINTS))
     points = PlottedRows(first_two(plane.record.margins(inputs.X[drawn])), inputs.row_names(drawn))
@@ -200,7 +160,7 @@ def _describe_clusters(
         map_ratios=(first, second),
     )
     groups: list[str | None] = [str(label + 1) for label in own.labels[drawn]]
-    return inputs.stored(), summary, replace(points, groups=groups)
+    return summary, replace(points, groups=groups)
 
 
 def _by_size(inputs: Inputs, sample: Matrix) -> list[Notice]:
@@ -212,9 +172,10 @@ def _by_size(inputs: Inputs, sample: Matrix) -> list[Notice]:
     return components.size_effect(inputs, components.loadings(numbers, first)[0])
 
 
-def _listing(backend: "Backend | DaskBackend", fitted: Projection | Partition) -> Listing | None:
+def _listing(inputs: Inputs, fitted: Projection | Partition) -> Listing | None:
     """The input's rows with the result beside them. This ends the work, so notices are told."""
-    listing = backend.listing(fitted)
+    is_local = inputs.all_rows is inputs.features
+    listing = fitted.listing(inputs.table, inputs.X, inputs.usable) if is_local else None
     progress.report("Done", 1, 1)
     tell([*fitted.summary.preparation.notices, *(listing.notices if listing else ())], fitted.lang)
     return None if listing is None else replace(listing, notices=[])

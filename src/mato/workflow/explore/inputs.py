@@ -9,7 +9,7 @@ import polars as pl
 from mato.core.arrays import Floats, Ints
 from mato.core.errors import MatoError
 from mato.core.notices import Notice, Phrase, language_of
-from mato.core.rows import LocalRows
+from mato.core.rows import LocalRows, Rows
 from mato.evaluation.drift import Profile
 from mato.evaluation.exploration import Preparation
 from mato.features import spacing
@@ -77,6 +77,8 @@ class Inputs:
         self.space = Space((*self.columns, *size), per, logs + compressed, recipe)
         self.X = recipe.apply(squeezed(logged, compressed), len(self.rows))
         self.features = LocalRows(self.X)
+        self.all_rows: Rows = self.features  # on a Dask cluster, `features` is a sample of these
+        self.paths = table.paths
 
     @property
     def numbers(self) -> list[str]:
@@ -203,7 +205,7 @@ class Inputs:
     def preparation(self) -> Preparation:
         return Preparation(
             source=file_name(self.table.name),
-            rows=len(self.rows),
+            rows=self.all_rows.count,
             columns=tuple(column.name for column in self.columns),
             left_out={n: self.left_out[n] for n in self.table.cells.columns if n in self.left_out},
             scale=self.options.scale,
@@ -211,13 +213,13 @@ class Inputs:
             notices=tuple(self.notices),
         )
 
-    def stored(self) -> tuple[Space, tuple[Column, ...], tuple[Profile, ...], Any]:
-        """The fields that both kinds of model share."""
-        needed = [column.name for column in self.space.columns]
-        known, used = {column.name: column for column in self.typed.columns}, set(needed)
-        carried = (known.get(n, Column(n, "text")) for n in self.left_out if n not in used)
-        profiles = tuple(Profile.of(name, self.values[name]) for name in needed)
-        return self.space, tuple(carried), profiles, self.lang
+    def carried(self) -> tuple[Column, ...]:
+        """The columns that a row does not need."""
+        known, used = {c.name: c for c in self.typed.columns}, {c.name for c in self.space.columns}
+        return tuple(known.get(n, Column(n, "text")) for n in self.left_out if n not in used)
+
+    def profiles(self) -> tuple[Profile, ...]:
+        return tuple(Profile.of(c.name, self.values[c.name]) for c in self.space.columns)
 
     def sample(self, count: int) -> Ints:
         """Up to this many of the usable rows, by their places in `X`, in a random order."""

@@ -63,8 +63,10 @@ class ClusterProfiles:
         column = next(column for column in space.columns if column.name == name)
         statistic: Any = "date" if column.kind == "date" else "mean"
         if isinstance(step, OneHot):
-            code = values.keys.index(step.keys.texts[place])
-            statistic, level, values = "share", values.spellings[code][:60], values.codes == code
+            key = step.keys.texts[place]
+            code = values.keys.index(key) if key in values.keys else None  # a sample may lack it
+            level = (key if code is None else values.spellings[code])[:60]
+            statistic, values = "share", values.codes == code
         elif any(squeeze.column == name for squeeze in space.squeezes):
             statistic = "median"  # a long tail drags the mean far from any typical row
         per = space.per.size if space.per and name in space.per.amounts else None
