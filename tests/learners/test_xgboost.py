@@ -11,7 +11,7 @@ from mato.learners.xgboost.fitting import fit_boosting
 
 
 def messy(classes, rows=600, seed=0):
-    """Column 0 is a category; the dense block has blanks and zeros."""
+    """The dense block has blanks and zeros."""
     rng = np.random.default_rng(seed)
     dense = rng.normal(size=(rows, 4)).round(1)
     dense[:, 0] = rng.integers(12, size=rows)
@@ -39,8 +39,7 @@ def fit(X, y, classes, **options):
 def test_converted_trees_give_xgboosts_margins(classes, task):
     def table(dense, words, y=None):
         values = np.hstack([dense, np.where(words == 0, np.nan, words)])
-        kinds = ["c"] + ["q"] * 9
-        return xgboost.DMatrix(values, y, feature_types=kinds, enable_categorical=True, nthread=1)
+        return xgboost.DMatrix(values, y, nthread=1)
 
     booster = xgboost.train({**task, "nthread": 1, "gamma": 0.1}, table(*messy(classes)), 15)
     record = convert(booster, sparse_from=4)

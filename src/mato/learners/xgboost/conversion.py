@@ -15,12 +15,9 @@ from mato.predictors.trees import Trees
 class _Tree(msgspec.Struct):
     left_children: list[int]  # -1 in a leaf; the right child follows the left
     split_indices: list[int]
-    split_conditions: list[float | None]  # or a leaf's value
+    split_conditions: list[float]  # or a leaf's value
     default_left: list[int]
     sum_hessian: list[float]
-    categories: list[int]
-    categories_nodes: list[int]
-    categories_sizes: list[int]
 
 
 class _Model(msgspec.Struct):
@@ -47,14 +44,12 @@ class _Saved(msgspec.Struct):
 
 
 def convert(booster: Any, sparse_from: int | None = None) -> Trees:
-    """A record that gives the booster's margins.
+    """A record that gives the margins of a booster whose features are all numbers.
 
     XGBoost saw the zeros of the features from `sparse_from` on as blanks, so there a zero
     takes the blank's side.
     """
-    # XGBoost writes NaN, which is no JSON, as the threshold of a split by category.
-    text = booster.save_raw("json").replace(b"NaN", b"null")
-    learner = msgspec.json.decode(text, type=_Saved).learner
+    learner = msgspec.json.decode(booster.save_raw("json"), type=_Saved).learner
     model = learner.gradient_booster.model
 
     def joined(field: str, dtype: type = np.int64) -> Array:
@@ -69,10 +64,6 @@ def convert(booster: Any, sparse_from: int | None = None) -> Trees:
     tests = features << walk.FLAG_BITS | walk.SPLITS | walk.BLANK_RIGHT * blank_right
     if sparse_from is not None:
         tests |= walk.ZERO_IS_BLANK * ((features >= sparse_from) & ((values < 0) != blank_right))
-    sets = [len(tree.categories_nodes) for tree in model.trees]
-    by_category = joined("categories_nodes") + np.repeat(roots, sets)
-    tests[by_category] |= walk.BY_CATEGORY
-    values[by_category] = np.arange(len(by_category))
     jumps = left + np.repeat(roots, sizes) - np.arange(len(left))
     return Trees(
         kind="sum",
@@ -83,8 +74,8 @@ def convert(booster: Any, sparse_from: int | None = None) -> Trees:
         values=values,
         covers=joined("sum_hessian", np.float32).clip(min=0),
         mixtures=np.empty((0, 0), np.float32),
-        set_starts=np.append(0, joined("categories_sizes").cumsum()).astype(np.int32),
-        set_codes=joined("categories", np.int32),
+        set_starts=np.zeros(1, np.int32),
+        set_codes=np.empty(0, np.int32),
     )
 
 
