@@ -11,16 +11,16 @@ from scipy import sparse
 
 from mato.core import threads
 from mato.core.arrays import Array, Floats, Floats32, Ints, Ints32, sealed
-from mato.core.frozen import Frozen, require
+from mato.core.frozen import Frozen
 from mato.core.matrix import Matrix
 from mato.predictors import walk
 from mato.predictors.binned import BinnedTrees, binned
 from mato.predictors.record import Contributions
+from mato.predictors.tree_checks import check_trees
 
 _SCRATCH_CELLS = 1 << 20
 _WALKS_A_TASK = 1 << 14
 _BINNED_ROWS_A_TASK = 1 << 12
-MAX_LEVELS = 16  # of a symmetric tree, whose size doubles with each
 
 
 class Trees(Frozen, frozen=True, tag="Trees"):
@@ -80,16 +80,16 @@ class Trees(Frozen, frozen=True, tag="Trees"):
         return binned(self) if self.leaf_values.size else None
 
     @cached_property
-    def _sizes(self) -> Ints:
+    def sizes(self) -> Ints:
         """How many nodes each tree lists."""
         ends = np.append(self.roots[1:].astype(np.int64), len(self.values))
         return ends - self.roots
 
     @cached_property
-    def _leaf_starts(self) -> Ints:
+    def leaf_starts(self) -> Ints:
         """(trees + 1,): each tree's first row in `leaf_values`."""
         if self.symmetric:
-            return np.append(0, np.cumsum(1 << self._sizes - 1))
+            return np.append(0, np.cumsum(1 << self.sizes - 1))
         leaves = np.append(0, np.cumsum(self.links[:, 0] == 0))
         return leaves[np.append(self.roots, len(self.values))]
 
@@ -97,7 +97,7 @@ class Trees(Frozen, frozen=True, tag="Trees"):
         """The trees from `first` up to `end`, sharing this record's memory."""
         end = min(end, len(self.roots))
         nodes = slice(*np.append(self.roots, len(self.values))[[first, end]])
-        leaves = slice(*self._leaf_starts[[first, end]]) if self.leaf_values.size else slice(0)
+        leaves = slice(*self.leaf_starts[[first, end]]) if self.leaf_values.size else slice(0)
         links, values = self.links[nodes], self.values[nodes]
         sets = int(values[links[:, 0] & walk.BY_CATEGORY != 0].max(initial=-1)) + 1
         return replace(
@@ -132,18 +132,23 @@ class Trees(Frozen, frozen=True, tag="Trees"):
         )
 
     @cached_property
+    def _first_expanded(self) -> "Trees":
+        """If each leaf has one value, this has the same margins for every output."""
+        return self.expanded(0)
+
+    @cached_property
     def _every_node(self) -> tuple[Ints32, Ints32, Floats, Floats32]:
         """Roots, links, values and covers. A symmetric tree's node i has the left child 2i + 1."""
         if not self.symmetric:
             return self.roots, self.links, self.values, self.covers
-        counts = (1 << self._sizes) - 1
+        counts = (1 << self.sizes) - 1
         roots, tree = np.cumsum(counts) - counts, np.repeat(np.arange(len(counts)), counts)
         node = np.arange(len(tree)) - roots[tree]
         depth = np.frexp(node + 1)[1] - 1
-        level, below = self.roots[tree] + depth, 1 << self._sizes[tree] - 1 - depth
+        level, below = self.roots[tree] + depth, 1 << self.sizes[tree] - 1 - depth
         tests = self.links[level, 0]
         links = np.column_stack([tests, (node + 1) * (tests != 0)]).astype(np.int32)
-        first = self._leaf_starts[tree] + (node + 1 - (1 << depth)) * below
+        first = self.leaf_starts[tree] + (node + 1 - (1 << depth)) * below
         before = np.append(0, np.cumsum(self.covers, dtype=np.float64))
         covers = (before[first + below] - before[first]).astype(np.float32)
         return roots.astype(np.int32), links, self.values[level], covers
@@ -190,6 +195,8 @@ class Trees(Frozen, frozen=True, tag="Trees"):
 
     def _boosted(self, X: Matrix) -> Floats:
         if (trees := self._binned) is None:
+            if self.leaf_values.shape[1] == 1:
+                return self._first_expanded.margins(X)
             return np.column_stack([self.expanded(k).margins(X)[:, k] for k in range(self.outputs)])
         totals = np.empty((len(X), self.outputs))
         spans = threads.spans(len(X), _BINNED_ROWS_A_TASK)
@@ -222,7 +229,7 @@ class Trees(Frozen, frozen=True, tag="Trees"):
     def leaves(self, X: Matrix) -> Ints32:
         """(rows, trees): the leaf that each row reaches, counted from its tree's root."""
         if self.leaf_values.size:
-            return self.expanded(0).leaves(X)
+            return self._first_expanded.leaves(X)
         leaves = np.empty((len(X), len(self.roots)), np.int32)
         roots, nothing = self._trees[0], (np.empty(0), np.empty((0, 0)))
 
@@ -251,7 +258,7 @@ class Trees(Frozen, frozen=True, tag="Trees"):
         def follow(rows: slice) -> list[sparse.csr_array]:
             found = []
             for _, dense in _dense_pieces(X, rows):
-                parts, leaves = np.zeros(dense.shape), np.empty((len(dense), len(roots)), np.int32)
+                parts, leaves = np.zeros(dense.shape), np.empty((0, 0), np.int32)
                 walk.follow_paths(dense, self._nodes, roots, means, parts, leaves)
                 places = np.divmod(np.flatnonzero(parts != 0), X.width)
                 found.append(sparse.csr_array((parts[places], places), shape=parts.shape))
@@ -270,65 +277,7 @@ class Trees(Frozen, frozen=True, tag="Trees"):
         return Contributions(self._link(base), parts)
 
     def check(self, width: int) -> None:
-        self._check_shapes()
-        count, (tests, jumps) = len(self.values), self.links.T
-        sizes = self._sizes
-        require(self.roots[0] == 0 and sizes.min() > 0, "a tree's root is out of range")
-        require(_within(self.feeds, self.outputs), "a tree's output is out of range")
-        splits = tests & walk.SPLITS != 0
-        require(not self.links[~splits].any(), "a tree has a leaf with a test or children")
-        require(_within(tests >> walk.FLAG_BITS, width), "a tree's feature is out of range")
-        right, ends = np.arange(count) + jumps + 1, np.repeat(self.roots + sizes, sizes)
-        if self.symmetric:
-            in_order = (splits == (np.arange(count) < ends - 1)).all() and not jumps.any()
-            require(in_order and sizes.max() <= MAX_LEVELS + 1, "a tree's levels are out of order")
-        else:
-            require((jumps[splits] > 0).all(), "a tree's nodes form a cycle")
-            require((right < ends)[splits].all(), "a tree's child is out of range")
-        if self.leaf_values.size or self.symmetric:
-            self._check_leaf_values()
-        starts, sets = self.set_starts.astype(np.int64), self.values[tests & walk.BY_CATEGORY != 0]
-        tidy = starts[0] == 0 and starts[-1] == len(self.set_codes) and (np.diff(starts) > 0).all()
-        require(tidy and _within(sets, len(starts) - 1), "a tree's category set is out of range")
-        self._check_numbers(self.values[~splits])
-
-    def _check_shapes(self) -> None:
-        trees, count = (self.roots.size,), self.values.size
-        classes = self.intercept.size if self.kind == "shares" and self.intercept.size > 1 else 0
-        covers = self.leaf_values.shape[:1] if self.symmetric else (count,)
-        rows = self.intercept, self.set_starts, self.set_codes, self.values
-        require(
-            self.roots.shape == self.feeds.shape == trees
-            and (self.links.shape, self.covers.shape) == ((count, 2), covers)
-            and self.leaf_values.ndim == 2
-            and self.mixtures.shape[1:] == (classes,)
-            and all(row.ndim == 1 for row in rows)
-            and min(self.roots.size, self.intercept.size, self.set_starts.size) > 0
-            and (self.kind != "mean" or self.outputs == 1),
-            "the trees' arrays do not fit together",
-        )
-
-    def _check_leaf_values(self) -> None:
-        rows, outputs = self.leaf_values.shape
-        fits = outputs == 1 or (outputs == self.outputs and not self.feeds.any())
-        require(
-            fits and self.kind == "sum" and rows == self._leaf_starts[-1],
-            "the trees' leaves do not fit their nodes",
-        )
-        largest = float(np.abs(self.leaf_values).max()) * self.leaf_scale
-        require(np.isfinite(largest), "a tree has values that are not finite")
-
-    def _check_numbers(self, leaves: Floats) -> None:
-        finite = all(np.isfinite(part).all() for part in (leaves, self.intercept, self.covers))
-        require(finite and self.covers.min() >= 0, "a tree has values that are not finite")
-        if self.kind == "shares":
-            shares = self.mixtures if self.outputs > 1 else leaves
-            require(
-                ((shares >= 0) & (shares <= 1)).all()
-                and not self.intercept.any()
-                and _within(leaves, 2 if self.outputs == 1 else sum(self.mixtures.shape)),
-                "a tree's class shares are out of range",
-            )
+        check_trees(self, width)
 
 
 def join(records: Sequence[Trees]) -> Trees:
@@ -354,10 +303,6 @@ def join(records: Sequence[Trees]) -> Trees:
     lists: dict[str, list[Array]]
     lists = {"roots": roots, "set_starts": set_starts, "leaf_values": leaf_values}
     return replace(first, **arrays, **{name: np.concatenate(lists[name]) for name in lists})
-
-
-def _within(indices: Array, end: int) -> bool:
-    return bool(((indices >= 0) & (indices < end)).all())
 
 
 def _dense_pieces(X: Matrix, rows: slice) -> Iterator[tuple[slice, Array]]:

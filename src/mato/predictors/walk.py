@@ -14,6 +14,7 @@ ZERO_IS_BLANK = 8
 FLAG_BITS = 4
 
 _LANES = 256  # walks in flight: enough to hide a cache miss, few enough for their rows to stay
+_PATHS = 16  # walks that are explained together; more would wait longer for the deepest
 _STRIDE = 4  # steps between clearing away the walks that have ended
 
 Nodes = tuple[Ints32, Floats, Ints32, Ints32]  # flat links, values, set_starts, set_codes
@@ -121,26 +122,32 @@ def add_leaves(
                             totals[place, k] += mixtures[unsigned(int(value) - classes), k]
 
 
-@kernel(allocates=False)
+@kernel
 def follow_paths(
     dense: Array, nodes: Nodes, roots: Ints32, means: Floats, parts: Floats, leaves: Ints32
 ) -> None:
-    """Note each row's leaves, and credit each split's feature with mean(child) − mean(node).
-
-    Nothing is credited if `means` is empty.
-    """
+    """Credit each split's feature with mean(child) − mean(node), or, if `means` is empty, note
+    each row's leaves. A few rows step together, and one that is in its leaf steps to itself."""
     links, values, set_starts, set_codes = nodes
+    at = np.empty(_PATHS, np.int64)
     for tree in range(len(roots)):
-        for row in range(len(dense)):
-            node = np.int64(roots[tree])
-            while links[2 * node]:
-                test, jump = links[2 * node], links[2 * node + 1]
-                x = dense[row, test >> FLAG_BITS]
-                child = node + jump + _goes_right(x, test, values[node], set_starts, set_codes)
-                if len(means):
-                    parts[row, test >> FLAG_BITS] += means[child] - means[node]
-                node = child
-            leaves[row, tree] = node
+        for first in range(0, len(dense), _PATHS):
+            rows, credits, moved = dense[first : first + _PATHS], parts[first:], 1
+            for row in range(len(rows)):
+                at[row] = roots[tree]
+            while moved:
+                moved = 0
+                for row in range(len(rows)):
+                    node = at[row]
+                    test, jump = links[unsigned(2 * node)], links[unsigned(2 * node + 1)]
+                    feature, value = unsigned(test >> FLAG_BITS), values[unsigned(node)]
+                    right = _goes_right(rows[row, feature], test, value, set_starts, set_codes)
+                    at[row] = child = node + jump + right
+                    moved |= links[unsigned(2 * child)]
+                    if len(means):
+                        credits[row, feature] += means[unsigned(child)] - means[unsigned(node)]
+            for row in range(0 if len(means) else len(rows)):
+                leaves[first + row, tree] = at[row]
 
 
 @kernel(allocates=False)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from mato.core.errors import MatoError
 from mato.learners.trees.settings import Settings
 from mato.predictors.bins import MAX_BINS
-from mato.predictors.trees import MAX_LEVELS
+from mato.predictors.tree_checks import MAX_LEVELS
 
 REGRESSION_LOSSES = "squared_error", "absolute_error", "quantile", "poisson", "gamma"
 SYMMETRIC_DEPTH = 6
