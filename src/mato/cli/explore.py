@@ -1,7 +1,6 @@
 """`mato pca` and `mato cluster`."""
 
 import sys
-from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -48,10 +47,7 @@ def pca(
     **options: Any,
 ) -> None:
     """Sum up the number columns in a few principal components."""
-    page = report or f"{stem(files[0])}.pca.html"
-    _check_rows_are_here(output, options)
-    check_length(output, files, options)
-    _explore(lambda: mato.pca(files, k=k, **options), files, output, page, save, as_json)
+    _explore("pca", files, k, output, report, save, as_json, options)
 
 
 @command(EXPLORING, FITTING, DISTRIBUTING, READING)
@@ -67,37 +63,35 @@ def cluster(
     **options: Any,
 ) -> None:
     """Find groups of similar rows, and describe each."""
-    page = report or f"{stem(files[0])}.cluster.html"
-    _check_rows_are_here(output, options)
-    check_length(output, files, options)
-    _explore(lambda: mato.cluster(files, k, **options), files, output, page, save, as_json)
+    _explore("cluster", files, k, output, report, save, as_json, options)
 
 
 COMMANDS = [pca, cluster]
 
 
-def _check_rows_are_here(output: str | None, options: dict[str, Any]) -> None:
+def _explore(
+    name: str,
+    files: list[str],
+    k: int | None,
+    output: str | None,
+    report: str | None,
+    save: str | None,
+    as_json: bool,
+    options: dict[str, Any],
+) -> None:
+    from mato.table.writing import write_csv_stream
+
     if output and "scheduler" in options:
         raise MatoError(
             "With --scheduler the rows stay on the workers, so there is no -o. Give --save MODEL, "
             "and then run `mato predict`."
         )
-
-
-def _explore(
-    fit: Callable[[], Any],
-    files: list[str],
-    output: str | None,
-    report: str,
-    save: str | None,
-    as_json: bool,
-) -> None:
-    from mato.table.writing import write_csv_stream
-
+    check_length(output, files, options)
+    report = report or f"{stem(files[0])}.{name}.html"
     given = {"table": output, "report": report, "model": save}
-    paths = {name: str(Path(path).expanduser()) for name, path in given.items() if path}
+    paths = {kind: str(Path(path).expanduser()) for kind, path in given.items() if path}
     check_destinations(files, report, save, table=output)
-    found = fit()
+    found = getattr(mato, name)(files, k=k, **options)
     if output:
         found.listing.write(paths["table"])
     if save:

@@ -31,13 +31,10 @@ def _fit_the_others() -> None:
     from mato.learners.linear.newton import fit_logistic
     from mato.learners.naive_bayes import fit_naive_bayes
     from mato.learners.svm.linear_svc import LinearSVCSettings, fit_linear_svc
-    from mato.learners.svm.svc import SVCSettings, fit_svc
     from mato.predictors.trees import Trees
 
     y = np.array([0, 0, 1, 1], np.int32)
-    levels = (
-        sparse.eye_array(4, width, dtype=np.float32) for width in (4, 5000)
-    )  # as recipes make
+    levels = (sparse.eye_array(4, n, dtype=np.float32) for n in (4, 5000))  # as recipes make
     narrow, wide = (Matrix.beside(np.eye(4), each) for each in levels)
     fit_logistic(LocalRows(Matrix.of(np.eye(4)), y), 2, 1.0)
     first, zero, covers = y[:1], np.zeros(1), np.ones((1, 1), np.float32)
@@ -47,12 +44,9 @@ def _fit_the_others() -> None:
     leaf.margins(narrow)
     leaf.explain(narrow, 0 * y)
     fit_naive_bayes(LocalRows(wide, y), 2).margins(wide)
-    machine = fit_svc(narrow, y, None, 2, SVCSettings()).record
-    machine.margins(narrow)
     fit_linear_svc(wide, y, None, 2, LinearSVCSettings(), 0)
     for X in wide, narrow:
         fit_logistic(LocalRows(X, y), 2, 1.0)
-    machine.explain(narrow, 0 * y)
 
 
 if __name__ == "__main__":

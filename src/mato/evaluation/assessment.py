@@ -8,7 +8,7 @@ from mato.core.arrays import Array, Floats, Ints
 from mato.core.notices import Notice
 from mato.evaluation import scores
 from mato.evaluation.scores import Predictions
-from mato.evaluation.summary import Assessment, Bins, Cuts, Residuals, Routing, Top
+from mato.evaluation.summary import Assessment, Bins, Cuts, Residuals, Routing, Task, Top
 from mato.stats import measures
 from mato.stats.ranking import Curve, Ranking
 
@@ -38,11 +38,8 @@ def assess(
 ) -> Assessment:
     """`top` is the length of the list that the measures at k are for: a tenth, by default.
     `rows` is how many rows these stand for, if they are a weighted sample."""
-    rows, probabilities, positive = (
-        rows or len(predictions.y),
-        predictions.probabilities,
-        predictions.positive,
-    )
+    rows = rows or len(predictions.y)
+    probabilities, positive = predictions.probabilities, predictions.positive
     k = min(top or max(1, rows // 10), rows)
     by_class = class_weights(predictions) if rate_was_given else None
     own = predictions.weights if by_class is None else predictions.weights / by_class
@@ -50,8 +47,9 @@ def assess(
     ours, nothing = scores.resample([predictions, baseline], groups, k / rows, by_class)
     gain = scores.differences(ours, nothing)[predictions.loss_name]
     weights = predictions.weights * (rows / predictions.weights.sum())
+    task: Task = "multiclass" if positive is None else "binary"
     if probabilities is None:
-        charts = _of_numbers(predictions.y, predictions.predicted, weights)
+        task, charts = "regression", _of_numbers(predictions.y, predictions.predicted, weights)
     else:
         charts = _of_classes(predictions, probabilities, weights)
     if probabilities is not None and positive is not None:
@@ -63,11 +61,7 @@ def assess(
         uninformed |= dict.fromkeys(("average_precision", "precision_at_k"), float(rates[positive]))
         uninformed |= {"roc_auc": 0.5, "lift_at_k": 1.0, "recall_at_k": k / rows}
     return Assessment(
-        task="regression"
-        if probabilities is None
-        else "multiclass"
-        if positive is None
-        else "binary",
+        task=task,
         target=target,
         labels=labels,
         positive=None if positive is None else labels[positive],

@@ -9,11 +9,12 @@ from msgspec.structs import replace
 
 from mato.core.arrays import Array, Floats, Ints
 from mato.core.frozen import Frozen, require
-from mato.core.notices import Notice
+from mato.core.notices import Notice, Noticeboard
 from mato.evaluation.identity import hash_texts
 from mato.evaluation.text_drift import WordProfile
-from mato.table.schema import Column, Kind, Levels, Values
+from mato.table.schema import Column, Kind, Levels, Typed, Values
 from mato.table.spelling import counted
+from mato.table.table import Table
 
 _BINS = 10
 _LARGE_SHIFT = 0.2  # the usual line for the population stability index
@@ -36,7 +37,7 @@ class Profile(Frozen, frozen=True, tag="Profile"):
     def of(cls, column: str, values: Values) -> Self:
         edges, common, seen, reach = (), (), level_hashes(values), None
         if isinstance(values, Levels):
-            counts = _level_rows(values)
+            counts = values.counts()[1:]
             top = np.argsort(-counts, kind="stable")[: 2 * _BINS]
             common = tuple(values.keys[code] for code in top if counts[code] >= 5)
         elif len(present := (numbers := _numbers(values))[~np.isnan(numbers)]):
@@ -70,8 +71,7 @@ class Profile(Frozen, frozen=True, tag="Profile"):
         if isinstance(values, Levels):
             bin_of = {key: index for index, key in enumerate(self.common)}
             bins = [self.bins - 1, *(bin_of.get(key, self.bins - 2) for key in values.keys)]
-            by_level = np.bincount(values.codes + 1, minlength=len(bins))
-            return np.bincount(bins, by_level, self.bins).astype(np.int64)
+            return np.bincount(bins, values.counts(), self.bins).astype(np.int64)
         numbers = _numbers(values)
         present = len(numbers) - np.count_nonzero(np.isnan(numbers))
         up_to = [np.count_nonzero(numbers <= edge) for edge in self.edges]
@@ -93,11 +93,7 @@ def level_hashes(values: Values) -> Ints:
     if not isinstance(values, Levels):
         return np.empty(0, np.int64)
     values = values.members()
-    return np.repeat(hash_texts(values.keys), np.minimum(_level_rows(values), 2)).astype(np.int64)
-
-
-def _level_rows(values: Levels) -> Ints:
-    return np.bincount(values.codes + 1, minlength=len(values.keys) + 1)[1:]
+    return np.repeat(hash_texts(values.keys), np.minimum(values.counts()[1:], 2)).astype(np.int64)
 
 
 def _numbers(values: Floats | pl.Series) -> Floats:
@@ -132,7 +128,7 @@ class DriftMonitor:
             self.word_counts += self.profile.words.count(values)
         if isinstance(values, Levels) and not self.is_time:
             values = values.members()  # a new mix of known choices is no new level
-            counts = _level_rows(values)
+            counts = values.counts()[1:]
             known = np.isin(hash_texts(values.keys).astype(np.int64), self.profile.seen)
             new = np.flatnonzero(~known & (counts > 0))
             self.unseen_rows += int(counts[new].sum())
@@ -190,11 +186,29 @@ class DriftMonitor:
         return stability_index(then, now)
 
 
-def monitors(
-    profiles: Sequence[Profile], columns: Sequence[Column], time: str | None = None
-) -> list[DriftMonitor]:
-    dates = {column.name for column in columns if column.kind == "date"}
-    return [DriftMonitor(each, each.column in dates, each.column == time) for each in profiles]
+class TableMonitor(Noticeboard):
+    """Gathers the notices of a table that is scored in batches, and the drift of its columns."""
+
+    def __init__(
+        self, profiles: Sequence[Profile], columns: Sequence[Column], time: str | None = None
+    ) -> None:
+        super().__init__()
+        dates = {column.name for column in columns if column.kind == "date"}
+        self.columns = [DriftMonitor(p, p.column in dates, p.column == time) for p in profiles]
+
+    def read(self, table: Table, typed: Typed) -> None:
+        self.add([*table.notices, *typed.notices])
+        for monitor in self.columns:
+            monitor.add(typed.values[monitor.profile.column])
+
+    def told(self) -> list[Notice]:
+        return super().told() + [each for monitor in self.columns for each in monitor.notices()]
+
+
+def check_profiles(profiles: Sequence[Profile], columns: Sequence[Column]) -> None:
+    require([p.column for p in profiles] == [c.name for c in columns], "a column has no profile")
+    for column, profile in zip(columns, profiles, strict=True):
+        profile.check(column.kind)
 
 
 def stability_index(then: Array, now: Array) -> float:

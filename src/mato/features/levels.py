@@ -24,7 +24,7 @@ class LevelCounts:
     @classmethod
     def of(cls, column: str, values: Levels | Floats) -> Self:
         if isinstance(values, Levels):
-            counts = np.bincount(values.codes + 1, minlength=len(values.keys) + 1)
+            counts = values.counts()
             known = [values.keys[i - 1] if i else BLANK for i in np.flatnonzero(counts > 1)]
             keys = Keys(tuple(known), np.empty(0))
         else:

@@ -9,7 +9,7 @@ from mato.core import threads
 from mato.core.arrays import Floats, Ints32
 from mato.core.frozen import Frozen, require
 from mato.core.notices import Language
-from mato.evaluation.drift import Profile
+from mato.evaluation.drift import Profile, check_profiles
 from mato.evaluation.identity import Fingerprint
 from mato.evaluation.summary import Training
 from mato.features.recipe import Data, Recipe, take
@@ -97,10 +97,8 @@ class Fitted(Frozen, frozen=True, tag="Fitted"):
         names = [column.name for column in self.columns]
         usable = all(column.kind not in ("id", "constant") for column in self.columns)
         require(usable and 0 < len(names) == len(set(names)), "the columns are malformed")
-        require([profile.column for profile in self.profiles] == names, "a column has no profile")
+        check_profiles(self.profiles, self.columns)
         self.head.check()
         self.blend.check(self.columns, self.head.outputs)
-        for column, profile in zip(self.columns, self.profiles, strict=True):
-            profile.check(column.kind)
         self.fingerprint.check()
         self.summary.check(self.head.task, self.head.labels)

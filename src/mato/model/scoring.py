@@ -8,8 +8,8 @@ import polars as pl
 
 from mato.core.arrays import Floats, Ints, Ints32
 from mato.core.errors import MatoError
-from mato.core.notices import Language, Notice, Noticeboard
-from mato.evaluation.drift import monitors
+from mato.core.notices import Language, Notice
+from mato.evaluation.drift import TableMonitor
 from mato.evaluation.identity import row_hashes
 from mato.features.recipe import take
 from mato.model import reasons
@@ -37,22 +37,20 @@ class Scoring:
 
     def __init__(self, fitted: Fitted) -> None:
         self.fitted, self.rows = fitted, 0
-        self.board = Noticeboard()
-        self.monitors = monitors(fitted.profiles, fitted.columns, fitted.summary.time)
+        self.monitor = TableMonitor(fitted.profiles, fitted.columns, fitted.summary.time)
 
     def batch(self, table: Table) -> "Batch":
         typed = parse(table, self.fitted.columns)
-        self.board.add([*table.notices, *typed.notices])
+        self.monitor.read(table, typed)
         if not self.rows:
             first = {name: values[:_ROWS_TO_RECOGNISE] for name, values in typed.values.items()}
-            self.board.add([TRAINING_ROWS] * self.fitted.fingerprint.recognises(row_hashes(first)))
-        for monitor in self.monitors:
-            monitor.add(typed.values[monitor.profile.column])
+            if self.fitted.fingerprint.recognises(row_hashes(first)):
+                self.monitor.add([TRAINING_ROWS])
         self.rows += len(table)
         return Batch(self.fitted, table, typed.values)
 
     def notices(self) -> list[Notice]:
-        return self.board.told() + [each for monitor in self.monitors for each in monitor.notices()]
+        return self.monitor.told()
 
 
 class Batch:

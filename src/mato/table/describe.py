@@ -33,7 +33,7 @@ def _describe_column(table: Table, typed: Typed, column: Column) -> dict[str, An
         keys = as_strings(cells).str.strip_chars().str.to_lowercase()
         facts["missing"] = int(keys.is_in(list(blank_keys(column))).fill_null(True).sum())
     elif isinstance(values := typed.values[column.name], Levels):
-        counts = np.bincount(values.codes + 1, minlength=len(values.keys) + 1)
+        counts = values.counts()
         commonest = np.argsort(-counts[1:], kind="stable")[:3]
         facts |= {"missing": int(counts[0]), "levels": len(values.keys)}
         facts["examples"] = [_short(values.spellings[level]) for level in commonest]

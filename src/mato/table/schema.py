@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, Self, TypeAlias
 
+import numpy as np
 import polars as pl
 
 from mato.core.arrays import Array, Floats, Ints32
@@ -53,6 +54,10 @@ class Levels:
 
     def __getitem__(self, rows: slice | Array) -> Self:
         return type(self)(self.codes[rows], self.keys, self.spellings, self.separator)
+
+    def counts(self) -> Array:
+        """How many rows are blank, and then how many hold each level."""
+        return np.bincount(self.codes + 1, minlength=len(self.keys) + 1)
 
     def members(self) -> "Levels":
         """Sets of choices as one entry for each choice that a row made. Others as they are."""

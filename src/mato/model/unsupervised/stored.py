@@ -9,7 +9,7 @@ from mato.core.arrays import Array, Flags
 from mato.core.frozen import Frozen, require
 from mato.core.matrix import Matrix
 from mato.core.notices import Language, Notice
-from mato.evaluation.drift import Profile
+from mato.evaluation.drift import Profile, check_profiles
 from mato.evaluation.exploration import ClusterSummary, PcaSummary, Preparation
 from mato.features.recipe import Data
 from mato.features.space import Per, Space, has_values
@@ -52,11 +52,7 @@ class Explored(Frozen, frozen=True, tag="Explored"):
 
     def _check(self, preparation: Preparation) -> None:
         self.space.check()
-        columns = self.space.columns
-        named = [profile.column for profile in self.profiles] == [c.name for c in columns]
-        require(named, "a column has no profile")
-        for column, profile in zip(columns, self.profiles, strict=True):
-            profile.check(column.kind)
+        check_profiles(self.profiles, self.space.columns)
         fits = sorted(preparation.columns) == sorted(self.space.names)
         require(fits and 1 < preparation.rows < 2**53, "the summary does not fit the columns")
 

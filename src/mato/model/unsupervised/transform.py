@@ -1,14 +1,13 @@
 """Transform new rows by a `pca` or `cluster` model, and notice what has changed since the fit."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import polars as pl
 
 from mato.core.errors import MatoError
-from mato.core.notices import Notice, Noticeboard
-from mato.evaluation.drift import monitors
+from mato.core.notices import Notice
+from mato.evaluation.drift import TableMonitor
 from mato.features.recipe import take
 from mato.features.space import Log
 from mato.model.listing import Listing, streamed
@@ -27,8 +26,7 @@ def transform(fitted: Explored, tables: Iterator[Table]) -> Listing:
 
 class _Transformer:
     def __init__(self, fitted: Explored) -> None:
-        self.fitted, self.board = fitted, Noticeboard()
-        self.monitors = monitors(fitted.profiles, fitted.space.columns)
+        self.fitted, self.monitor = fitted, TableMonitor(fitted.profiles, fitted.space.columns)
         # For each column under a logarithm: whether a value had none.
         self.unloggable = {s.column: False for s in fitted.space.squeezes if isinstance(s, Log)}
 
@@ -36,8 +34,10 @@ class _Transformer:
         space = self.fitted.space
         typed = parse(table, space.columns)
         usable, unusable = usable_rows(table, typed.values, space.names, space.per)
-        self.board.add([*table.notices, *typed.notices, *unusable])
-        self._monitor(typed.values)
+        self.monitor.read(table, typed)
+        self.monitor.add(unusable)
+        for name in self.unloggable:
+            self.unloggable[name] |= bool((np.asarray(typed.values[name]) <= 0).any())
         data = typed.values if usable.all() else take(typed.values, usable)
         with np.errstate(over="ignore", invalid="ignore"):
             X = space.apply(data, int(usable.sum()))
@@ -46,16 +46,8 @@ class _Transformer:
             raise MatoError(f"{table.place(row)} holds a number too large for this model to scale.")
         return self.fitted.added_to_all(X, usable)
 
-    def _monitor(self, data: Any) -> None:
-        for monitor in self.monitors:
-            monitor.add(data[monitor.profile.column])
-        for name in self.unloggable:
-            self.unloggable[name] |= bool((data[name] <= 0).any())
-
     def notices(self) -> list[Notice]:
-        notices = self.board.told() + [
-            each for monitor in self.monitors for each in monitor.notices()
-        ]
+        notices = self.monitor.told()
         if names := quote(name for name, met in self.unloggable.items() if met):
             en = (
                 f"Zeros and negatives in {names} have no logarithm, and the fit met none. "

@@ -1,6 +1,5 @@
-"""`diagnose` and `bias_variance`: why a model errs, and what would help."""
+"""`diagnose`: why a model errs, and what would help."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +16,8 @@ from mato.report.diagnosis import diagnosis_page
 from mato.report.page import Page, SingleChart
 from mato.table.reading import read
 from mato.table.table import file_name
-from mato.workflow.diagnose.resampling import check_resamples
 from mato.workflow.diagnose.tables import DiagnoseOptions, study_table
 from mato.workflow.memory import USE_A_SAMPLE, check_fits
-from mato.workflow.options import check_count
 from mato.workflow.train.setup import Setup
 
 
@@ -143,56 +140,3 @@ def diagnose(data: Any, target: str, **options: Any) -> Diagnosis:
         study = study_table(setup, setup.problem(), settings)
     tell(study.info.notices, lang)
     return Diagnosis(study, file_name(table.name), lang, table.paths)
-
-
-def bias_variance(
-    estimator: Any,
-    X: Any,
-    y: Any,
-    X_test: Any = None,
-    y_test: Any = None,
-    *,
-    truth: Any = None,
-    groups: Any = None,
-    vary: tuple[str, Sequence[Any]] | None = None,
-    resamples: int = 50,
-    row: int | None = None,
-    seed: int = 0,
-    lang: str | None = None,
-) -> Diagnosis:
-    """Split the error of any scikit-learn estimator into bias² + noise and variance.
-
-    Without `X_test` and `y_test`, a quarter of the rows is held out, whole `groups` at a time.
-    `truth` is the target without its noise: a function of the rows, or its values for `X_test`
-    or else `X`. `vary` names a parameter and its values, the simplest first, for the complexity
-    curve. `row` is the position, in `X_test` or else `X`, of the row to draw.
-
-    >>> import numpy as np
-    >>> from mato import DecisionTreeRegressor
-    >>> rng = np.random.default_rng(0)
-    >>> X = rng.uniform(-3, 3, (400, 1))
-    >>> y = np.sin(2 * X[:, 0]) + rng.normal(0, 0.3, 400)
-    >>> found = bias_variance(DecisionTreeRegressor(max_depth=1), X, y)
-    >>> found.verdict, list(found.parts)
-    ('underfitting', ['bias² + noise', 'variance'])
-    """
-    from mato.workflow.diagnose.estimators import study_estimator  # this loads scikit-learn
-
-    check_resamples(resamples)
-    check_count("seed", seed, 0)
-    if (X_test is None) != (y_test is None):
-        raise MatoError("Give both X_test and y_test, or neither.")
-    language = language_of(map(str, getattr(X, "columns", ())), lang)
-    study = study_estimator(
-        estimator,
-        X,
-        y,
-        None if X_test is None else (X_test, y_test),
-        truth=truth,
-        groups=groups,
-        vary=vary,
-        resamples=resamples,
-        row=row,
-        seed=seed,
-    )
-    return Diagnosis(study, "", language)

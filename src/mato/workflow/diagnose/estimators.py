@@ -1,4 +1,4 @@
-"""Set up the diagnosis of any scikit-learn estimator."""
+"""`bias_variance`: the diagnosis of any scikit-learn estimator."""
 
 import warnings
 from collections.abc import Sequence
@@ -17,12 +17,13 @@ from sklearn.utils import _safe_indexing, check_consistent_length, column_or_1d,
 
 from mato.core.arrays import Array, Floats, Ints
 from mato.core.errors import MatoError
-from mato.core.notices import Notice
+from mato.core.notices import Notice, language_of
 from mato.estimators.forest import RandomForestClassifier, RandomForestRegressor
 from mato.evaluation.bias_variance import Holdout
-from mato.evaluation.diagnosis import Study, TargetInfo
+from mato.evaluation.diagnosis import TargetInfo
 from mato.evaluation.identity import copies, row_hashes
 from mato.table.schema import Values
+from mato.workflow.diagnose.command import Diagnosis
 from mato.workflow.diagnose.complexity import axis_of, values_around
 from mato.workflow.diagnose.resampling import (
     DiagnosedModel,
@@ -31,8 +32,10 @@ from mato.workflow.diagnose.resampling import (
     Predict,
     Resampler,
     as_outputs,
+    check_resamples,
     hold_out,
 )
+from mato.workflow.options import check_count
 from mato.workflow.train import splitting
 
 _MOST_COLUMNS_FOR_HIGHER_DEGREE = 10
@@ -88,22 +91,45 @@ class CloneFitter:
         return np.asarray(model.predict_proba(X)) @ self._one_hot(np.asarray(model.classes_))
 
 
-def study_estimator(
+def bias_variance(
     estimator: Any,
     X: Any,
     y: Any,
-    test: tuple[Any, Any] | None,
+    X_test: Any = None,
+    y_test: Any = None,
     *,
-    truth: Any,
-    groups: Any,
-    vary: tuple[str, Sequence[Any]] | None,
-    resamples: int,
-    row: int | None,
-    seed: int,
-) -> Study:
+    truth: Any = None,
+    groups: Any = None,
+    vary: tuple[str, Sequence[Any]] | None = None,
+    resamples: int = 50,
+    row: int | None = None,
+    seed: int = 0,
+    lang: str | None = None,
+) -> Diagnosis:
+    """Split the error of any scikit-learn estimator into bias² + noise and variance.
+
+    Without `X_test` and `y_test`, a quarter of the rows is held out, whole `groups` at a time.
+    `truth` is the target without its noise: a function of the rows, or its values for `X_test`
+    or else `X`. `vary` names a parameter and its values, the simplest first, for the complexity
+    curve. `row` is the position, in `X_test` or else `X`, of the row to draw.
+
+    >>> import numpy as np
+    >>> from mato import DecisionTreeRegressor
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.uniform(-3, 3, (400, 1))
+    >>> y = np.sin(2 * X[:, 0]) + rng.normal(0, 0.3, 400)
+    >>> found = bias_variance(DecisionTreeRegressor(max_depth=1), X, y)
+    >>> found.verdict, list(found.parts)
+    ('underfitting', ['bias² + noise', 'variance'])
+    """
+    check_resamples(resamples)
+    check_count("seed", seed, 0)
+    if (X_test is None) != (y_test is None):
+        raise MatoError("Give both X_test and y_test, or neither.")
+    language, has_test = language_of(map(str, getattr(X, "columns", ())), lang), X_test is not None
     target = str(getattr(y, "name", None) or "y")
     X, y, groups = indexable(X, column_or_1d(y), groups)
-    X_test, y_test = indexable(test[0], column_or_1d(test[1])) if test else (X, y)
+    X_test, y_test = indexable(X_test, column_or_1d(y_test)) if has_test else (X, y)
     labels = np.unique(np.append(y, y_test)) if is_classifier(estimator) else np.empty(0)
     codes, observed = _codes(y, labels), _codes(y_test, labels)
     if row is not None and not 0 <= row < len(y_test):
@@ -111,13 +137,13 @@ def study_estimator(
     clean = None if truth is None else _truth(truth, X_test, len(labels))
     group_ids = _group_ids(X, groups, seed)
     train, numbers = np.arange(len(y)), np.arange(len(y_test))
-    if not test:
+    if not has_test:
         held = hold_out(codes, group_ids, seed, row)
         train, numbers = train[~held], numbers[held]
     holdout = Holdout(
         as_outputs(observed[numbers], len(labels)),
         np.ones(len(numbers)),
-        numbers if test else group_ids[numbers],
+        numbers if has_test else group_ids[numbers],
         None if clean is None else clean[numbers],
     )
     labels_only = bool(len(labels)) and not hasattr(estimator, "predict_proba")
@@ -136,9 +162,10 @@ def study_estimator(
     info = TargetInfo(
         target, tuple(map(str, labels)), numbers, row, (_NO_PROBABILITIES,) * labels_only
     )
-    return experiment.study(
+    study = experiment.study(
         info, [_with_variants(estimator, X, vary)], partial(_reference_forest, estimator, X)
     )
+    return Diagnosis(study, "", language)
 
 
 def _length(X: Any) -> int:

@@ -96,17 +96,16 @@ class _Totals(NamedTuple):
         data: Any = squeezed(space.ratios(placed), space.squeezes)
         data |= {name: step.apply(data[name])[0] for name, step in _held(space).items()}
         dense = [name for name in space.names if not isinstance(data[name], Levels)]
-        levels = {name: _counted(data[name]) for name in space.names if name not in dense}
+        levels = {
+            name: Counter(dict(zip(data[name].keys, data[name].counts()[1:].tolist(), strict=True)))
+            for name in space.names
+            if name not in dense
+        }
         return cls([count], spacing.spread_of(data, dense), levels)
 
     def merge(self, other: "_Totals") -> "_Totals":
         levels = {name: own + other.levels[name] for name, own in self.levels.items()}
         return _Totals(self.counts + other.counts, self.spread.merge(other.spread), levels)
-
-
-def _counted(values: Levels) -> Counter[str]:
-    counts = np.bincount(values.codes + 1, minlength=len(values.keys) + 1)[1:]
-    return Counter(dict(zip(values.keys, counts.tolist(), strict=True)))
 
 
 def _commonest(counts: Counter[str]) -> Keys:
