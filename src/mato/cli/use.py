@@ -96,7 +96,7 @@ def inspect(files: Files, as_json: AsJson = False, **options: Any) -> None:
 COMMANDS = [predict, rank, evaluate, inspect]
 
 
-def _deliver(listing: "Listing", output: str | None, as_json: bool, lang: "Language") -> None:
+def _deliver(listing: Listing, output: str | None, as_json: bool, lang: Language) -> None:
     """To a file if one is named. Otherwise a terminal gets a short table, and a pipe it all."""
     from mato.core.notices import tell
     from mato.table.writing import write_csv_stream
@@ -114,7 +114,7 @@ def _deliver(listing: "Listing", output: str | None, as_json: bool, lang: "Langu
         terminal.remark(f"Wrote {listing.facts['rows']:,} rows to {output}")
 
 
-def _show(listing: "Listing") -> None:
+def _show(listing: Listing) -> None:
     """What names each row, and what mato has added."""
     frame, total = listing.frame, sum(map(len, listing.frames()))
     ids = [listing.table.lookup(column.name) for column in listing.columns if column.kind == "id"]

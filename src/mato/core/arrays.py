@@ -1,16 +1,16 @@
 """Names for array types. The model loader checks stored arrays against the exact ones."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
-Array: TypeAlias = np.ndarray[Any, Any]
-Floats: TypeAlias = np.ndarray[Any, np.dtype[np.float64]]
-Floats32: TypeAlias = np.ndarray[Any, np.dtype[np.float32]]
-Ints: TypeAlias = np.ndarray[Any, np.dtype[np.int64]]
-Ints32: TypeAlias = np.ndarray[Any, np.dtype[np.int32]]
-Bytes: TypeAlias = np.ndarray[Any, np.dtype[np.uint8]]
-Flags: TypeAlias = np.ndarray[Any, np.dtype[np.bool_]]
+type Array = np.ndarray[Any, Any]
+type Floats = np.ndarray[Any, np.dtype[np.float64]]
+type Floats32 = np.ndarray[Any, np.dtype[np.float32]]
+type Ints = np.ndarray[Any, np.dtype[np.int64]]
+type Ints32 = np.ndarray[Any, np.dtype[np.int32]]
+type Bytes = np.ndarray[Any, np.dtype[np.uint8]]
+type Flags = np.ndarray[Any, np.dtype[np.bool_]]
 
 
 def sealed(values: Any, dtype: Any = None) -> Array:

@@ -9,7 +9,7 @@ from functools import partial
 from hashlib import sha256
 from inspect import getfile, ismodule
 from pathlib import Path
-from typing import Any, Literal, TypeVar, overload
+from typing import Any, Literal, overload
 
 import numba
 import numpy as np
@@ -17,13 +17,13 @@ from numba.extending import is_jitted
 
 from mato.core.progress import announce_compiling
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-
 
 @overload
-def kernel(function: Function, /) -> Function: ...
+def kernel[Function: Callable[..., Any]](function: Function, /) -> Function: ...
 @overload
-def kernel(*, reorder: bool = False, allocates: bool = True) -> Callable[[Function], Function]: ...
+def kernel[Function: Callable[..., Any]](
+    *, reorder: bool = False, allocates: bool = True
+) -> Callable[[Function], Function]: ...
 def kernel(function: Any = None, /, *, reorder: bool = False, allocates: bool = True) -> Any:
     """Compile a function on its first call. It runs without the GIL.
 
@@ -37,9 +37,11 @@ def kernel(function: Any = None, /, *, reorder: bool = False, allocates: bool = 
 
 
 @overload
-def subroutine(function: Function, /) -> Function: ...
+def subroutine[Function: Callable[..., Any]](function: Function, /) -> Function: ...
 @overload
-def subroutine(*, inline: Literal["llvm", "numba"]) -> Callable[[Function], Function]: ...
+def subroutine[Function: Callable[..., Any]](
+    *, inline: Literal["llvm", "numba"]
+) -> Callable[[Function], Function]: ...
 def subroutine(function: Any = None, /, *, inline: str | None = None) -> Any:
     """Compile a function that only kernels call, and that makes no array.
 
@@ -64,7 +66,7 @@ def _compile(function: Any, /, *, allocates: bool, **options: Any) -> Any:
         dispatcher.enable_caching()
         serialize = dispatcher._cache._cache_file._dump
         dispatcher._cache._cache_file = _Cache(function, dispatcher.stats.cache_path, serialize)
-    except (AttributeError, OSError, RuntimeError):  # the last means that nowhere is writable
+    except AttributeError, OSError, RuntimeError:  # the last means that nowhere is writable
         dispatcher = jit(function)
     with suppress(AttributeError):
         if not allocates and hasattr(dispatcher.targetdescr.options, "_nrt"):

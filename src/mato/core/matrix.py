@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -11,7 +11,6 @@ from mato.core import products, threads
 from mato.core.arrays import Array, Floats, Ints, Ints32, sealed
 from mato.core.jit import kernel
 
-Result = TypeVar("Result")
 Arrays = tuple[Array, Ints, Ints32, Array]  # dense, indptr, indices, data
 
 _CELLS_PER_TASK = 1 << 18
@@ -126,7 +125,7 @@ class Matrix:
         """Ranges of rows that each hold about this many values."""
         return threads.spans(len(self), max(1, len(self) * cells // max(1, self.cells)))
 
-    def each(self, task: Callable[[Self, slice], Result], cells: int = 0) -> list[Result]:
+    def each[Result](self, task: Callable[[Self, slice], Result], cells: int = 0) -> list[Result]:
         """Run `task(part, its rows)` over ranges of rows, on the thread pool."""
         spans = self.spans(cells or max(_CELLS_PER_TASK, self.cells // 64))
         if len(spans) == 1 or (not cells and self.cells < _CELLS_WORTH_SHARING):

@@ -3,12 +3,12 @@
 import logging
 import re
 from collections.abc import Iterable
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from mato.core.errors import MatoError
 from mato.core.frozen import Frozen
 
-Language: TypeAlias = Literal["en", "ja"]
+type Language = Literal["en", "ja"]
 
 
 class Phrase(Frozen, frozen=True, tag="Phrase"):

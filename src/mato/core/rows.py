@@ -8,7 +8,7 @@ machine's threads or on a Dask cluster.
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import reduce
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 from scipy import sparse
@@ -17,8 +17,6 @@ from mato.core import threads
 from mato.core.arrays import Array, Floats, sealed
 from mato.core.errors import MatoError
 from mato.core.matrix import Matrix
-
-Partial = TypeVar("Partial")
 
 _MAX_GATHERED_CELLS = 1 << 23  # 64 MB: small enough to bring from Dask workers to one process
 
@@ -60,7 +58,7 @@ class Rows(Protocol):
     @property
     def cells(self) -> int: ...
 
-    def reduce(
+    def reduce[Partial](
         self,
         summarise: Callable[..., Partial],
         *arguments: Any,
@@ -88,7 +86,7 @@ class LocalRows:
         spans = threads.spans(len(X), -(-len(X) // pieces))
         self.blocks = [Block(X[rows], y[rows], weights[rows], rows.start) for rows in spans]
 
-    def reduce(
+    def reduce[Partial](
         self,
         summarise: Callable[..., Partial],
         *arguments: Any,

@@ -12,12 +12,9 @@ from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
 from itertools import count as counter
-from typing import Any, TypeVar
+from typing import Any
 
 from threadpoolctl import ThreadpoolController
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _limit: ContextVar[int | None] = ContextVar("limit", default=None)
 _stop: ContextVar[threading.Event | None] = ContextVar("stop", default=None)
@@ -69,7 +66,7 @@ def checkpoint() -> None:
         raise _Abandoned
 
 
-def run(task: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+def run[Item, Result](task: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """`[task(item) for item in items]`, on several threads, with BLAS held to one each."""
     items = list(items)
     if len(items) <= 1:

@@ -36,7 +36,7 @@ class BoostingModel(TreesModel):
     """Subclasses have `_targets`, which reads y, and `_loss`, which gives the loss's settings."""
 
     _encoder: OrdinalEncoder | None
-    _scorer: "_RoundScorer | None" = None  # while a fit is being scored
+    _scorer: _RoundScorer | None = None  # while a fit is being scored
 
     def fit(
         self,

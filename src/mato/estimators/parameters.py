@@ -1,13 +1,11 @@
 """Declare an estimator's parameters once, as annotated attributes of its class."""
 
 from dataclasses import dataclass
-from typing import TypeVar, dataclass_transform
-
-Estimator = TypeVar("Estimator")
+from typing import dataclass_transform
 
 
 @dataclass_transform(eq_default=False)
-def parameters(cls: type[Estimator]) -> type[Estimator]:
+def parameters[Estimator](cls: type[Estimator]) -> type[Estimator]:
     """Write the `__init__` that scikit-learn asks for, which stores its arguments and no more."""
     dataclass(cls, repr=False, eq=False, match_args=False)
     # Dask takes two dataclasses with equal fields for one, however differently they were fitted.

@@ -27,7 +27,7 @@ from mato.predictors.linear import Linear
 from mato.stats import links
 
 
-def _gives_probabilities(model: "SVC") -> bool:
+def _gives_probabilities(model: SVC) -> bool:
     if not model.probability:
         raise AttributeError("Probabilities need SVC(probability=True).")
     return True

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import fields
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
@@ -16,7 +16,6 @@ from mato.predictors.trees import Trees
 from mato.stats import links
 
 Targets = tuple[Array, Floats | None, int]  # y, weights and classes, as the learners take them
-Settings = TypeVar("Settings", bound=TreeSettings)
 
 
 def categorical_positions(features: Any, names: Iterable[Any], width: int) -> list[int]:
@@ -56,7 +55,7 @@ class TreesModel(BaseEstimator):
             matrix = self._features(X)
             return method(self.record_, matrix)
 
-    def _settings(self, kind: type[Settings], **others: Any) -> Settings:
+    def _settings[Settings: TreeSettings](self, kind: type[Settings], **others: Any) -> Settings:
         names = [field.name for field in fields(kind) if field.name not in others]
         return kind(**{name: getattr(self, name) for name in names}, **others)
 

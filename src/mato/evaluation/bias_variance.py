@@ -7,15 +7,15 @@ the Brier score.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from mato.core.arrays import Floats, Ints
 
-Verdict: TypeAlias = Literal["underfitting", "overfitting", "balanced"]
-Answer: TypeAlias = Literal["yes", "no", "unclear"]
-Kind: TypeAlias = Literal["simpler", "more flexible", "other setting", "forest", "baseline"]
+type Verdict = Literal["underfitting", "overfitting", "balanced"]
+type Answer = Literal["yes", "no", "unclear"]
+type Kind = Literal["simpler", "more flexible", "other setting", "forest", "baseline"]
 
 _MIN_GAIN = 0.05  # of the model's error: less would not be worth changing the model for
 _NEGLIGIBLE = 0.001  # of the baseline's: a nearly perfect model has nothing left to gain

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -11,8 +11,8 @@ from mato.core.errors import MatoError
 from mato.core.notices import Notice
 from mato.evaluation.bias_variance import Answer, Decomposition, Holdout, Rival, Verdict, best_rival
 
-Resampling: TypeAlias = Literal["bootstrap", "halves"]
-Reason: TypeAlias = Literal["chosen", "typical", "easy", "off-centre", "scattered"]
+type Resampling = Literal["bootstrap", "halves"]
+type Reason = Literal["chosen", "typical", "easy", "off-centre", "scattered"]
 
 
 class LearningPoint(NamedTuple):

@@ -51,7 +51,7 @@ class Profile(Frozen, frozen=True, tag="Profile"):
         profile = cls(column, edges, common, tuple(by_bin.tolist()), seen, reach, words)
         return profile.without_single_levels()
 
-    def merge(self, other: "Profile") -> "Profile":
+    def merge(self, other: Profile) -> Profile:
         """Of two sets of rows, counted into the same bins."""
         counts = tuple(np.add(self.counts, other.counts).tolist())
         seen, times = np.unique(np.append(self.seen, other.seen), return_counts=True)

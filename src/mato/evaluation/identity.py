@@ -169,7 +169,7 @@ class Trace(NamedTuple):
         distinct, counts = np.unique(_short(hashes), return_counts=True)
         return cls(distinct[:_SKETCH].copy(), counts[:_SKETCH].copy(), hashes.sum(keepdims=True))
 
-    def merge(self, other: "Trace") -> "Trace":
+    def merge(self, other: Trace) -> Trace:
         distinct, at = np.unique(np.append(self.sketch, other.sketch), return_inverse=True)
         counts = np.bincount(at, np.append(self.counts, other.counts)).astype(np.int64)
         return Trace(distinct[:_SKETCH], counts[:_SKETCH], self.total + other.total)

@@ -7,7 +7,7 @@ and the rows need sorting only once.
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Self, TypeAlias
+from typing import Self
 
 import numpy as np
 
@@ -16,9 +16,9 @@ from mato.evaluation.summary import Score
 from mato.stats import measures
 from mato.stats.ranking import Ranking, Side
 
-Measure: TypeAlias = Callable[[Floats], dict[str, float]]
+type Measure = Callable[[Floats], dict[str, float]]
 # Each measure, and its errors in the resamples: a row of them for each way of resampling.
-Resampled: TypeAlias = dict[str, tuple[float, Floats]]
+type Resampled = dict[str, tuple[float, Floats]]
 
 _RESAMPLES = 200
 _MOST_ROWS = 20_000

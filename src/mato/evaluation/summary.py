@@ -1,6 +1,6 @@
 """What was measured, as plain data: all that a report needs, and no row of the user's."""
 
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import msgspec
 import numpy as np
@@ -11,8 +11,8 @@ from mato.core.frozen import Frozen, require
 from mato.core.notices import Notice, Phrase
 from mato.table.schema import Kind
 
-Task: TypeAlias = Literal["binary", "multiclass", "regression"]
-Verdict: TypeAlias = Literal[
+type Task = Literal["binary", "multiclass", "regression"]
+type Verdict = Literal[
     "not_comparable", "no_skill", "inconclusive", "worse", "miscalibrated", "as_expected", "better"
 ]
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import NormalDist
-from typing import Any, Literal, NamedTuple, TypeAlias, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 
@@ -29,7 +29,7 @@ from mato.features.target_encoding import Encoded
 from mato.stats.moments import Moments, moments
 from mato.table.schema import Column
 
-Fill: TypeAlias = Literal["mean", "median"]
+type Fill = Literal["mean", "median"]
 
 _FEW_LEVELS = 8  # up to this many take a 0/1 column each, even for trees
 _MANY_CODES = 32  # trees and kernels can tell fewer apart by their values alone
@@ -67,7 +67,7 @@ class Steps(NamedTuple):
     steps: tuple[Step, ...]
     cross_fitted: Mapping[int, Floats]
 
-    def dense(self) -> "Steps":
+    def dense(self) -> Steps:
         """Without the sparse ones, which are neither filled nor scaled."""
         kept = [index for index, step in enumerate(self.steps) if not step.is_sparse]
         tables = {kept.index(index): table for index, table in self.cross_fitted.items()}
@@ -185,11 +185,13 @@ class Encoder:
         return Bands(name, tuple(edges.tolist()), blank_bin)
 
     def _date(self, name: str) -> Iterator[Step]:
-        days, every = self.statistics.sorted(name), get_args(DatePart)
+        days, every = self.statistics.sorted(name), get_args(DatePart.__value__)
         if not len(days):
             return
         if self.statistics.times is not None and self.encoding.numbers != "raw":
-            every += get_args(Rhythm)  # trees find these shapes, but cannot continue a trend
+            every += get_args(
+                Rhythm.__value__
+            )  # trees find these shapes, but cannot continue a trend
         varies = np.ptp(Calendar(name, every).apply(days), axis=1) > 0
         repeats = days[-1] - days[0] > _DAYS_FOR_SEASONS
         parts = [part for part, kept in zip(every, varies, strict=True) if kept]

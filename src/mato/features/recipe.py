@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -19,7 +19,7 @@ from mato.features.text import Grams, Tokens, Words, tokenise
 from mato.predictors.linear import Linear
 from mato.table.schema import Column, Levels, Values
 
-Step: TypeAlias = (
+type Step = (
     Number | WasMissing | Ramps | Calendar | OneHot | Bands | MultiHot | Lookup | Length | Words
 )
 
@@ -55,7 +55,7 @@ class Texts:
         return type(self)(self.tokens[rows], self.lengths[rows])
 
 
-Data: TypeAlias = Mapping[str, Values | Texts]
+type Data = Mapping[str, Values | Texts]
 
 
 def take(data: Data, rows: slice | Array) -> Data:

@@ -4,7 +4,7 @@ A number is divided by the row's size, then squeezed by a logarithm, then filled
 recipe. Each of the first two is optional.
 """
 
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from mato.features.recipe import Data, Recipe
 from mato.features.steps import Calendar, Number, OneHot
 from mato.table.schema import Column, Levels
 
-Scale: TypeAlias = Literal["standard", "log", "none"]
+type Scale = Literal["standard", "log", "none"]
 
 
 class Log(Frozen, frozen=True, tag="Log"):
@@ -46,7 +46,7 @@ class SignedLog(Frozen, frozen=True, tag="SignedLog"):
         require(self.knee > 0, "a logarithm's knee is not positive")
 
 
-Squeeze: TypeAlias = Log | SignedLog
+type Squeeze = Log | SignedLog
 
 
 class Per(Frozen, frozen=True, tag="Per"):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property, wraps
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -15,14 +15,12 @@ from mato.features.text import Tokens, Words
 from mato.features.text.vocabulary import Vocabulary
 from mato.table.schema import Column
 
-Method = TypeVar("Method", bound=Callable[..., Any])
 
-
-def once(method: Method) -> Method:
+def once[Method: Callable[..., Any]](method: Method) -> Method:
     """As `functools.cache`, but the answers go when their object does."""
 
     @wraps(method)
-    def remembering(self: "ColumnStatistics", *arguments: Any) -> Any:
+    def remembering(self: ColumnStatistics, *arguments: Any) -> Any:
         if (key := (method.__name__, *arguments)) not in self.answers:
             self.answers[key] = method(self, *arguments)
         return self.answers[key]

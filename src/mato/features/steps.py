@@ -5,7 +5,7 @@ recipe then fills and scales them. A sparse step returns a CSR array of shape (r
 """
 
 from functools import cached_property
-from typing import Any, ClassVar, Literal, TypeAlias, get_args
+from typing import Any, ClassVar, Literal, get_args
 
 import numpy as np
 
@@ -16,9 +16,9 @@ from mato.table.schema import Levels
 
 BLANK = ""  # the key of the level that blanks form
 
-DatePart: TypeAlias = Literal["days", "season_x", "season_y", "day", "weekday", "hour"]
+type DatePart = Literal["days", "season_x", "season_y", "day", "weekday", "hour"]
 # With these a linear model can follow the week's and the day's own shapes.
-Rhythm: TypeAlias = Literal[
+type Rhythm = Literal[
     "monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday",
     "half_year_x", "half_year_y", "hour_x", "hour_y", "half_day_x", "half_day_y",
 ]  # fmt: skip
@@ -114,7 +114,9 @@ class Calendar(Frozen, frozen=True, tag="Calendar"):
                 return parts[part]
             if part[-2] == "_":
                 return (np.cos if part[-1] == "x" else np.sin)(2 * np.pi * turns[part[:-2]])
-            return (parts["weekday"] == get_args(Rhythm).index(part)) + 0 * days  # keeps a blank
+            return (
+                parts["weekday"] == get_args(Rhythm.__value__).index(part)
+            ) + 0 * days  # keeps a blank
 
         return np.array([values(part) for part in self.parts]).reshape(self.width, len(days))
 

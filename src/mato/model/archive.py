@@ -70,7 +70,7 @@ def is_model(path: Path) -> bool:
     try:
         with zipfile.ZipFile(path) as archive:
             return _DOCUMENT in archive.namelist()
-    except (OSError, zipfile.BadZipFile, NotImplementedError, ValueError):
+    except OSError, zipfile.BadZipFile, NotImplementedError, ValueError:
         return path.suffix == ".mato"
 
 

@@ -28,12 +28,12 @@ class Explanation:
     parts: Floats  # (rows, columns)
     terms: list[tuple[Words | MultiHot, Any]]  # a step, and its terms' parts as a CSR array
 
-    def times(self, factors: Floats) -> "Explanation":
+    def times(self, factors: Floats) -> Explanation:
         """With each row multiplied by its factor."""
         terms = [(step, sparse.diags_array(factors) @ parts) for step, parts in self.terms]
         return Explanation(factors * self.base, factors[:, None] * self.parts, terms)
 
-    def __add__(self, other: "Explanation") -> "Explanation":
+    def __add__(self, other: Explanation) -> Explanation:
         return Explanation(
             self.base + other.base, self.parts + other.parts, self.terms + other.terms
         )

@@ -1,7 +1,6 @@
 """What a model file holds: a weighted sum of margins, and all that is needed around it."""
 
 from collections.abc import Sequence
-from typing import TypeAlias
 
 import numpy as np
 
@@ -22,7 +21,7 @@ from mato.predictors.network import Network
 from mato.predictors.trees import Trees
 from mato.table.schema import Column
 
-Predictor: TypeAlias = Linear | Trees | Kernel | Network
+type Predictor = Linear | Trees | Kernel | Network
 
 _CELLS_A_BATCH = 1 << 20
 

@@ -30,7 +30,7 @@ class RowCount:
     count: int = 0
     examples: list[str] = field(default_factory=list)
 
-    def add(self, ids: pl.Series, rows: Flags) -> "RowCount":
+    def add(self, ids: pl.Series, rows: Flags) -> RowCount:
         self.count += int(rows.sum())
         more = ids.filter(rows).head(50).fill_null("").to_list()
         self.examples = list(dict.fromkeys(self.examples + more))[:4]

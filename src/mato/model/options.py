@@ -3,12 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from numbers import Integral
-from typing import Any, TypeVar
+from typing import Any
 
 from mato.core.errors import MatoError, near_match
 from mato.table.options import ReadOptions
-
-Options = TypeVar("Options")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,7 +50,9 @@ def _check(top: Any, on: str | None, other_table: Any, option: str) -> None:
         raise MatoError(f"--on names the identifier for {option}, which is not given.")
 
 
-def split_options(given: Mapping[str, Any], form: type[Options]) -> tuple[ReadOptions, Options]:
+def split_options[Options](
+    given: Mapping[str, Any], form: type[Options]
+) -> tuple[ReadOptions, Options]:
     """Part a call's keywords into those for reading and its own."""
     reading, own = ([field.name for field in fields(each)] for each in (ReadOptions, form))  # type: ignore[arg-type]
     for name in given:

@@ -39,7 +39,7 @@ class Scoring:
         self.fitted, self.rows = fitted, 0
         self.monitor = TableMonitor(fitted.profiles, fitted.columns, fitted.summary.time)
 
-    def batch(self, table: Table) -> "Batch":
+    def batch(self, table: Table) -> Batch:
         typed = parse(table, self.fitted.columns)
         self.monitor.read(table, typed)
         if not self.rows:

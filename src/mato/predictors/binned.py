@@ -48,7 +48,7 @@ class BinnedTrees(NamedTuple):
         _sum_leaves(table, *self[1:], totals)
 
 
-def binned(record: "Trees") -> BinnedTrees | None:
+def binned(record: Trees) -> BinnedTrees | None:
     """None if a tree's places, or a feature's thresholds, are too many to number in a byte."""
     starts = np.append(record.roots, len(record.values)).astype(np.int32)
     sizes, (flags, jumps) = np.diff(starts), record.links.T
@@ -87,7 +87,7 @@ def binned(record: "Trees") -> BinnedTrees | None:
     return BinnedTrees(bins, tests, sets, *_groups_and_values(record, starts), record.symmetric)
 
 
-def _groups_and_values(record: "Trees", starts: Ints32) -> tuple[Array, Floats]:
+def _groups_and_values(record: Trees, starts: Ints32) -> tuple[Array, Floats]:
     leaves, sizes = record.leaf_values, np.diff(starts)
     if record.symmetric:
         sizes = 1 << sizes - 1

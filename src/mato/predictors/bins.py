@@ -29,7 +29,7 @@ class Bins(NamedTuple):
     lines: Ints32  # each feature's row in a table of bins, or -1 if it has none
 
     @classmethod
-    def of(cls, starts: Ints, edges: Floats, is_category: Flags, in_table: Flags) -> "Bins":
+    def of(cls, starts: Ints, edges: Floats, is_category: Flags, in_table: Flags) -> Bins:
         features = np.repeat(np.arange(len(in_table)), np.diff(starts))
         below_zero = np.bincount(features[edges < 0], minlength=len(in_table))
         has_zero = np.bincount(features[edges == 0], minlength=len(in_table)) > 0

@@ -25,7 +25,7 @@ class Scaling(NamedTuple):
     scale: float
 
     @classmethod
-    def around(cls, origin: Floats, spread: float) -> "Scaling":
+    def around(cls, origin: Floats, spread: float) -> Scaling:
         return cls(sealed(origin, np.float64), 1 / float(spread) if spread > 1e-150 else 1.0)
 
 
@@ -40,7 +40,7 @@ class ScaledRows(NamedTuple):
     norms: Floats32  # ‖x‖², scaled
 
     @classmethod
-    def of(cls, X: Matrix, scaling: Scaling) -> "ScaledRows":
+    def of(cls, X: Matrix, scaling: Scaling) -> ScaledRows:
         scaled = cls(*X.arrays, np.empty(X.dense.shape, np.float32), np.empty(len(X), np.float32))
         _scale_rows(scaled, *scaling)
         return scaled
@@ -58,7 +58,7 @@ class ScaledCentres(NamedTuple):
     error: float  # the share of ‖x‖² + ‖c‖² by which a float32 distance may be wrong
 
     @classmethod
-    def of(cls, centres: Floats, scaling: Scaling) -> "ScaledCentres":
+    def of(cls, centres: Floats, scaling: Scaling) -> ScaledCentres:
         centres, dense_width = sealed(centres, np.float64), len(scaling.origin)
         count, width = centres.shape
         dense = np.empty((count, dense_width), np.float32)

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 MAX_LEVELS = 16  # of a symmetric tree, whose size doubles with each
 
 
-def check_trees(record: "Trees", width: int) -> None:
+def check_trees(record: Trees, width: int) -> None:
     _check_shapes(record)
     count, (tests, jumps) = len(record.values), record.links.T
     sizes = record.sizes
@@ -38,7 +38,7 @@ def check_trees(record: "Trees", width: int) -> None:
     _check_numbers(record, record.values[~splits])
 
 
-def _check_shapes(record: "Trees") -> None:
+def _check_shapes(record: Trees) -> None:
     trees, count = (record.roots.size,), record.values.size
     classes = record.intercept.size if record.kind == "shares" and record.intercept.size > 1 else 0
     covers = record.leaf_values.shape[:1] if record.symmetric else (count,)
@@ -55,7 +55,7 @@ def _check_shapes(record: "Trees") -> None:
     )
 
 
-def _check_leaf_values(record: "Trees") -> None:
+def _check_leaf_values(record: Trees) -> None:
     rows, outputs = record.leaf_values.shape
     fits = outputs == 1 or (outputs == record.outputs and not record.feeds.any())
     require(
@@ -66,7 +66,7 @@ def _check_leaf_values(record: "Trees") -> None:
     require(np.isfinite(largest), "a tree has values that are not finite")
 
 
-def _check_numbers(record: "Trees", leaves: Floats) -> None:
+def _check_numbers(record: Trees, leaves: Floats) -> None:
     finite = all(np.isfinite(part).all() for part in (leaves, record.intercept, record.covers))
     require(finite and record.covers.min() >= 0, "a tree has values that are not finite")
     if record.kind == "shares":

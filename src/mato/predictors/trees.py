@@ -93,7 +93,7 @@ class Trees(Frozen, frozen=True, tag="Trees"):
         leaves = np.append(0, np.cumsum(self.links[:, 0] == 0))
         return leaves[np.append(self.roots, len(self.values))]
 
-    def part(self, first: int, end: int) -> "Trees":
+    def part(self, first: int, end: int) -> Trees:
         """The trees from `first` up to `end`, sharing this record's memory."""
         end = min(end, len(self.roots))
         nodes = slice(*np.append(self.roots, len(self.values))[[first, end]])
@@ -112,11 +112,11 @@ class Trees(Frozen, frozen=True, tag="Trees"):
             leaf_values=self.leaf_values[leaves],
         )
 
-    def first_rounds(self, rounds: int) -> "Trees":
+    def first_rounds(self, rounds: int) -> Trees:
         """Boosted trees as they were after this many rounds, which must be at least one."""
         return self.part(0, rounds * self.outputs // max(1, self.leaf_values.shape[1]))
 
-    def expanded(self, output: int) -> "Trees":
+    def expanded(self, output: int) -> Trees:
         """A record with every node listed and one number in each leaf, which has the same margin
         for this output. Its other margins mean nothing."""
         if not self.leaf_values.size:
@@ -132,7 +132,7 @@ class Trees(Frozen, frozen=True, tag="Trees"):
         )
 
     @cached_property
-    def _first_expanded(self) -> "Trees":
+    def _first_expanded(self) -> Trees:
         """If each leaf has one value, this has the same margins for every output."""
         return self.expanded(0)
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 from mato.core.notices import Language, Phrase
 
-Words: TypeAlias = Phrase | str
-Figure: TypeAlias = dict[str, Any]  # Plotly's `data` and `layout`; may hold arrays and phrases
+type Words = Phrase | str
+type Figure = dict[str, Any]  # Plotly's `data` and `layout`; may hold arrays and phrases
 
 
 def say(words: Words, lang: Language) -> str:
@@ -66,7 +66,7 @@ class Noted:
     note: Words
 
 
-Cell: TypeAlias = Words | Bar | Chips | Noted
+type Cell = Words | Bar | Chips | Noted
 
 
 @dataclass(frozen=True)
@@ -107,10 +107,10 @@ class Fold:
     """Blocks that stay out of sight until they are asked for."""
 
     label: Words
-    blocks: Sequence["Block"]
+    blocks: Sequence[Block]
 
 
-Block: TypeAlias = Text | Notes | Tiles | HtmlTable | Chart | Slider | Fold
+type Block = Text | Notes | Tiles | HtmlTable | Chart | Slider | Fold
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,13 @@ Draw with SVG traces: WebGL ones need `eval`, which a page's policy forbids. Thi
 """
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 from mato.core.notices import Phrase
 from mato.report.blocks import Figure, Words, say
 from mato.report.wording import shorten_apart
 
-Part: TypeAlias = dict[str, Any]
+type Part = dict[str, Any]
 
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
 BLUE, ORANGE, GREEN, RED = "#0072b2", "#e69f00", "#009e73", "#d55e00"

@@ -42,7 +42,7 @@ class Moments(NamedTuple):
         """The standard deviation, or 1 for a constant column."""
         return np.where((variance := self.variance) > 0, np.sqrt(variance), 1)
 
-    def merge(self, other: "Moments") -> "Moments":
+    def merge(self, other: Moments) -> Moments:
         weight = self.weight + other.weight
         share = other.weight / np.where(weight > 0, weight, 1)
         step = other.mean - self.mean
@@ -57,7 +57,7 @@ class Scatter(NamedTuple):
     mean: Floats
     products: Floats  # Σ w·(x − mean)(x − mean)ᵀ
 
-    def merge(self, other: "Scatter") -> "Scatter":
+    def merge(self, other: Scatter) -> Scatter:
         weight = self.weight + other.weight
         share = other.weight / (weight or 1)
         step = other.mean - self.mean
@@ -66,7 +66,7 @@ class Scatter(NamedTuple):
         products += other.products
         return Scatter(weight, self.mean + step * share, products)
 
-    def about_zero(self) -> "Scatter":
+    def about_zero(self) -> Scatter:
         """Σ w·x·xᵀ, for a model with no intercept."""
         products = self.products + np.outer(self.mean, self.mean * self.weight)
         return Scatter(self.weight, np.zeros_like(self.mean), products)

@@ -195,7 +195,7 @@ def _read_fast(
         if not len(suspects) or width == 1:
             return grid, np.empty(0, np.int64)
         lines = read(separator=_NO_SEPARATOR, quote_char=None, schema={"column_1": pl.String})
-    except (pl.exceptions.PolarsError, OSError):
+    except pl.exceptions.PolarsError, OSError:
         return None
     if lines.height != grid.height:  # some cells hold line breaks
         return None if lines.height < 200_000 else (grid, np.empty(0, np.int64))

@@ -10,14 +10,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise, takewhile
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from mato.table.dates import read_date
 from mato.table.numbers import read_number
 from mato.table.spelling import NO_VALUE, fold
 
-Row: TypeAlias = Sequence[str]
-Shape: TypeAlias = Literal["blank", "number", "date", "word"]
+type Row = Sequence[str]
+type Shape = Literal["blank", "number", "date", "word"]
 
 HEAD_ROWS = 200
 _TALLEST_HEADER = 6

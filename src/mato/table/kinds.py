@@ -74,7 +74,7 @@ def infer(
 
 
 def _checked(kind: str) -> str:
-    known = (*get_args(Kind), CHOICES)
+    known = (*get_args(Kind.__value__), CHOICES)
     if kind not in known:
         raise MatoError(
             f"{kind!r} is not a kind of column.{near_match(str(kind), known)} "

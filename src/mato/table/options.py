@@ -2,12 +2,12 @@
 
 import codecs
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from mato.core.errors import MatoError
 
-DateOrder: TypeAlias = Literal["dmy", "mdy", "ymd"]
-DecimalMark: TypeAlias = Literal[".", ","]
+type DateOrder = Literal["dmy", "mdy", "ymd"]
+type DecimalMark = Literal[".", ","]
 
 WHITESPACE = " "  # as a separator: any run of spaces and tabs
 _MARKS = {
@@ -55,7 +55,7 @@ class ReadOptions:
         if self.encoding is not None:
             try:
                 "a".encode(codecs.lookup(self.encoding).name)
-            except (LookupError, ValueError):
+            except LookupError, ValueError:
                 raise MatoError(
                     f"--encoding {self.encoding} is unknown. "
                     "Usual ones are utf-8, cp932, euc-jp, utf-16 and cp1252."

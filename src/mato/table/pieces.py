@@ -45,7 +45,7 @@ class Piece:
     def parse(self, content: bytes) -> Table:
         return reading.read_content(content, None, self.name, self.options, self.expect)
 
-    def by_reference(self) -> "Piece":
+    def by_reference(self) -> Piece:
         """Without any bytes that can be read from the file again."""
         return self
 

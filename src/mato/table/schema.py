@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, Self, TypeAlias
+from typing import Literal, Self
 
 import numpy as np
 import polars as pl
@@ -12,8 +12,8 @@ from mato.core.frozen import Frozen
 from mato.core.notices import Notice
 from mato.table.options import DateOrder, DecimalMark
 
-Kind: TypeAlias = Literal["number", "category", "text", "date", "id", "constant"]
-TimeUnit: TypeAlias = Literal["seconds", "minutes", "hours", "days"]
+type Kind = Literal["number", "category", "text", "date", "id", "constant"]
+type TimeUnit = Literal["seconds", "minutes", "hours", "days"]
 
 
 class Column(Frozen, frozen=True, tag="Column"):
@@ -59,7 +59,7 @@ class Levels:
         """How many rows are blank, and then how many hold each level."""
         return np.bincount(self.codes + 1, minlength=len(self.keys) + 1)
 
-    def members(self) -> "Levels":
+    def members(self) -> Levels:
         """Sets of choices as one entry for each choice that a row made. Others as they are."""
         if not self.separator:
             return self
@@ -71,7 +71,7 @@ class Levels:
 
 # number: float64, NaN for a blank. date: float64 days since 1970-01-01, NaN for a blank.
 # category, id and constant: Levels. text: a String series, null for a blank.
-Values: TypeAlias = Floats | Levels | pl.Series
+type Values = Floats | Levels | pl.Series
 
 
 class ValuesByName(dict[str, Values]):

@@ -12,13 +12,13 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from mato.core.errors import MatoError
 from mato.table.limits import MAX_UNPACKED_BYTES
 from mato.table.spelling import quote
 
-Content: TypeAlias = bytes | mmap.mmap
+type Content = bytes | mmap.mmap
 BLOCK = 2**20
 GZIP_START = b"\x1f\x8b"
 ZIP_START = b"PK\x03\x04"

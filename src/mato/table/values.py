@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TypeVar
 
 import numpy as np
 import polars as pl
@@ -22,9 +21,6 @@ from mato.table.spelling import counted, level_key, quote
 from mato.table.table import Table
 from mato.table.times import to_times
 from mato.table.units import on_one_scale
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 def parse(table: Table, columns: Sequence[Column]) -> Typed:
@@ -57,7 +53,9 @@ def _require(table: Table, names: Sequence[str]) -> None:
     )
 
 
-def each(table: Table, task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+def each[Item, Result](
+    table: Table, task: Callable[[Item], Result], items: Sequence[Item]
+) -> list[Result]:
     """A task for each column: on threads if the table is long enough to repay them."""
     return threads.run(task, items) if len(table) > 100_000 else [task(item) for item in items]
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, BinaryIO
 
 import polars as pl
 
@@ -16,8 +16,6 @@ from mato.table.display import as_text
 from mato.table.numbers import read_number
 from mato.table.schema import Column
 from mato.table.table import Table
-
-Batch = TypeVar("Batch")
 
 ENDINGS = (".csv", ".tsv", ".xlsx", ".parquet", ".jsonl")
 _BATCH_ROWS = 100_000
@@ -42,7 +40,7 @@ def is_workbook(path: str | Path | None) -> bool:
     return path is not None and Path(path).suffix.lower() == ".xlsx"
 
 
-def checked_for_length(
+def checked_for_length[Batch](
     path: str | Path | None, batches: Iterator[Batch], rows: Callable[[Any], int] = len
 ) -> Iterator[Batch]:
     """The same batches. For a workbook they are all read first, so that more rows than it holds

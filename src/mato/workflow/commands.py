@@ -31,7 +31,7 @@ def rank(model: Any, data: Any, top: int | None = None, **options: Any) -> Any:
     return _opened(model).rank(data, top, **options)
 
 
-def evaluate(model: Any, data: Any, **options: Any) -> "Evaluation":
+def evaluate(model: Any, data: Any, **options: Any) -> Evaluation:
     """`Model.evaluate`, of a model or of the path of one."""
     return _opened(model).evaluate(data, **options)
 

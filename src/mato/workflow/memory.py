@@ -50,7 +50,7 @@ def needed_for(path: Path, bytes_a_cell: int = _BYTES_A_CELL) -> int:
                 scan = pl.scan_parquet(path, glob=False)
                 cells = scan.select(pl.len()).collect().item() * len(scan.collect_schema())
             return size + bytes_a_cell * cells
-    except (OSError, MatoError):
+    except OSError, MatoError:
         return 0
     if start.startswith(PACKED_STARTS):
         return size * _LEAST_EXPANSION

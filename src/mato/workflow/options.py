@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral, Real
-from typing import Any, Literal, TypeAlias, get_args
+from typing import Any, Literal, get_args
 
 from mato.core.errors import MatoError
 from mato.core.notices import language_of
@@ -12,8 +12,8 @@ from mato.table.kinds import infer
 from mato.table.schema import Typed
 from mato.table.table import Table
 
-Effort: TypeAlias = Literal["quick", "standard", "thorough"]
-Names: TypeAlias = str | Iterable[str]
+type Effort = Literal["quick", "standard", "thorough"]
+type Names = str | Iterable[str]
 
 
 def listed(names: Names) -> list[str]:
@@ -82,9 +82,9 @@ class TrainOptions(FitOptions):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for option, value, choices in (("task", self.task, Task), ("effort", self.effort, Effort)):
-            if value not in (None, *get_args(choices)):
-                raise MatoError(f"--{option} takes {', '.join(get_args(choices))}; not {value!r}.")
+        for option, value, kind in (("task", self.task, Task), ("effort", self.effort, Effort)):
+            if value not in (None, *(choices := get_args(kind.__value__))):
+                raise MatoError(f"--{option} takes {', '.join(choices)}; not {value!r}.")
         if self.shuffle and self.time is not None:
             raise MatoError("--shuffle and --time contradict each other: give only one.")
         if self.pca is not None and not _is_share_or_count(self.pca):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from itertools import chain
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,8 +13,8 @@ from mato.features.text import characters
 from mato.features.text.characters import LETTER, SPACE, UNSPACED, Characters
 from mato.features.text.terms import PADDING, Lexicon, Spans
 
-Range: TypeAlias = tuple[int, int]  # the least and the greatest n
-Splitter: TypeAlias = Callable[[str], Sequence[str]]
+type Range = tuple[int, int]  # the least and the greatest n
+type Splitter = Callable[[str], Sequence[str]]
 
 NONE: Range = (1, 0)
 _BLANK = ord(" ")

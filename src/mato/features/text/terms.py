@@ -49,7 +49,7 @@ class Terms(Frozen, frozen=True, tag="Terms"):
     def spans(self) -> Spans:
         return Spans(self.text, self.offsets[:-1], self.offsets[1:])
 
-    def take(self, chosen: Array) -> "Terms":
+    def take(self, chosen: Array) -> Terms:
         starts, offsets = self.offsets[chosen], np.zeros(len(chosen) + 1, np.int64)
         np.cumsum(self.offsets[chosen + 1] - starts, out=offsets[1:])
         text = np.zeros(offsets[-1] + PADDING, np.uint8)
@@ -61,7 +61,7 @@ class Terms(Frozen, frozen=True, tag="Terms"):
         return [text[start:stop].decode(errors="replace") for start, stop in bounds]
 
     @cached_property
-    def lexicon(self) -> "Lexicon":
+    def lexicon(self) -> Lexicon:
         lexicon = Lexicon(len(self))
         lexicon.add(self.spans)
         return lexicon

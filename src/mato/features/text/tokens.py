@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from operator import length_hint
-from typing import Self, TypeAlias
+from typing import Self
 
 import numpy as np
 import polars as pl
@@ -16,8 +16,8 @@ from mato.features.text.grams import Grams, Splitter, cut
 from mato.features.text.order import alphabetical
 from mato.features.text.terms import Lexicon, Terms
 
-Texts: TypeAlias = pl.Series | list[str]
-Numbered: TypeAlias = list[tuple[Ints32, Ints]]  # the ids and row pointers of each cut of a chunk
+type Texts = pl.Series | list[str]
+type Numbered = list[tuple[Ints32, Ints]]  # the ids and row pointers of each cut of a chunk
 
 _CHUNK = 1 << 19  # characters in a task, times the n-grams that start at each
 

@@ -33,7 +33,7 @@ class Vocabulary:
     def frequencies(self) -> tuple[Ints, Ints]:
         return self.counts[0], self.counts[1]
 
-    def merge(self, other: "Vocabulary", most: int) -> "Vocabulary":
+    def merge(self, other: Vocabulary, most: int) -> Vocabulary:
         """Beyond `most` terms, the rarest are forgotten."""
         lexicon = Lexicon(len(self.terms) + len(other.terms) + 1)
         own_ids, other_ids = lexicon.add(self.terms.spans), lexicon.add(other.terms.spans)

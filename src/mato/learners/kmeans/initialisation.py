@@ -41,12 +41,12 @@ class TopRows(NamedTuple):
     rows: list[tuple[float, Floats]]
 
     @classmethod
-    def of(cls, X: Matrix, scores: Floats, most: int) -> "TopRows":
+    def of(cls, X: Matrix, scores: Floats, most: int) -> TopRows:
         top = np.argpartition(-scores, min(most, len(scores)) - 1)[:most]
         found = [(scores[row], row_of(X, row)) for row in top if scores[row] > 0]
         return cls(most, found).merge(cls(most, []))
 
-    def merge(self, other: "TopRows") -> "TopRows":
+    def merge(self, other: TopRows) -> TopRows:
         ordered = sorted(self.rows + other.rows, key=lambda pair: -pair[0])
         return TopRows(self.most, ordered[: self.most])
 

@@ -90,7 +90,7 @@ def minimise(
     return Fit(l2.record(point.model.coefficients), max_iter, False)
 
 
-def _is_safe(solver: "_StepSolver", point: Iterate, step: Floats, negligible: float) -> bool:
+def _is_safe(solver: _StepSolver, point: Iterate, step: Floats, negligible: float) -> bool:
     """Whether a small step can be taken with no line search. The hinge's Hessian leaves out the
     rows that a step brings inside the margin, so its step has to be tried."""
     if solver.objective.loss is not losses.squared_hinge:
@@ -126,7 +126,7 @@ def _fit_on_sample(
     return minimise(sample, loss, outputs, penalty / stride, **options).record
 
 
-def _backtrack(solver: "_StepSolver", point: Iterate, step: Floats, tries: int) -> Iterate | None:
+def _backtrack(solver: _StepSolver, point: Iterate, step: Floats, tries: int) -> Iterate | None:
     """Halve the step until F falls by enough of what the slope predicts (Armijo's rule)."""
     slope = np.vdot(point.gradient, step)
     for length in (0.5**halvings for halvings in range(tries)):

@@ -22,7 +22,7 @@ class StoredKernelMatrix:
         self.values = values
         self.members = np.arange(len(values)) if members is None else members
 
-    def subset(self, rows: Ints) -> "KernelMatrix":
+    def subset(self, rows: Ints) -> KernelMatrix:
         """The kernel matrix of only these rows, which are in increasing order."""
         return StoredKernelMatrix(self.values, self.members[rows])
 
@@ -55,7 +55,7 @@ class CachedKernelMatrix:
         self.slot_of = np.full(len(self.points), -1)
         self.next_slot = 0
 
-    def subset(self, rows: Ints) -> "KernelMatrix":
+    def subset(self, rows: Ints) -> KernelMatrix:
         if self.tiles:
             self._clear_cache()  # the budget passes to the smaller matrix
         return CachedKernelMatrix(self.function, self.points[rows], self.budget)

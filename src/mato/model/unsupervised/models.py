@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from pathlib import Path
-from typing import Any, Generic, NoReturn, TypeVar
+from typing import Any, NoReturn
 
 import msgspec
 import numpy as np
@@ -23,10 +23,8 @@ from mato.table.pieces import batches
 from mato.table.spelling import counted
 from mato.table.writing import checked_for_length
 
-Form = TypeVar("Form", Projection, Partition)
 
-
-class UnsupervisedModel(Applicable, Generic[Form]):
+class UnsupervisedModel[Form: (Projection, Partition)](Applicable):
     def __init__(
         self,
         fitted: Form,

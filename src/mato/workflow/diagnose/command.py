@@ -39,7 +39,7 @@ class Diagnosis(Result):
     def models(self) -> list[str]:
         return [finding.name for finding in self.study.findings]
 
-    def __getitem__(self, model: str) -> "Diagnosis":
+    def __getitem__(self, model: str) -> Diagnosis:
         if model not in self.models:
             raise MatoError(f"{model!r} was not diagnosed. These were: {', '.join(self.models)}.")
         return Diagnosis(self.study, self.source, self.lang, self.inputs, self.models.index(model))

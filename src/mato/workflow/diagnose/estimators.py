@@ -212,7 +212,7 @@ def _comparable(cells: Array) -> Values:
     """As `copies` takes a column: numbers, codes for a category, or free text."""
     try:
         return cells.astype(np.float64)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         codes = _numbered(cells)
         is_text = 10 * codes.n_unique() > len(cells)
         return codes.cast(pl.String) if is_text else codes.cast(pl.Float64).to_numpy()
@@ -283,5 +283,5 @@ def _reference_forest(estimator: Any, X: Any, leaf: int) -> Any:
 def _is_numeric(X: Any) -> bool:
     try:
         return np.asarray(X, np.float64).ndim == 2
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         return False

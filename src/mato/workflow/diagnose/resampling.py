@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import count
 from numbers import Integral
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -40,8 +40,8 @@ class Draw(NamedTuple):
     seed: int
 
 
-Predict: TypeAlias = Callable[[Ints | None], Floats]  # for these training rows, or the test rows
-Fitter: TypeAlias = Callable[[Any], Predict]  # fits a model on one draw
+type Predict = Callable[[Ints | None], Floats]  # for these training rows, or the test rows
+type Fitter = Callable[[Any], Predict]  # fits a model on one draw
 
 
 class DiagnosedModel(NamedTuple):
@@ -107,10 +107,10 @@ class FitResult(NamedTuple):
     training_error: float
 
 
-Job: TypeAlias = tuple[Draw, list[Any], list[Any]]
-FitResults: TypeAlias = dict[int, FitResult]  # on one draw, by the model's `id`
-Curve: TypeAlias = list[tuple[int, list[FitResults]]]  # so many rows, drawn several times
-References: TypeAlias = dict[Kind, ModelPredictions | None]
+type Job = tuple[Draw, list[Any], list[Any]]
+type FitResults = dict[int, FitResult]  # on one draw, by the model's `id`
+type Curve = list[tuple[int, list[FitResults]]]  # so many rows, drawn several times
+type References = dict[Kind, ModelPredictions | None]
 
 
 @dataclass
@@ -180,7 +180,7 @@ class Experiment:
                 threads.checkpoint()
                 try:
                     results[id(model)] = self._score(fit(model), draw)
-                except (ValueError, TypeError):
+                except ValueError, TypeError:
                     if i < len(needed):
                         raise
                 progress.report(stage, next(done), steps)

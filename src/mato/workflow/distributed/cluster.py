@@ -9,14 +9,14 @@ from dataclasses import dataclass
 from functools import reduce
 from importlib import metadata
 from ipaddress import ip_address
-from typing import Any, TypeAlias
+from typing import Any
 from urllib.parse import urlsplit
 
 from mato.core import threads
 from mato.core.errors import MatoError
 from mato.core.rows import add
 
-Future: TypeAlias = Any  # a value that lives on a worker
+type Future = Any  # a value that lives on a worker
 
 LOOPBACK = "127.0.0.1"
 PATIENCE = 60  # seconds for which a cluster may have no worker that is able to work

@@ -67,7 +67,7 @@ class Counts(NamedTuple):
     def mean_weight(self) -> float:
         return self.weight / self.rows
 
-    def merge(self, other: "Counts") -> "Counts":
+    def merge(self, other: Counts) -> Counts:
         least, greatest, total = zip(self.numbers, other.numbers, strict=True)
         notices = dict(self.notices)
         for key, (notice, count) in other.notices.items():

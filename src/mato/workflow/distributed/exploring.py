@@ -91,7 +91,7 @@ class _Totals(NamedTuple):
     levels: dict[str, Counter[str]]
 
     @classmethod
-    def of(cls, part: Part, space: Space) -> "_Totals":
+    def of(cls, part: Part, space: Space) -> _Totals:
         placed, count = _placed(part, space)
         data: Any = squeezed(space.ratios(placed), space.squeezes)
         data |= {name: step.apply(data[name])[0] for name, step in _held(space).items()}
@@ -103,7 +103,7 @@ class _Totals(NamedTuple):
         }
         return cls([count], spacing.spread_of(data, dense), levels)
 
-    def merge(self, other: "_Totals") -> "_Totals":
+    def merge(self, other: _Totals) -> _Totals:
         levels = {name: own + other.levels[name] for name, own in self.levels.items()}
         return _Totals(self.counts + other.counts, self.spread.merge(other.spread), levels)
 

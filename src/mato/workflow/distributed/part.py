@@ -28,7 +28,7 @@ class Part:
         """So that Dask spills it to disk in time."""
         return sum(map(_bytes, [*self.data.values(), self.target, self.weights, self.groups]))
 
-    def within(self, role: int | None) -> "Part":
+    def within(self, role: int | None) -> Part:
         """The rows of one role, or else all."""
         if role is None:
             return self

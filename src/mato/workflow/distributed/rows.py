@@ -8,7 +8,7 @@ import numpy as np
 
 from mato.core.arrays import Array, Floats, sealed
 from mato.core.matrix import Matrix
-from mato.core.rows import Block, Partial, add, stacked
+from mato.core.rows import Block, add, stacked
 from mato.workflow.distributed.cluster import Cluster, Future
 
 
@@ -16,7 +16,7 @@ class HeldBlock(Block):
     """A block that Dask can weigh, so as to spill it to disk in time. Its memo stays behind."""
 
     @classmethod
-    def of(cls, X: Matrix, y: Array, weights: Floats, start: int) -> "HeldBlock":
+    def of(cls, X: Matrix, y: Array, weights: Floats, start: int) -> HeldBlock:
         dense, indptr, indices, data = map(sealed, X.arrays)
         X = Matrix(dense, indptr, indices, data, X.sparse_width)
         return cls(X, sealed(y), sealed(weights), start)
@@ -40,7 +40,7 @@ class ClusterRows:
         self.dense_width: int = dense_widths[0]
         self.least_entry: float = min(least)  # of the sparse block
 
-    def reduce(
+    def reduce[Partial](
         self,
         summarise: Callable[..., Partial],
         *arguments: Any,

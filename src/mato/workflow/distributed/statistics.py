@@ -52,7 +52,7 @@ class ColumnCounts(NamedTuple):
                 found.levels[name] = _by_key(values, parts, summed)
         return found
 
-    def merge(self, other: "ColumnCounts") -> "ColumnCounts":
+    def merge(self, other: ColumnCounts) -> ColumnCounts:
         return ColumnCounts(
             {name: _added(own, other.levels[name]) for name, own in self.levels.items()},
             {name: own.merge(other.words[name], _MOST_ENTRIES) for name, own in self.words.items()},

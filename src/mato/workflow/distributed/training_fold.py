@@ -41,7 +41,7 @@ class ClusterFold(TrainingFold):
 
     def __init__(
         self,
-        dataset: "ClusterDataset",
+        dataset: ClusterDataset,
         problem: Problem,
         rows: Ints,
         tune: Ints | None = None,

@@ -44,7 +44,7 @@ class ExploreOptions(FitOptions):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.scale not in get_args(Scale):
+        if self.scale not in get_args(Scale.__value__):
             raise MatoError(f"--scale takes standard, log or none; not {self.scale!r}.")
 
 

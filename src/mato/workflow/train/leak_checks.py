@@ -19,7 +19,7 @@ _MOST_ROWS = 100_000
 _ROWS_FOR_THREADS = 20_000
 
 
-def check_for_leaks(setup: "Setup") -> None:
+def check_for_leaks(setup: Setup) -> None:
     trusted = set(select(setup.table, setup.options.trust))
     suspects = [column for column in setup.columns if column.name not in trusted]
     rows = _independent_rows(setup)
@@ -49,7 +49,7 @@ def check_for_leaks(setup: "Setup") -> None:
             setup.notices.append(leaks.sorted_identifier(column.name))
 
 
-def _independent_rows(setup: "Setup") -> Ints:
+def _independent_rows(setup: Setup) -> Ints:
     """Copies of a row agree with one another whatever the column, so only the first is evidence.
     The same goes for an entity's rows, if they share their target."""
     entities, y = setup.entities, setup.y
@@ -59,7 +59,7 @@ def _independent_rows(setup: "Setup") -> Ints:
     return rows[:: -(-len(rows) // _MOST_ROWS)]
 
 
-def _ranks(setup: "Setup", name: str, rows: Ints) -> Floats:
+def _ranks(setup: Setup, name: str, rows: Ints) -> Floats:
     cells = setup.table.cells[name].gather(setup.rows[rows]).cast(pl.String).str.strip_chars()
     # Padded, so that C9 comes before C10.
     return cells.str.pad_start(32).rank("dense").cast(pl.Float64).to_numpy()

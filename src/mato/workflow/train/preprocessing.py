@@ -49,7 +49,7 @@ class Extent(NamedTuple):
     levels: int  # of a category, a blank being one
 
     @classmethod
-    def of(cls, values: Values) -> "Extent":
+    def of(cls, values: Values) -> Extent:
         levels = (
             np.count_nonzero(np.bincount(values.codes + 1)) if isinstance(values, Levels) else 0
         )

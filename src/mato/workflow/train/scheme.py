@@ -27,7 +27,7 @@ _MOST_ENTITIES = 3  # columns that are put to the test
 class SchemeChooser:
     """Each method changes the setup if it finds cause, and says so."""
 
-    def __init__(self, setup: "Setup") -> None:
+    def __init__(self, setup: Setup) -> None:
         self.setup, self.options = setup, setup.options
         self.trusted = set(select(setup.table, setup.options.trust))
 

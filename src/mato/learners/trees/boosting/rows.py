@@ -22,10 +22,10 @@ class Labelled(NamedTuple):
     weights: Floats | None = None
     margins: Floats | None = None  # to start from
 
-    def take(self, rows: Array) -> "Labelled":
+    def take(self, rows: Array) -> Labelled:
         return Labelled(*(None if part is None else part[rows] for part in self))  # type: ignore[arg-type]
 
-    def with_weight(self) -> "Labelled":
+    def with_weight(self) -> Labelled:
         """The rows that have weight: the others must not even place a bin's edge."""
         if self.weights is None or self.weights.all():
             return self._replace(X=self.X.in_row_order())

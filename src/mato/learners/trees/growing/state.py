@@ -1,13 +1,13 @@
 """The arrays that the grower's kernels share."""
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mato.core.arrays import Array, Floats, Ints, Ints32
 from mato.core.vectors import LANES
 
-Struct: TypeAlias = Any  # one element of an array of NODE or SEARCH
+type Struct = Any  # one element of an array of NODE or SEARCH
 
 LEAF = -1
 BLANK = 0  # the rank of a blank in a dense column

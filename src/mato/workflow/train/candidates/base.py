@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self, TypeVar
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 from msgspec import Meta
@@ -140,10 +140,9 @@ class Candidate:
 
 
 FAMILIES: dict[str, type[Candidate]] = {}
-Family = TypeVar("Family", bound=type[Candidate])
 
 
-def register(family: Family) -> Family:
+def register[Family: type[Candidate]](family: Family) -> Family:
     """Make a candidate known to `train`."""
     FAMILIES[family.family] = family
     return family
