@@ -21,8 +21,7 @@ def leading(square: Floats, count: int) -> tuple[Floats, Floats]:
         values, vectors = linalg.eigh(square, subset_by_index=(side - count, side - 1))
         if len(values) == count:  # LAPACK returns fewer if the cut falls among equal eigenvalues
             return _descending(values, vectors, count)
-    values, vectors = np.linalg.eigh(square)
-    return _descending(values, vectors, count)
+    return _descending(*np.linalg.eigh(square), count)
 
 
 def by_lanczos(times: Callable[[Floats], Floats], side: int, count: int) -> tuple[Floats, Floats]:

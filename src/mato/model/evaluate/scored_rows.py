@@ -43,7 +43,7 @@ class ScoredRows:
         """Margins, targets, weights, and the position of each row's first copy."""
         in_top = self._thin()
         margins, y, weights, keys, _ = self.parts[0]
-        others = (self.rows - in_top.sum()) / max(1, (~in_top).sum())
+        others = (self.rows - in_top.sum()) / max(1, int((~in_top).sum()))
         _, first, group = np.unique(keys, return_index=True, return_inverse=True)
         return margins, y, weights * np.where(in_top, 1, others), first[group]
 

@@ -33,7 +33,7 @@ class TopRows:
 
     def add(self, scores: Floats, known: Flags) -> None:
         """A score is the probability of the positive or the likeliest class, or the number."""
-        self.rows += len(scores), known.sum()
+        self.rows += len(scores), int(known.sum())
         self.totals += scores.sum(), scores[known].sum()
         self.squares += float(scores @ scores)
         self.lowest = scores.min(initial=self.lowest)

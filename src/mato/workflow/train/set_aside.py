@@ -60,7 +60,8 @@ def _predicts(codes: Array, y: Array) -> bool:
     between, within = len(sizes) - 1, len(y) - len(sizes)
     for target in _targets(y):
         centred = target - target.mean()
-        share = (np.bincount(codes, centred) ** 2 / sizes).sum() / (centred @ centred + 1e-300)
+        explained = (np.bincount(codes, centred) ** 2 / sizes).sum()
+        share = float(explained / (centred @ centred + 1e-300))
         ratio = share / between / (max(1 - share, 1e-12) / within)
         if share - between / len(y) >= _LEAST_EXPLAINED and fdtrc(between, within, ratio) < _CHANCE:
             return True

@@ -35,7 +35,7 @@ def _joined(copies: Ints, groups: Ints) -> Ints:
         (np.ones(len(groups), bool), (groups, copies + groups.max() + 1)), (size, size)
     )
     joined = csgraph.connected_components(ties, directed=False)[1][groups]
-    largest = max(len(groups) / 10, np.bincount(groups).max())
+    largest = max(len(groups) / 10, int(np.bincount(groups).max()))
     return joined if np.bincount(joined).max() <= largest else groups
 
 

@@ -166,8 +166,9 @@ def make_head(
     if not isinstance(values, Levels):
         mean = float(np.average(values, weights=weights))
         return number_head(column, values.min(), values.max(), mean, options), []
-    rows, amounts = (np.bincount(values.codes, each, len(values.keys)) for each in (None, weights))
-    labels = map(Label, values.keys, values.spellings, rows, amounts)
+    rows = np.bincount(values.codes, minlength=len(values.keys))
+    amounts = np.bincount(values.codes, weights, len(values.keys))
+    labels = map(Label, values.keys, values.spellings, rows.tolist(), amounts.tolist())
     return class_head(column, [label for label in labels if label.rows], options)
 
 
