@@ -1,4 +1,7 @@
-PYTHON ?= python3
+# The Python that .python-version names, or else the default one. If that version is missing,
+# pyenv runs none in this folder, hence the `cd`.
+LOCATE := -c 'import sys; print(sys.executable)'
+PYTHON ?= $(shell python$$(cat .python-version) $(LOCATE) 2>/dev/null || (cd / && python3 $(LOCATE)))
 BIN := .venv/bin
 
 .PHONY: demo test test-oldest lint bench
@@ -28,7 +31,7 @@ bench: .venv/installed-bench
 	$(BIN)/python benchmarks/run.py
 
 $(BIN)/pip:
-	$(PYTHON) -m venv .venv
+	"$(PYTHON)" -m venv .venv
 
 .venv/installed: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable .
