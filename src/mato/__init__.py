@@ -34,6 +34,7 @@ _HOMES = {
     "estimators.tree": ["DecisionTreeClassifier", "DecisionTreeRegressor"],
     "model.evaluate.result": ["Evaluation"],
     "model.model": ["Model", "load"],
+    "workflow.auto": ["AutoClassifier", "AutoRegressor"],
     "workflow.commands": ["evaluate", "inspect", "predict", "rank"],
     "workflow.diagnose.command": ["diagnose"],
     "workflow.diagnose.estimators": ["bias_variance"],

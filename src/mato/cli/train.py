@@ -19,7 +19,6 @@ from mato.cli.options import (
     Files,
     Group,
     Report,
-    Target,
     command,
 )
 from mato.core.errors import MatoError
@@ -38,7 +37,13 @@ TRAINING: Group = {
 @command(MODELLING, TRAINING, FITTING, DISTRIBUTING, READING)
 def train(
     files: Files,
-    target: Target,
+    target: Annotated[
+        str | None, typer.Option(metavar="COL", help="The column to predict.")
+    ] = None,
+    like: Annotated[
+        str | None,
+        typer.Option(metavar="MODEL", help="Repeat this model's target, options and column kinds."),
+    ] = None,
     output: Annotated[
         str | None, typer.Option("-o", "--output", metavar="MODEL", help="[default: <stem>.mato]")
     ] = None,
@@ -55,8 +60,8 @@ def train(
     check_destinations(files, model_path, report_path, table=predictions)
     if predictions and "scheduler" in options:
         raise MatoError("--predictions needs the rows here, and --scheduler leaves them there.")
-    check_length(predictions, files, options, target)
-    model = mato.train(files, target, **options)
+    check_length(predictions, files, options, *filter(None, [target]))
+    model = mato.train(files, target, like=like, **options)
     if output is None:
         _keep_earlier(model_path, None if report else report_path)
     model.save(model_path)

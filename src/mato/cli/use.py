@@ -88,6 +88,8 @@ def inspect(files: Files, as_json: AsJson = False, **options: Any) -> None:
     elif "description" in facts:
         if "leaderboard" in facts:
             views.show_model(facts)
+        if facts.get("run"):
+            views.show_run(facts["run"])
         terminal.say("\n" + facts["description"])
     else:
         views.show_file(facts)

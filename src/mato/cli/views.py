@@ -35,6 +35,14 @@ def _interval(score: dict[str, float]) -> str:
     return f"{shown(score['low'])} to {shown(score['high'])}"
 
 
+def show_run(run: dict[str, Any]) -> None:
+    data = run["data"]
+    say(f"\nTrained by mato {run['version']} on {data['name']}, {data['rows']:,} rows")
+    if data["digest"]:
+        say(f"SHA-256: {data['digest']}")
+    say("Options: " + ", ".join(f"{name}={value!r}" for name, value in run["options"].items()))
+
+
 def show_model(facts: dict[str, Any]) -> None:
     _headline(facts)
     say(facts["validation"])

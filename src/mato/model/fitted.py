@@ -15,6 +15,7 @@ from mato.features.recipe import Data, Recipe, take
 from mato.model import contributions
 from mato.model.contributions import Explanation
 from mato.model.head import Head
+from mato.model.run import Run
 from mato.predictors.kernel import Kernel
 from mato.predictors.linear import Linear
 from mato.predictors.network import Network
@@ -87,6 +88,10 @@ class Fitted(Frozen, frozen=True, tag="Fitted"):
     fingerprint: Fingerprint
     summary: Training
     lang: Language
+    run: Run | None = None  # format 1 has none
+    # For each category, how training typed its levels where that differs from their keys by more
+    # than the case of ASCII letters. An exported graph cannot work out a key, so it looks these up.
+    spellings: dict[str, tuple[str, ...]] = {}  # noqa: RUF012
 
     @property
     def known_columns(self) -> tuple[Column, ...]:

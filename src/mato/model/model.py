@@ -151,6 +151,7 @@ class Model(Applicable):
             "rows": summary.rows,
             "validated_rows": summary.assessment.rows,
             "format": archive.FORMAT,
+            "run": self.fitted.run and self.fitted.run.as_dict(),
             "validation": summary.validation.say(said),
             "model": summary.chosen,
             "leaderboard": [msgspec.structs.asdict(entry) for entry in summary.leaderboard],

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
@@ -64,6 +65,21 @@ def blank_keys(column: Column) -> frozenset[str]:
     if column.na_is_level:
         usual -= {"na"}
     return usual | {level_key(spelling) for spelling in column.missing}
+
+
+def unusual_spellings(table: Table, columns: Sequence[Column]) -> dict[str, tuple[str, ...]]:
+    """For each category, the cells whose key is not simply the cell with A to Z in lower case.
+    A level that only one row has is left out, since it would name that row."""
+    found = {}
+    for column in (each for each in columns if each.kind == "category"):
+        cells, codes = factorize(as_strings(table.cells[table.find(column.name)]))
+        keys, rows = [key_in(column, cell) for cell in cells], Counter[str]()
+        for key, count in zip(keys, np.bincount(codes).tolist(), strict=False):
+            rows[key] += count
+        pairs = [(cell, key) for cell, key in zip(cells, keys, strict=True) if rows[key] > 1]
+        if odd := sorted(c for c, key in pairs if key not in (c, c.encode().lower().decode())):
+            found[column.name] = tuple(odd)
+    return found
 
 
 def as_levels(table: Table, column: Column, exact: bool = False) -> Levels:

@@ -45,6 +45,7 @@ class FitOptions:
     seed: int = 0
     threads: int | None = None
     lang: str | None = None
+    earlier_kinds: Mapping[str, str] = field(default_factory=dict)  # set by --like
 
     def __post_init__(self) -> None:
         check_count("--seed", self.seed, 0, 2**31 - 1)
@@ -59,7 +60,8 @@ class FitOptions:
         return [name for name in table.cells.columns if name in wanted]
 
     def typed(self, table: Table, kinds: Mapping[str, str], names: Sequence[str]) -> Typed:
-        return infer(table, {**kinds, **self.kind}, self.missing, only=names)
+        earlier = {name: kind for name, kind in self.earlier_kinds.items() if table.lookup(name)}
+        return infer(table, {**earlier, **kinds, **self.kind}, self.missing, only=names)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,15 +4,19 @@ from functools import partial
 from typing import Any
 
 from mato.core import progress, threads
+from mato.core.errors import MatoError
 from mato.core.notices import language_of, tell
 from mato.evaluation.thresholds import Rule
 from mato.model.fitted import Fitted
 from mato.model.model import Model
 from mato.model.options import split_options
+from mato.table.levels import unusual_spellings
+from mato.table.options import ReadOptions
 from mato.table.reading import read
 from mato.workflow.distributed.cluster import connect, is_wanted
 from mato.workflow.memory import check_fits
 from mato.workflow.options import TrainOptions
+from mato.workflow.train import repeating
 from mato.workflow.train.candidates import selection
 from mato.workflow.train.candidates.base import Job
 from mato.workflow.train.cross_validation import CrossValidation
@@ -25,13 +29,26 @@ from mato.workflow.train.target_scale import on_best_scale
 
 
 def train(
-    data: Any, target: str, *, scheduler: str | None = None, client: Any = None, **options: Any
+    data: Any,
+    target: str | None = None,
+    *,
+    like: Any = None,
+    scheduler: str | None = None,
+    client: Any = None,
+    **options: Any,
 ) -> Model:
     """Learn to predict the column `target` of a file or table.
 
     The options are those of `mato train`, with `_` for `-`: see docs/commands.md. A `scheduler`,
-    a Dask `client` or a Dask DataFrame moves the work to a cluster: see docs/dask.md.
+    a Dask `client` or a Dask DataFrame moves the work to a cluster: see docs/dask.md. `like` is
+    an earlier model, or its path, whose target, options and column kinds are the defaults.
     """
+    earlier = None if like is None else repeating.earlier_model(like)
+    if earlier:
+        options = repeating.options_like(earlier, target, options)
+        target = options.pop("target")
+    if target is None:
+        raise MatoError("Name the column to predict with --target, or give a model with --like.")
     reading, settings = split_options(options, TrainOptions)
     rule = Rule.parse(settings.threshold, settings.gain, settings.cost)
     with threads.limit(settings.threads), threads.single_blas():
@@ -42,20 +59,28 @@ def train(
             check_options(settings)
             with connect(scheduler, client) as cluster:
                 dataset = ClusterDataset(cluster, data, str(target), reading, settings)
-                model = _train(dataset, settings, rule)
+                model = _train(dataset, reading, settings, rule, earlier)
         else:
             check_fits(data)
             setup = Setup(read(data, reading, expect=[target]), str(target), settings)
-            model = _train(Dataset(setup), settings, rule)
+            model = _train(Dataset(setup), reading, settings, rule, earlier)
         progress.report("Training", 1, 1)
     tell(model.notices, model.lang)
     return model
 
 
-def _train(dataset: Dataset, options: TrainOptions, rule: Rule) -> Model:
+def _train(
+    dataset: Dataset,
+    reading: ReadOptions,
+    options: TrainOptions,
+    rule: Rule,
+    earlier: Fitted | None,
+) -> Model:
     """The same steps, whether the rows are in memory or on a cluster."""
     problem, setup = dataset.problem, dataset.setup
     rule.check_suits(problem.head.task, problem.head.positive_is_settled)
+    dataset.notices += repeating.differences(earlier, setup.table) if earlier else ()
+    run = repeating.record(dataset, options, reading)
 
     # Choose the candidates, and the scale on which they learn a number.
     job = Job.of(problem, options.effort)._replace(rows=dataset.rows, on_cluster=dataset.on_cluster)
@@ -84,5 +109,7 @@ def _train(dataset: Dataset, options: TrainOptions, rule: Rule) -> Model:
         overview.fingerprint,
         summary,
         language_of(setup.table.cells.columns, options.lang),
+        run=run,
+        spellings=unusual_spellings(setup.table, problem.columns),
     )
     return Model(fitted, dataset.paths, partial(dataset.listing, held_out, fitted))
