@@ -25,7 +25,8 @@ if TYPE_CHECKING:
 _ROWS_SHOWN = 20
 
 PREDICTING: Group = {
-    "reasons": (bool, "", "Add each row's three strongest reasons."),
+    "reasons": (bool, "", "Add each row's three strongest reasons, and their sizes."),
+    "top_classes": (int, "N", "Give the N likeliest classes, in place of a column for each."),
     "min_probability": (float, "P", "Add `review`: true where the model is less sure than this."),
 }
 RANKING: Group = {
@@ -124,7 +125,7 @@ def _show(listing: Listing) -> None:
     added = [name for name in frame.columns if name not in listing.table.cells.columns]
     if sum(name.startswith("p_") for name in added) > 4:
         added = [name for name in added if not name.startswith("p_")]
-    names = [name for name in frame.columns if name == label or name in added[:8]]
+    names = [name for name in frame.columns if name == label or name in added[:10]]
     count = listing.facts.get("top") or _ROWS_SHOWN
     terminal.say_table(names, frame[:count, names].iter_rows())
     if total > count:

@@ -51,7 +51,9 @@ class Listing:
         frame, head = self.whole(), self.head
         if head and head.labels and head.label_type != "text":
             typed = {label: head.typed_label(label) for label in head.labels}
-            frame = frame.with_columns(pl.col("prediction").replace_strict(typed, default=None))
+            top = range(1, self.facts.get("top_classes", 0) + 1)
+            labels = pl.col("prediction", *(f"class_{place}" for place in top))
+            frame = frame.with_columns(labels.replace_strict(typed, default=None))
         return self.table.like_input(frame, self.rows)
 
     def write(self, path: str | Path) -> None:
@@ -103,13 +105,21 @@ def prediction_columns(
     return class_columns(head, head.decide(probabilities, thresholds), probabilities)
 
 
-def class_columns(head: Head, classes: Array, probabilities: Floats) -> pl.DataFrame:
-    labels = pl.Series("prediction", head.labels).gather(classes)
-    shares = {
-        f"p_{label}": np.ascontiguousarray(probabilities[:, k])
-        for k, label in enumerate(head.labels)
-    }
-    return pl.DataFrame({"prediction": labels, **shares})
+def class_columns(
+    head: Head, classes: Array, probabilities: Floats, top: int | None = None
+) -> pl.DataFrame:
+    """`prediction`, then each class's probability, or else the `top` likeliest with theirs."""
+    labels = pl.Series(head.labels)
+    columns: dict[str, Any] = {"prediction": labels.gather(classes)}
+    if top is None:
+        for label, shares in zip(head.labels, probabilities.T, strict=True):
+            columns[f"p_{label}"] = np.ascontiguousarray(shares)
+        return pl.DataFrame(columns)
+    likeliest = np.argsort(-probabilities, axis=1, kind="stable")[:, :top]
+    for place, codes in enumerate(likeliest.T, 1):
+        columns[f"class_{place}"] = labels.gather(codes.copy())
+        columns[f"probability_{place}"] = probabilities[np.arange(len(codes)), codes]
+    return pl.DataFrame(columns)
 
 
 def renaming(theirs: Sequence[str], ours: Collection[str]) -> dict[str, str]:

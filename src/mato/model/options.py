@@ -13,7 +13,12 @@ from mato.table.options import ReadOptions
 class PredictOptions:
     reasons: bool = False
     min_probability: float | None = None
+    top_classes: int | None = None
     lang: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.top_classes is not None and not _is_count(self.top_classes):
+            raise MatoError(f"--top-classes takes a whole number from 1, not {self.top_classes!r}.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,8 +48,12 @@ class EvaluateOptions:
         _check(self.top, self.on, self.outcomes, "--outcomes")
 
 
+def _is_count(value: Any) -> bool:
+    return isinstance(value, Integral) and int(value) >= 1
+
+
 def _check(top: Any, on: str | None, other_table: Any, option: str) -> None:
-    if top is not None and not (isinstance(top, Integral) and int(top) >= 1):
+    if top is not None and not _is_count(top):
         raise MatoError(f"--top takes 1 or more rows, as a whole number, not {top!r}.")
     if on is not None and other_table is None:
         raise MatoError(f"--on names the identifier for {option}, which is not given.")

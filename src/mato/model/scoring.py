@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -77,21 +78,23 @@ class Batch:
     def reasons(self, rows: Ints, classes: Ints32, lang: Language) -> pl.DataFrame:
         cells = pl.DataFrame({name: self.table.cells[self.table.find(name)] for name in self.names})
 
-        def tell(batch: slice) -> list[list[str | None]]:
-            found = self.explain(rows[batch], classes[batch])
-            return reasons.in_words(found, cells[rows[batch]], lang)
-
-        batches = self.fitted.blend.batches(len(rows)) if len(rows) else []
-        said = [row for batch in batches for row in tell(batch)]
-        schema = {f"reason_{n + 1}": pl.String for n in range(reasons.REASONS)}
-        return pl.DataFrame(said, schema, orient="row")
+        said: list[list[str | None]] = []
+        sizes = np.empty((len(rows), reasons.REASONS))
+        for batch in self.fitted.blend.batches(len(rows)) if len(rows) else []:
+            at, about = rows[batch], classes[batch]
+            found = self.explain(at, about)
+            words, parts = reasons.in_words(found, cells[at], lang)
+            unit = reasons.size_of_margin(self.fitted.head, found, self.margins[at], about)
+            said += words
+            sizes[batch] = parts * unit[:, None]
+        return reasons.as_columns(said, sizes)
 
     def predictions(self, options: PredictOptions, lang: Language) -> pl.DataFrame:
         head, everyone = self.fitted.head, np.arange(len(self.table))
         if head.labels:
             probabilities = head.probabilities(self.margins)
             classes = head.decide(probabilities)
-            added = class_columns(head, classes, probabilities)
+            added = class_columns(head, classes, probabilities, options.top_classes)
             if options.min_probability is not None:
                 unsure = probabilities[everyone, classes] < options.min_probability
                 added = added.with_columns(review=unsure)
@@ -110,10 +113,17 @@ def predict(
     head, least = fitted.head, options.min_probability
     if least is not None and not (head.labels and 0 <= least <= 1):
         raise MatoError("--min-probability takes a number from 0 to 1, and a model of classes.")
+    if options.top_classes is not None and not head.labels:
+        raise MatoError(
+            f"--top-classes lists the likeliest classes, but {head.target.name!r} is a number. "
+            "For a range around each prediction, use --interval."
+        )
     scoring = Scoring(fitted)
 
     def added(table: Table) -> pl.DataFrame:
         return scoring.batch(table).predictions(options, lang)
 
-    facts = {"task": head.task, "positive": fitted.summary.assessment.positive}
+    facts: dict[str, Any] = {"task": head.task, "positive": fitted.summary.assessment.positive}
+    if options.top_classes is not None:
+        facts["top_classes"] = min(int(options.top_classes), len(head.labels))
     return streamed(tables, added, scoring.notices, fitted.known_columns, head, facts)
