@@ -10,15 +10,16 @@ import pytest
 from mato.core.jit import kernel
 
 KERNEL = """
-import logging, sys
+import sys
 import numpy as np
+from mato.core import progress
 from mato.core.jit import kernel
 
 @kernel
 def total(values):
     return values[0] + values[1]
 
-logging.basicConfig(level=logging.INFO)
+progress.when_compiling.append(lambda: print("Compiling", file=sys.stderr))
 for dtype in sys.argv[1:]:
     assert total(np.array([1, 2], dtype)) == 3
 """

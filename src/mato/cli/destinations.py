@@ -22,7 +22,7 @@ def check_destinations(
     inputs: Sequence[str | None], *paths: str | Path | None, table: str | None = None
 ) -> None:
     """Refuse bad destinations now, not after minutes of work. `table` is one for rows."""
-    from mato.table.atomic import check_destination
+    from mato.table.atomic import check_destination, check_not_locked
     from mato.table.writing import check_output
 
     if table:
@@ -30,6 +30,7 @@ def check_destinations(
     given = [Path(path).expanduser() for path in (*paths, table) if path]
     for path in given:
         check_destination(path, list(filter(None, inputs)))
+        check_not_locked(path)
     if len({path.resolve() for path in given}) < len(given):
         raise MatoError("Two of the outputs have the same name. Give each its own.")
 

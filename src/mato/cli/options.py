@@ -88,8 +88,10 @@ def command(*groups: Group) -> Callable[[Callable[..., None]], Callable[..., Non
                 with terminal.session():
                     function(**given, **stated)
                 sys.stdout.flush()
-            except BrokenPipeError:  # the reader, such as `head`, has all that it wants
-                terminal.discard_output()
+            except OSError as error:
+                if not terminal.is_closed_pipe(error):
+                    raise
+                terminal.discard_output()  # the reader, such as `head`, has all that it wants
 
         parameters = [*own, *(_parameter(name, *spec) for name, spec in added.items())]
         run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]

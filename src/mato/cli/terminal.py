@@ -1,5 +1,6 @@
 """Printing. Users' text is shown as text: never as markup, and never as a control sequence."""
 
+import errno
 import json
 import logging
 import os
@@ -47,6 +48,12 @@ def complain(message: str) -> None:
     remark(f"error: {message}", "bold red")
 
 
+def is_closed_pipe(error: OSError) -> bool:
+    """Windows reports one as an invalid argument, which otherwise comes with a file's name."""
+    is_invalid = sys.platform == "win32" and error.errno == errno.EINVAL and not error.filename
+    return is_invalid or isinstance(error, BrokenPipeError)
+
+
 def discard_output() -> None:
     """Once stdout has failed, Python's own flush at exit would fail too, with a traceback."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -92,7 +99,9 @@ def session() -> Iterator[None]:
     """Send notices to stderr and, on a terminal, show a bar while work is unfinished."""
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
-            stream.reconfigure(errors="backslashreplace")
+            # Windows would give a pipe or a file its legacy code page, which may lack Japanese.
+            is_legacy = sys.platform == "win32" and "PYTHONIOENCODING" not in os.environ
+            stream.reconfigure(encoding="utf-8" if is_legacy else None, errors="backslashreplace")
     handler, log = _Notices(), logging.getLogger("mato")
     log.addHandler(handler)
     log.setLevel(logging.INFO)

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import cache
+from itertools import count
 
 type Watcher = Callable[[str, int, int], None]
 
@@ -27,11 +27,15 @@ def report(stage: str, done: int, total: int) -> None:
 
 
 when_compiling: list[Callable[[], None]] = []
+_kernels_compiled = count(1)
+_WORTH_A_NOTE = 10  # kernels; a new kind of data often needs a few more, which take a moment
 
 
-@cache
 def announce_compiling() -> None:
-    """Once, at the first kernel that is not in the cache."""
-    logging.getLogger("mato").info("Compiling for this machine. Later runs will start at once.")
-    for listener in when_compiling:
-        listener()
+    """Called for each kernel that is not in the cache."""
+    number = next(_kernels_compiled)
+    if number == 1:
+        for listener in when_compiling:
+            listener()
+    elif number == _WORTH_A_NOTE:
+        logging.getLogger("mato").info("Compiling for this machine, once for each kind of job.")

@@ -9,6 +9,7 @@ import sys
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 
 from mato.core.errors import MatoError
@@ -38,6 +39,12 @@ def check_destination(path: str | Path, inputs: Sequence[str | Path] = ()) -> No
             pass
 
 
+def check_not_locked(path: Path) -> None:
+    """Refuse a file that another program has locked, as Excel does on Windows."""
+    with _writing_errors(path), suppress(FileNotFoundError), path.open("rb+"):
+        pass
+
+
 def _files(inputs: Sequence[str | Path]) -> Iterator[str]:
     """Inputs come as the user typed them, so each may start with ~ or be a wildcard."""
     for name in map(os.path.expanduser, inputs):
@@ -55,7 +62,15 @@ def atomic(path: str | Path, inputs: Sequence[str | Path] = ()) -> Iterator[Path
         yield temporary
         with temporary.open("rb+") as written:
             os.fsync(written.fileno())
-        os.replace(temporary, target)
+        try:
+            os.replace(temporary, target)
+        except PermissionError as error:  # Windows replaces no file that Excel has open
+            names = (target.with_stem(f"{target.stem} ({number})") for number in count(2))
+            aside = temporary.rename(next(name for name in names if not os.path.lexists(name)))
+            raise MatoError(
+                f"Cannot replace {path}, most likely because another program has it open. "
+                f"The result is in {aside} instead."
+            ) from error
 
 
 @contextmanager

@@ -1,6 +1,9 @@
 """Write a result, in the format that its file's ending names."""
 
 import codecs
+import os
+import stat
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
@@ -94,10 +97,23 @@ def write(
 
 
 def write_csv_stream(frame: pl.DataFrame | Iterable[pl.DataFrame], stream: BinaryIO) -> None:
-    """CSV for a pipe, with no BOM. If the reader leaves early, BrokenPipeError is the caller's."""
-    for text in _csv(frame, ",", f"{_HARMLESS}|{_PHONE}"):
+    """CSV for standard output. If the reader leaves early, the error is the caller's.
+
+    On Windows, `> calls.csv` is next opened in Excel, so it gets what `-o calls.csv` would.
+    """
+    is_for_excel = sys.platform == "win32" and _is_file(stream)
+    if is_for_excel and not os.fstat(stream.fileno()).st_size:  # `>>` gets no second mark
+        stream.write(codecs.BOM_UTF8)
+    for text in _csv(frame, ",", _HARMLESS if is_for_excel else f"{_HARMLESS}|{_PHONE}"):
         stream.write(text)
     stream.flush()
+
+
+def _is_file(stream: BinaryIO) -> bool:
+    try:
+        return stat.S_ISREG(os.fstat(stream.fileno()).st_mode)
+    except OSError:  # a stream in memory
+        return False
 
 
 def _batches(frame: pl.DataFrame | Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:

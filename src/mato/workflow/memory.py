@@ -1,10 +1,10 @@
 """Tell, before reading them, that some files will not fit in memory."""
 
-import os
 from pathlib import Path
 from typing import Any
 
 import polars as pl
+import psutil
 
 from mato.core.errors import MatoError
 from mato.core.process_limits import process_limit
@@ -29,9 +29,7 @@ USE_A_SAMPLE = "Give a file with a sample of the rows."
 def check_fits(data: Any, advice: str = _IN_PARTS, bytes_a_cell: int = _BYTES_A_CELL) -> None:
     """Refuse files that cannot fit. The estimate is low, so that none that would is refused."""
     paths = [path for path in paths_of(data) if path and path.is_file()]
-    if not paths or not (most := limit()):
-        return
-    if (needed := sum(needed_for(path, bytes_a_cell) for path in paths)) > most:
+    if (needed := sum(needed_for(path, bytes_a_cell) for path in paths)) > (most := limit()):
         raise MatoError(
             f"This data needs at least {_size(needed)} of memory, and there is {_size(most)}. "
             f"{advice}"
@@ -58,12 +56,10 @@ def needed_for(path: Path, bytes_a_cell: int = _BYTES_A_CELL) -> int:
     return size + bytes_a_cell * marks * size // max(1, len(start))
 
 
-def limit() -> int | None:
-    """The machine's memory, or what a container or `ulimit` allows. None if none is known."""
-    limits = [*_cgroup_limits(), process_limit() or 0]
-    if "SC_PHYS_PAGES" in getattr(os, "sysconf_names", ()):
-        limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
-    return min((each for each in limits if each > 0), default=None)
+def limit() -> int:
+    """The machine's memory, or what a container or `ulimit` allows."""
+    limits = [psutil.virtual_memory().total, *_cgroup_limits(), process_limit()]
+    return min(filter(None, limits))
 
 
 def _cgroup_limits() -> list[int]:

@@ -13,6 +13,7 @@ from mato.core.arrays import Array, Floats
 from mato.core.errors import MatoError, near_match
 from mato.core.matrix import Matrix
 from mato.learners.xgboost.conversion import convert
+from mato.learners.xgboost.library import import_xgboost
 from mato.predictors import walk
 from mato.predictors.trees import Trees
 
@@ -59,8 +60,7 @@ def fit_boosting(
 
     `classes` is 0 for regression, whose target XGBoost sees standardised.
     """
-    import xgboost
-
+    xgboost = import_xgboost()
     settings = settings_for(params, classes, seed)
     if rounds < 1:
         raise MatoError(f"Boosting needs at least 1 round, not {rounds}.")

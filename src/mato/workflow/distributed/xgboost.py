@@ -15,6 +15,7 @@ from mato.core.errors import MatoError
 from mato.core.rows import Block, stacked
 from mato.learners.xgboost import fitting
 from mato.learners.xgboost.conversion import convert
+from mato.learners.xgboost.library import import_xgboost
 from mato.workflow.distributed.cluster import PATIENCE, Cluster, Future, is_on_network
 from mato.workflow.distributed.rows import ClusterRows
 from mato.workflow.train.candidates.base import Candidate, Fit
@@ -90,6 +91,7 @@ def _boost_together(
     patience: int | None,
 ) -> Any:
     """`arrays` holds the training rows, then perhaps the tuning rows."""
+    import_xgboost()
     try:
         import xgboost.dask
     except ImportError:
