@@ -4,7 +4,7 @@ LOCATE := -c 'import sys; print(sys.executable)'
 PYTHON ?= $(shell python$$(cat .python-version) $(LOCATE) 2>/dev/null || (cd / && python3 $(LOCATE)))
 BIN := .venv/bin
 
-.PHONY: demo test test-oldest lint bench
+.PHONY: demo test test-oldest test-wine lint bench
 
 demo: .venv/installed
 	mkdir -p out
@@ -20,6 +20,10 @@ test-oldest: | $(BIN)/pip
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python out/oldest
 	$(BIN)/uv pip install --quiet --python out/oldest --resolution lowest-direct --editable ".[test]"
 	out/oldest/bin/pytest -n 2 --dist worksteal
+
+# The tutorials on Windows' Python, from Linux. See docs/platforms.md.
+test-wine:
+	tests/platforms/wine.sh
 
 lint: .venv/installed-lint .venv/installed-test
 	$(BIN)/ruff check .

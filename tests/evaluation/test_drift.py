@@ -75,10 +75,10 @@ def test_the_time_column_is_no_drift_whatever_its_kind():
     week = np.arange(400.0) + 0.5
     noise = np.random.default_rng(0).normal(size=(2, 400))
     rows = pl.DataFrame({"week": week, "x": noise[0], "y": noise[0] + noise[1]})
-    model = mato.train(rows[:150], "y", models="linear")
-    timed = replace(model.fitted, summary=replace(model.fitted.summary, time="week"))
-    assert not mato.Model(timed).evaluate(rows[150:]).notices
-    assert model.evaluate(rows[150:]).notices[0].code == "drift"
+    timed = mato.train(rows[:150], "y", models="linear", time="week")
+    shuffled = mato.train(rows[:150], "y", models="linear", shuffle=True)
+    assert not timed.evaluate(rows[150:]).notices
+    assert shuffled.evaluate(rows[150:]).notices[0].code == "drift"
 
 
 def test_a_saved_model_notices_other_words(tmp_path):

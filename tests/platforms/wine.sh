@@ -13,6 +13,7 @@ unset PYTHONPATH
 set_up() {
   micromamba create -y -q -p "$home/python" --platform win-64 -c conda-forge "python=$version"
   rm -rf "$home/python/lib"  # Windows would not tell it from Lib
+  rm "$home/python/DLLs/_wmi.pyd"  # optional, and it calls a function that Wine 8 lacks
   wine winecfg -v win10
   # Polars asks this library for random numbers, and Wine 8 has them under another name.
   printf 'LIBRARY bcryptprimitives\nEXPORTS\nProcessPrng = advapi32.SystemFunction036\n' >"$home/random.def"
