@@ -18,6 +18,7 @@ from mato.cli.options import (
     command,
 )
 from mato.cli.train import TRAINING
+from mato.core.messages import message
 
 DIAGNOSING: Group = {
     "row": (int, "N", "Draw this row's dartboard; rows count as a spreadsheet shows them."),
@@ -43,24 +44,30 @@ def diagnose(
         terminal.say_json(diagnosis.as_dict() | {"files": {"report": str(path)}})
     else:
         _show(diagnosis.as_dict())
-    terminal.remark(f"Wrote {path}")
+    terminal.remark(t"Wrote {path}")
 
 
 def _show(facts: dict[str, Any]) -> None:
-    measure = "Brier score" if facts["measure"] == "brier" else "Mean squared error"
+    measure = message(t"Brier score" if facts["measure"] == "brier" else t"Mean squared error")
     terminal.say(
-        f"{measure} for {facts['target']!r} on {facts['test_rows']:,} test rows, over "
-        f"{facts['resamples']} resamples of {facts['training_rows']:,} training rows",
+        t"{measure} for {facts['target']!r} on {facts['test_rows']:,} test rows, over "
+        t"{facts['resamples']} resamples of {facts['training_rows']:,} training rows",
         "bold",
     )
     models = facts["models"]
     rows = [
-        [each["model"], *each["parts"].values(), each["total"], each["verdict"], each["settings"]]
+        [
+            each["model"],
+            *each["parts"].values(),
+            each["total"],
+            message(each["verdict"]),
+            each["settings"],
+        ]
         for each in models
     ]
     terminal.say_table(
-        ["model", *models[0]["parts"], "total", "verdict", "settings"],
-        [*rows, ["baseline", None, None, facts["baseline"], None, None]],
+        [t"model", *map(message, models[0]["parts"]), t"total", t"verdict", t"settings"],
+        [*rows, [t"baseline", None, None, facts["baseline"], None, None]],
     )
     for each in models:
         terminal.say()

@@ -21,6 +21,7 @@ from mato.cli.options import (
     command,
 )
 from mato.core.errors import MatoError
+from mato.core.messages import COMMA, message
 
 Save = Annotated[
     str | None, typer.Option("--save", metavar="MODEL", help="Save a model for `mato predict`.")
@@ -104,5 +105,5 @@ def _explore(
     else:
         write_csv_stream(found.listing.frame, sys.stdout.buffer)
     is_listed = output or found.listing is None or not sys.stdout.isatty()
-    hint = "" if is_listed else ". For each row's result, give -o OUT."
-    terminal.remark(f"Wrote {', '.join(paths.values())}{hint}")
+    hint = "" if is_listed else message(". For each row's result, give -o OUT.")
+    terminal.remark(message(t"Wrote {COMMA.join(paths.values())}") + hint)

@@ -15,6 +15,7 @@ from mato.cli.terminal import complain, discard_output
 from mato.core import progress
 from mato.core.errors import MatoError
 from mato.core.process_limits import process_limit
+from mato.core.speaking import speaking
 from mato.table.atomic import unwinding_on_sigterm
 
 app = typer.Typer(
@@ -54,6 +55,11 @@ def _start_quickly() -> None:
 
 def main(arguments: list[str] | None = None) -> None:
     """Exit 0 on success, and 2 on bad usage or input."""
+    with speaking(sys.argv[1:] if arguments is None else arguments):
+        _run(arguments)
+
+
+def _run(arguments: list[str] | None) -> None:
     if arguments is None:
         if limit := process_limit():
             supervise(limit)
@@ -64,12 +70,12 @@ def main(arguments: list[str] | None = None) -> None:
         with unwinding_on_sigterm() if has_cluster else nullcontext():
             app(arguments, prog_name="mato", windows_expand_args=False)
     except MatoError as error:
-        complain(str(error))
+        complain(error.message)
         sys.exit(2)
     except MemoryError:
         complain("There is not enough memory for this job. Use fewer rows or columns.")
         sys.exit(2)
     except OSError as error:  # on standard output: files' own errors are MatoErrors
         discard_output()
-        complain(f"Cannot write the output: {error.strerror or error}.")
+        complain(t"Cannot write the output: {error}.")
         sys.exit(2)

@@ -31,7 +31,7 @@ Target = Annotated[str, typer.Option("--target", metavar="COL", help="The column
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
 READING: Group = {
-    "lang": (str, "en|ja", "The language of reports, reasons and notices."),
+    "lang": (str, "en|ja", "The language of reports and messages."),
     "encoding": (str, "NAME", "Such as utf-8, cp932 or euc-jp."),
     "separator": (str, "CHAR", "A character, or tab, comma, semicolon, bar or space."),
     "header_row": (int, "N", "The row that names the columns, counted from 1."),
@@ -118,6 +118,6 @@ def _parsed(name: str, value: Any) -> Any:
     for pair in value:
         key, equals, given = pair.rpartition("=") if name == "kind" else pair.partition("=")
         if not equals or not key:
-            raise MatoError(f"--{name} takes {({**FITTING, **MODELLING})[name][1]}, not {pair!r}.")
+            raise MatoError(t"--{name} takes {({**FITTING, **MODELLING})[name][1]}, not {pair!r}.")
         pairs[key] = [*pairs.get(key, []), given] if name == "missing" else given
     return pairs

@@ -30,8 +30,8 @@ def supervise(limit: int) -> None:
             remove_leftovers(Path(os.path.expanduser(word.rpartition("=")[2])).parent, child)
         remove_leftovers(Path(), child)
         complain(
-            "The job stopped, most likely for lack of memory: this process is limited to "
-            f"{limit / 1e9:,.1f} GB (see `ulimit -a`). Raise that, or use fewer rows or columns."
+            t"The job stopped, most likely for lack of memory: this process is limited to "
+            t"{limit / 1e9:,.1f} GB (see `ulimit -a`). Raise that, or use fewer rows or columns."
         )
         sys.exit(2)
     sys.exit(status if status >= 0 else 128 - status)

@@ -9,15 +9,23 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cache
+from string.templatelib import Template
 from typing import Any
 
 from mato.core import progress
+from mato.core.messages import Message, in_language, message
+from mato.core.speaking import spoken
+
+type Text = Template | str  # a template is translated, and the user's own text is not
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _LOUD = ("leak", "no_skill", "training_rows")
 
 
 def plain(text: object) -> str:
+    """In the user's language, with control characters spelt out."""
+    if isinstance(text, Template | str):
+        text = in_language(text, spoken())
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], str(text))
 
 
@@ -29,23 +37,23 @@ def _console(stream: Any) -> Any:
     return Console(file=stream, markup=False, emoji=False, highlight=False, width=width)
 
 
-def say(text: str = "", style: str = "") -> None:
+def say(text: Text = "", style: str = "") -> None:
     _print(sys.stdout, text, style)
 
 
-def remark(text: str, style: str = "") -> None:
+def remark(text: Text, style: str = "") -> None:
     _print(sys.stderr, text, style)
 
 
-def _print(stream: Any, text: str, style: str) -> None:
+def _print(stream: Any, text: Text, style: str) -> None:
     if stream.isatty():
         _console(stream).print(plain(text), style=style or None, soft_wrap=True)
     else:
         print(plain(text), file=stream)
 
 
-def complain(message: str) -> None:
-    remark(f"error: {message}", "bold red")
+def complain(text: Text) -> None:
+    remark(t"error: {message(text)}", "bold red")
 
 
 def is_closed_pipe(error: OSError) -> bool:
@@ -64,15 +72,15 @@ def say_json(facts: dict[str, Any]) -> None:
     sys.stdout.buffer.write(_CONTROL.sub(lambda c: f"\\u{ord(c[0]):04x}", text).encode() + b"\n")
 
 
-def say_table(names: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+def say_table(names: Sequence[Text], rows: Iterable[Sequence[object]]) -> None:
     from rich.table import Table
-    from rich.text import Text
+    from rich.text import Text as Cell
 
     table = Table(box=None, pad_edge=False, header_style="bold")
     for name in names:
-        table.add_column(Text(plain(name)))
+        table.add_column(Cell(plain(name)))
     for row in rows:
-        table.add_row(*(Text(" ".join(plain(shown(cell)).split())) for cell in row))
+        table.add_row(*(Cell(" ".join(shown(cell).split())) for cell in row))
     with _console(sys.stdout).capture() as captured:
         _console(sys.stdout).print(table)
     print("\n".join(line.rstrip() for line in captured.get().splitlines()))
@@ -81,17 +89,17 @@ def say_table(names: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 def shown(value: object) -> str:
     if isinstance(value, float):
         return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
-    return "" if value is None else str(value)
+    return "" if value is None else plain(value)
 
 
 class _Notices(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         code = getattr(getattr(record, "notice", None), "code", "")
-        loud = code in _LOUD
-        remark(
-            f"{'WARNING' if loud else 'note'}: {record.getMessage()}",
-            "bold red" if loud else "yellow",
-        )
+        said = record.msg if isinstance(record.msg, Message) else record.getMessage()
+        if code in _LOUD:
+            remark(t"WARNING: {said}", "bold red")
+        else:
+            remark(t"note: {said}", "yellow")
 
 
 @contextmanager
@@ -131,7 +139,7 @@ class _Bar:
         stack.callback(self.bar.stop)
 
     def update(self, stage: str, done: int, total: int) -> None:
-        self.bar.update(self.task, description=stage, completed=done, total=total)
+        self.bar.update(self.task, description=plain(stage), completed=done, total=total)
         if done < total:
             self.bar.start()
         else:

@@ -22,6 +22,7 @@ from mato.cli.options import (
     command,
 )
 from mato.core.errors import MatoError
+from mato.core.messages import COMMA
 
 TRAINING: Group = {
     "time": (str, "COL", "Validate on later rows than those learned from."),
@@ -75,7 +76,7 @@ def train(
     else:
         views.show_model(model.as_dict())
     terminal.remark(
-        f"Wrote {', '.join(str(path) for path in (model_path, report_path, predictions) if path)}"
+        t"Wrote {COMMA.join(str(path) for path in (model_path, report_path, predictions) if path)}"
     )
 
 
@@ -90,5 +91,5 @@ def _keep_earlier(model: Path, report: Path | None) -> None:
         if report and report.exists():
             shutil.copy2(report, f"{aside}.html")
     except OSError as error:
-        raise MatoError(f"Cannot move the earlier {model} aside: {error.strerror}.") from error
-    terminal.remark(f"The earlier {model} is now {aside}")
+        raise MatoError(t"Cannot move the earlier {model} aside: {error}.") from error
+    terminal.remark(t"The earlier {model} is now {aside}")

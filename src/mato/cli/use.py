@@ -114,7 +114,7 @@ def _deliver(listing: Listing, output: str | None, as_json: bool, lang: Language
         write_csv_stream(listing.frames(), sys.stdout.buffer)
     tell(listing.notices, lang)
     if output:
-        terminal.remark(f"Wrote {listing.facts['rows']:,} rows to {output}")
+        terminal.remark(t"Wrote {listing.facts['rows']:,} rows to {output}")
 
 
 def _show(listing: Listing) -> None:
@@ -129,4 +129,4 @@ def _show(listing: Listing) -> None:
     count = listing.facts.get("top") or _ROWS_SHOWN
     terminal.say_table(names, frame[:count, names].iter_rows())
     if total > count:
-        terminal.remark(f"{total - count:,} more rows. For all rows and columns, give -o OUT.")
+        terminal.remark(t"{total - count:,} more rows. For all rows and columns, give -o OUT.")

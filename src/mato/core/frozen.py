@@ -1,5 +1,7 @@
 """The base of everything that a model file stores."""
 
+from string.templatelib import Template
+
 import msgspec
 
 from mato.core.errors import MatoError
@@ -14,7 +16,7 @@ class Frozen(msgspec.Struct, frozen=True, eq=False, dict=True):
     """
 
 
-def require(condition: object, fault: str) -> None:
+def require(condition: object, fault: Template | str) -> None:
     """Refuse stored data that breaks a rule which the kernels rely on."""
     if not condition:
         raise MatoError(fault)

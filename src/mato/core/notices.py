@@ -3,12 +3,11 @@
 import logging
 import re
 from collections.abc import Iterable
-from typing import Literal
 
 from mato.core.errors import MatoError
 from mato.core.frozen import Frozen
-
-type Language = Literal["en", "ja"]
+from mato.core.messages import Language as Language
+from mato.core.messages import Message
 
 
 class Phrase(Frozen, frozen=True, tag="Phrase"):
@@ -19,6 +18,11 @@ class Phrase(Frozen, frozen=True, tag="Phrase"):
 
     def say(self, lang: Language) -> str:
         return self.ja if lang == "ja" else self.en
+
+    @property
+    def message(self) -> Message:
+        """For use within an error."""
+        return Message(self.en, self.ja)
 
 
 class Notice(Phrase, frozen=True, tag="Notice"):
@@ -66,6 +70,6 @@ def tell(notices: Iterable[Notice], lang: Language) -> None:
 def language_of(names: Iterable[str], chosen: str | None = None) -> Language:
     """The chosen language, or else Japanese if many of the column names are."""
     if chosen not in (None, "en", "ja"):
-        raise MatoError(f"--lang takes en or ja, not {chosen!r}.")
+        raise MatoError(t"--lang takes en or ja, not {chosen!r}.")
     japanese = [bool(re.search("[ぁ-ヿ一-鿿ｦ-ﾟ]", name)) for name in names]
     return "ja" if chosen == "ja" or (not chosen and 3 * sum(japanese) > len(japanese)) else "en"

@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from itertools import count
 
+from mato.core.messages import message
+
 type Watcher = Callable[[str, int, int], None]
 
 _watcher: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
@@ -23,7 +25,7 @@ def watching(watcher: Watcher) -> Iterator[None]:
 
 def report(stage: str, done: int, total: int) -> None:
     if watcher := _watcher.get():
-        watcher(stage, done, total)
+        watcher(message(stage), done, total)
 
 
 when_compiling: list[Callable[[], None]] = []
@@ -38,4 +40,5 @@ def announce_compiling() -> None:
         for listener in when_compiling:
             listener()
     elif number == _WORTH_A_NOTE:
-        logging.getLogger("mato").info("Compiling for this machine, once for each kind of job.")
+        note = message("Compiling for this machine, once for each kind of job.")
+        logging.getLogger("mato").info(note)

@@ -111,7 +111,7 @@ class Study:
     def position(self, number: int) -> int:
         found = np.flatnonzero(self.info.numbers == number)
         if not len(found):
-            raise MatoError(f"Row {number} is not a test row. Diagnose again with row={number}.")
+            raise MatoError(t"Row {number} is not a test row. Diagnose again with row={number}.")
         return int(found[0])
 
     @cached_property

@@ -7,10 +7,11 @@ import numpy as np
 
 from mato.core.arrays import Flags, Floats
 from mato.core.errors import MatoError
+from mato.core.messages import message
 from mato.stats.measures import scores_of
 from mato.stats.ranking import Ranking
 
-_FORMS = "a probability such as 0.3, f1, precision=0.8 or recall=0.9"
+_FORMS = message("a probability such as 0.3, f1, precision=0.8 or recall=0.9")
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class Rule:
         except ValueError:
             level = np.nan
         if aim not in ("", "precision", "recall") or not 0 < level <= 1:
-            raise MatoError(f"--threshold takes {_FORMS}, not {threshold!r}.")
+            raise MatoError(t"--threshold takes {_FORMS}, not {threshold!r}.")
         return cls(aim or "fixed", level)  # type: ignore[arg-type]
 
     def check_suits(self, task: str, positive_is_settled: bool) -> None:

@@ -167,7 +167,7 @@ class Recipe(Frozen, frozen=True, tag="Recipe"):
         kind_of = {column.name: column.kind for column in columns}
         for step in self.steps:
             suits = kind_of.get(step.column) in _KINDS_FOR[type(step)]
-            require(suits, f"a step does not suit the column {step.column!r}")
+            require(suits, t"a step does not suit the column {step.column!r}")
             step.check()
         are_texts = all(kind_of.get(name) == "text" for name in self.never_blank)
         require(are_texts, "a recipe takes another kind of column for a text")

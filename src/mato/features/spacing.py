@@ -150,6 +150,6 @@ def _deviations(spread: Moments, names: Sequence[str]) -> Floats:
     """They are over n − 1, so that standardised columns' covariance is their correlation."""
     if len(huge := np.flatnonzero(~np.isfinite(spread.squares))):
         raise MatoError(
-            f"{names[huge[0]]!r} holds numbers too large to square. Give --scale log, or --drop it."
+            t"{names[huge[0]]!r} holds numbers too large to square. Give --scale log, or --drop it."
         )
     return spread.scale * np.sqrt(spread.weight / np.maximum(spread.weight - 1, 1))

@@ -13,6 +13,7 @@ import numpy as np
 from mato.core.arrays import Array
 from mato.core.errors import MatoError
 from mato.core.frozen import Frozen, require
+from mato.core.messages import Message, message
 from mato.table.atomic import atomic
 
 FORMAT = 2  # format 1 lacks some fields, whose defaults say what it meant
@@ -43,6 +44,8 @@ def save(model: Frozen, path: Path, inputs: Sequence[Path] = ()) -> None:
 
     def put(value: Any) -> Any:
         nonlocal size
+        if isinstance(value, Message):
+            return str(value)
         if isinstance(value, np.generic):
             return value.item()
         array = np.asarray(value, value.dtype.newbyteorder("<"), order="C")
@@ -56,7 +59,7 @@ def save(model: Frozen, path: Path, inputs: Sequence[Path] = ()) -> None:
     for found, limit in ((size, LARGEST_UNPACKED), (len(document), _LARGEST_DOCUMENT)):
         if found > limit:
             raise MatoError(
-                f"The model is over the limit of {limit >> 20:,} MB: use fewer trees or columns."
+                t"The model is over the limit of {limit >> 20:,} MB: use fewer trees or columns."
             )
     with atomic(path, inputs) as temporary, zipfile.ZipFile(temporary, "w") as archive:
         archive.writestr(zipfile.ZipInfo(_DOCUMENT, _EPOCH), document, zipfile.ZIP_DEFLATED)
@@ -79,7 +82,7 @@ def load(path: Path, form: Any) -> Any:
     try:
         file = path.open("rb")
     except OSError as error:
-        raise MatoError(f"{path}: cannot read the model: {error.strerror}.") from None
+        raise MatoError(t"{path}: cannot read the model: {error}.") from None
     try:
         with file, zipfile.ZipFile(file) as archive:
             envelope = msgspec.json.decode(
@@ -87,8 +90,8 @@ def load(path: Path, form: Any) -> Any:
             )
             if not 1 <= envelope.format <= FORMAT:
                 raise MatoError(
-                    f"it has format {envelope.format}, and this mato reads formats 1 to "
-                    f"{FORMAT}; upgrade mato"
+                    t"it has format {envelope.format}, and this mato reads formats 1 to "
+                    t"{FORMAT}; upgrade mato"
                 )
             stored = _read(archive, _ARRAYS, LARGEST_UNPACKED)
         model = msgspec.json.decode(
@@ -97,17 +100,17 @@ def load(path: Path, form: Any) -> Any:
         with np.errstate(all="ignore"):
             model.check()
     except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError) as error:
-        cause = f"it is cut short, damaged or not a mato model ({error})"
-        raise MatoError(f"{path}: cannot use the model: {cause}.") from None
+        cause = message(t"it is cut short, damaged or not a mato model ({error})")
+        raise MatoError(t"{path}: cannot use the model: {cause}.") from None
     except (ValueError, IndexError, OverflowError, msgspec.MsgspecError) as error:
-        raise MatoError(f"{path}: cannot use the model: {error}.") from None
+        raise MatoError(t"{path}: cannot use the model: {error}.") from None
     return model
 
 
 def _read(archive: zipfile.ZipFile, name: str, limit: int) -> bytes:
-    require(name in archive.namelist(), f"it is not a mato model, having no {name}")
+    require(name in archive.namelist(), t"it is not a mato model, having no {name}")
     entry = archive.getinfo(name)
-    require(entry.file_size <= limit, f"its {name} unpacks to over the limit of {limit >> 20:,} MB")
+    require(entry.file_size <= limit, t"its {name} unpacks to over the limit of {limit >> 20:,} MB")
     require(entry.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED), "it is packed oddly")
     with archive.open(entry) as file:
         return file.read(entry.file_size + 1)
@@ -116,7 +119,7 @@ def _read(archive: zipfile.ZipFile, name: str, limit: int) -> bytes:
 def _array(stored: bytes, kind: Any, found: Any) -> Array:
     place = msgspec.convert(found, _Place)
     dtype = np.dtype(get_args(get_args(kind)[1])[0])  # from ndarray[shape, dtype[T]]
-    require(place.dtype == dtype.name, f"an array of {dtype.name} is stored as {place.dtype}")
+    require(place.dtype == dtype.name, t"an array of {dtype.name} is stored as {place.dtype}")
     count = prod(place.shape)
     inside = 0 <= place.offset <= len(stored) - count * dtype.itemsize and place.offset % 8 == 0
     require(inside and min(place.shape, default=-1) >= 0, "an array lies outside the file")

@@ -7,6 +7,7 @@ import numpy as np
 from mato.core.arrays import Array, Floats
 from mato.core.errors import MatoError, near_match
 from mato.core.frozen import Frozen, require
+from mato.core.messages import message
 from mato.evaluation.scores import Predictions
 from mato.evaluation.summary import Task
 from mato.features.steps import Keys
@@ -96,11 +97,11 @@ class Head(Frozen, frozen=True, tag="Head"):
 
     def class_of(self, label: object, option: str) -> int:
         if self.task == "regression":
-            raise MatoError(f"{option} names a class, but {self.target.name!r} is a number.")
+            raise MatoError(t"{option} names a class, but {self.target.name!r} is a number.")
         if (key := key_in(self.target, str(label))) not in self.keys:
             raise MatoError(
-                f"{option} {label}: {self.target.name!r} has no such label."
-                + (near_match(str(label), self.labels) or f" It has {self.listed}.")
+                message(t"{option} {label}: {self.target.name!r} has no such label.")
+                + (near_match(str(label), self.labels) or message(t" It has {self.listed}."))
             )
         return self.keys.index(key)
 
@@ -115,10 +116,10 @@ class Head(Frozen, frozen=True, tag="Head"):
                 "--base-rate is the share of the positive class, so it needs two classes."
             )
         if not self.positive_is_settled:
-            raise MatoError(f"--base-rate is the share of which of {self.listed}? Pass --positive.")
+            raise MatoError(t"--base-rate is the share of which of {self.listed}? Pass --positive.")
         if not 0 < base_rate < 1:
             raise MatoError(
-                f"--base-rate is a share between 0 and 1, such as 0.12, not {base_rate}."
+                t"--base-rate is a share between 0 and 1, such as 0.12, not {base_rate}."
             )
         return np.where(np.arange(2) == self.positive, base_rate, 1 - base_rate)
 

@@ -52,8 +52,8 @@ def identifiers(table: Table, on: str) -> pl.Series:
     ids = ids.str.replace(r"""^(?:="(.*)"$|' ?([-=+@0-9]))""", "${1}${2}").replace("", None)
     if len(rounded := ids.str.contains(_ROUNDED).arg_true()):
         raise MatoError(
-            f"{table.place(rounded[0])}: the {on!r} {ids[rounded[0]]} has lost digits, as happens "
-            "when a spreadsheet saves a long number. Export it again with that column as text."
+            t"{table.place(rounded[0])}: the {on!r} {ids[rounded[0]]} has lost digits, as happens "
+            t"when a spreadsheet saves a long number. Export it again with that column as text."
         )
     return ids
 
@@ -73,7 +73,7 @@ class Index:
 
     def __init__(self, data: Any, on: str | None, option: str, expect: Sequence[str] = ()) -> None:
         if on is None:
-            raise MatoError(f"{option} needs --on, the identifier that both tables have.")
+            raise MatoError(t"{option} needs --on, the identifier that both tables have.")
         # In a bare list of identifiers, a row that looks like a note may still be a person.
         reading = ReadOptions(keep_rows=not expect)
         self.table, self.on = read(data, reading, [on, *expect], may_be_empty=True), on

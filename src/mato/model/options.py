@@ -56,7 +56,7 @@ def _check(top: Any, on: str | None, other_table: Any, option: str) -> None:
     if top is not None and not _is_count(top):
         raise MatoError(f"--top takes 1 or more rows, as a whole number, not {top!r}.")
     if on is not None and other_table is None:
-        raise MatoError(f"--on names the identifier for {option}, which is not given.")
+        raise MatoError(t"--on names the identifier for {option}, which is not given.")
 
 
 def split_options[Options](

@@ -9,6 +9,7 @@ import polars as pl
 
 from mato.core.arrays import Flags, Floats, Ints
 from mato.core.errors import MatoError
+from mato.core.messages import STOP, message
 from mato.core.notices import Language, Notice
 from mato.model.fitted import Fitted
 from mato.model.head import Head
@@ -28,9 +29,11 @@ def ranked_class(head: Head, label: Any) -> int:
         return head.class_of(label, "--class")
     if head.labels and (head.positive is None or not head.positive_is_settled):
         raise MatoError(
-            f"Rank for which {head.target.name!r}? Pass --class with one of {head.listed} "
-            "(in Python, label=)"
-            + (", or train with --positive." if head.task == "binary" else ".")
+            message(
+                t"Rank for which {head.target.name!r}? Pass --class with one of {head.listed} "
+                t"(in Python, label=)"
+            )
+            + (message(", or train with --positive.") if head.task == "binary" else STOP)
         )
     return head.positive or 0
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from mato.core.notices import Language, language_of, tell
+from mato.core.speaking import settle
 from mato.model.listing import Listing
 from mato.report.page import Page
 
@@ -15,6 +16,7 @@ class Result(ABC):
 
     def __init__(self, lang: Language, inputs: tuple[Path, ...]) -> None:
         self.lang = lang
+        settle(lang)
         self.inputs = inputs  # the files that were read, which no output may replace
 
     def language(self, chosen: str | None) -> Language:

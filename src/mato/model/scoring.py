@@ -65,7 +65,7 @@ class Batch:
             margins = self.fitted.blend.margins(self.data, len(self.table))
         if not np.isfinite(margins).all():
             place = self.table.place(int(np.isfinite(margins).all(axis=1).argmin()))
-            raise MatoError(f"{place} holds a number too large for this model to score.")
+            raise MatoError(t"{place} holds a number too large for this model to score.")
         return margins
 
     def explain(self, rows: Ints, classes: Ints32) -> Explanation:

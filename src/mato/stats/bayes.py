@@ -22,10 +22,10 @@ def bayes_update(prior: Any, likelihood_if_true: Any, likelihood_if_false: Any) 
         np.asarray(value, np.float64) for value in (prior, likelihood_if_true, likelihood_if_false)
     )
     if not ((p >= 0) & (p <= 1)).all():
-        raise MatoError(f"The prior must be from 0 to 1 (3% is 0.03), not {prior!r}.")
+        raise MatoError(t"The prior must be from 0 to 1 (3% is 0.03), not {prior!r}.")
     for name, likelihood in ("likelihood_if_true", if_true), ("likelihood_if_false", if_false):
         if not (np.isfinite(likelihood) & (likelihood >= 0)).all():
-            raise MatoError(f"{name} must be finite and 0 or more, not {likelihood}.")
+            raise MatoError(t"{name} must be finite and 0 or more, not {likelihood}.")
     if (((p == 0) | (if_true == 0)) & ((p == 1) | (if_false == 0))).any():
         raise MatoError("The evidence has probability 0 under this prior, so it has no posterior.")
     # Scaled, so that tiny likelihoods do not underflow. One that the prior rules out sets no scale.

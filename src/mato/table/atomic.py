@@ -13,6 +13,7 @@ from itertools import count
 from pathlib import Path
 
 from mato.core.errors import MatoError
+from mato.core.messages import message
 
 
 def check_destination(path: str | Path, inputs: Sequence[str | Path] = ()) -> None:
@@ -20,17 +21,17 @@ def check_destination(path: str | Path, inputs: Sequence[str | Path] = ()) -> No
     path = Path(path).expanduser()
     if os.path.exists(path):
         if any(os.path.exists(file) and path.samefile(file) for file in _files(inputs)):
-            raise MatoError(f"{path} is an input, and mato never writes over one. Give a new name.")
+            raise MatoError(t"{path} is an input, and mato never writes over one. Give a new name.")
         if not path.is_file():
-            what = "a folder" if path.is_dir() else "not an ordinary file"
-            raise MatoError(f"{path} is {what}. Give the name of a file to write.")
+            what = message("a folder") if path.is_dir() else message("not an ordinary file")
+            raise MatoError(t"{path} is {what}. Give the name of a file to write.")
         if not os.access(path, os.W_OK):
-            raise MatoError(f"Cannot write {path}: it is read-only. Give another name.")
+            raise MatoError(t"Cannot write {path}: it is read-only. Give another name.")
     folder = Path(os.path.realpath(path)).parent
     if not os.path.isdir(folder):
-        raise MatoError(f"Cannot write {path}: there is no folder {path.parent}. Make it first.")
+        raise MatoError(t"Cannot write {path}: there is no folder {path.parent}. Make it first.")
     if not os.access(folder, os.W_OK):
-        raise MatoError(f"Cannot write {path}: its folder is read-only. Choose another.")
+        raise MatoError(t"Cannot write {path}: its folder is read-only. Choose another.")
     # Only trying tells of a name that is too long, or of a folder that takes no files.
     with _writing_errors(path), unwinding_on_sigterm():
         with suppress(FileNotFoundError):
@@ -96,8 +97,10 @@ def _writing_errors(path: str | Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        hint = " If another program has it open, close it." * isinstance(error, PermissionError)
-        raise MatoError(f"Cannot write {path}: {error.strerror or error}.{hint}") from error
+        hint = message(" If another program has it open, close it.") * isinstance(
+            error, PermissionError
+        )
+        raise MatoError(t"Cannot write {path}: {error}.{hint}") from error
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from mato.core.arrays import Floats
 from mato.core.errors import MatoError
+from mato.core.messages import message
 from mato.core.notices import Notice
 from mato.table.dates import read_date
 from mato.table.display import ZONED, shows_percent
@@ -75,9 +76,9 @@ class Comparisons:
         key, spellings = subject.key(literal.text), subject.spellings[0]
         if (mark := subject.column.separator) and mark not in literal.text:
             raise MatoError(
-                f"{subject.name!r} holds several choices in a cell. For the rows that include "
-                f"this one, write LIKE '%{literal.text}%'; for those with it alone, LIKE "
-                f"'{literal.text}'."
+                t"{subject.name!r} holds several choices in a cell. For the rows that include "
+                t"this one, write LIKE '%{literal.text}%'; for those with it alone, LIKE "
+                t"'{literal.text}'."
             )
         if key in subject.keys or level_key(key) not in blank_keys(subject.column):
             same = subject.levels == key
@@ -102,8 +103,8 @@ class Comparisons:
             meant = {level_key(each.text) for (_, each), met in self.found.items() if met}
             if near := [levels[key] for key in _near(literal, [*filter(None, levels)], meant)]:
                 raise MatoError(
-                    f"no row's {name!r} is {text!r}. Did you mean {quote(near)}? To use a text "
-                    "that no row has, write LIKE or NOT LIKE."
+                    t"no row's {name!r} is {text!r}. Did you mean {quote(near)}? To use a text "
+                    t"that no row has, write LIKE or NOT LIKE."
                 )
             en = f"No row's {name!r} is {text!r}, which --where names."
             ja = f"--where の「{text}」は、列「{name}」のどの行にもありません。"
@@ -129,8 +130,8 @@ class Comparisons:
 def _column(operand: Operand | Literal) -> Operand:
     if isinstance(operand, Literal):
         raise MatoError(
-            f"{operand.text!r} is a value, and is compared with no column. "
-            "A column's name goes in double quotes, and a text in single ones."
+            t"{operand.text!r} is a value, and is compared with no column. "
+            t"A column's name goes in double quotes, and a text in single ones."
         )
     return operand
 
@@ -154,8 +155,8 @@ def _near(literal: Literal, levels: list[str], meant: set[str]) -> list[str]:
 
 def _unordered(subject: Operand) -> MatoError:
     return MatoError(
-        f"{subject.name!r} holds text, which has no order. List the values that you want, in "
-        "single quotes, with IN (…)."
+        t"{subject.name!r} holds text, which has no order. List the values that you want, in "
+        t"single quotes, with IN (…)."
     )
 
 
@@ -166,7 +167,7 @@ def _compare_columns(left: Operand, sign: str, right: Operand) -> pl.Series:
     if "date" in (kinds := (left.column.kind, right.column.kind)) and "number" not in kinds:
         return OPERATORS[sign](to_moments(left.floats("date")), to_moments(right.floats("date")))
     if "date" in kinds:
-        raise MatoError(f"of {left.name} and {right.name}, one is a date and the other a number.")
+        raise MatoError(t"of {left.name} and {right.name}, one is a date and the other a number.")
     if "number" in kinds or (first.dtype.is_numeric() and second.dtype.is_numeric()):
         return _compare_numbers(left.floats("number"), sign, right.floats("number"))
     if sign not in ("=", "<>"):
@@ -189,8 +190,8 @@ def _compare_dates(subject: Operand, sign: str, text: str) -> pl.Series:
         readings = {subject.column.date_order: readings[subject.column.date_order]}
     if len(set(readings.values())) != 1 or re.search(ZONED, text):
         raise MatoError(
-            f"{subject.name!r} holds dates, but {text!r} is not plainly one. Write the year first, "
-            "and no time zone: '2024-04-01' or '2024-04-01 09:30'."
+            t"{subject.name!r} holds dates, but {text!r} is not plainly one. Write the year first, "
+            t"and no time zone: '2024-04-01' or '2024-04-01 09:30'."
         )
     moments = to_moments(subject.floats("date"))
     if not re.search("[:時]", fold(text)):
@@ -212,28 +213,30 @@ def _number(subject: Operand, literal: Literal) -> float:
     if column.time_unit:
         hours = time_value(literal.text, column.time_unit) / time_value("1h", column.time_unit)
         if math.isnan(hours):
-            raise MatoError(f"{subject.name!r} holds times. Write one as 9:30, 2h or 45min.")
+            raise MatoError(t"{subject.name!r} holds times. Write one as 9:30, 2h or 45min.")
         return hours
     number, fault = read_number(text), ""
     if number is None:
-        raise MatoError(f"{subject.name!r} holds numbers, but {literal.text!r} is not one.")
+        raise MatoError(t"{subject.name!r} holds numbers, but {literal.text!r} is not one.")
     value, unit = number.value("."), number.unit
     shares = column.shares or shows_percent(subject.table, subject.name)
     if column.decimal == "," and len(set(number.readings.values())) > 1:
-        fault = "may be thousands or decimals, since the column has decimal commas"
+        fault = message("may be thousands or decimals, since the column has decimal commas")
     elif unit == "%" and shares:
         return value / 100
     elif not unit and shares and abs(value) > 1:
-        fault = "may be a percentage, since the column holds shares"
+        fault = message("may be a percentage, since the column holds shares")
     elif not unit and column.unit == "%" and 0 < abs(value) < 1:
-        fault = f"may mean {value:g}% or {value * 100:g}%"
+        fault = message(t"may mean {value:g}% or {value * 100:g}%")
     elif unit not in ("", column.unit) and (column.unit or unit not in (*CURRENCIES, "歳")):
-        fault = f"is in {unit}, but the column is in {column.unit or 'no unit that it shows'}"
+        fault = message(
+            t"is in {unit}, but the column is in {column.unit or message('no unit that it shows')}"
+        )
     elif re.search("[千万億]", text) and re.search(r"[千万億]|\b(k|000s?)\b", fold(subject.name)):
-        fault = "may be out of scale, since the column's name has a multiplier of its own"
+        fault = message("may be out of scale, since the column's name has a multiplier of its own")
     if fault:
         raise MatoError(
-            f"{literal.text} {fault}. Write it as the cells of {subject.name!r} are written: "
-            f"{quote(subject.spellings[0])}."
+            t"{literal.text} {fault}. Write it as the cells of {subject.name!r} are written: "
+            t"{quote(subject.spellings[0])}."
         )
     return value

@@ -3,9 +3,11 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
+from string.templatelib import Template
 from typing import NamedTuple
 
 from mato.core.errors import MatoError
+from mato.core.messages import message
 
 _QUOTED = re.compile(
     r"""'((?:[^']|'')*)'|[‘’＇]([^’＇]*)[’＇]|「([^」]*)」"""  # texts
@@ -60,7 +62,7 @@ def _unquoted(text: str) -> Iterator[Token]:
         kind = str(found.lastgroup)
         spelling = _SYNONYMS.get(found[kind], found[kind])
         if kind == "sign" and not _SQL_SIGNS.fullmatch(spelling):
-            raise malformed(f"{spelling!r} cannot stand there")
+            raise malformed(t"{spelling!r} cannot stand there")
         yield Token(kind, spelling, bool(found["space"]))
 
 
@@ -94,8 +96,8 @@ def spelt(tokens: Sequence[Token]) -> str:
     return "".join(" " * token.spaced + token.sql for token in tokens).strip()
 
 
-def malformed(why: str) -> MatoError:
+def malformed(why: Template | str) -> MatoError:
     return MatoError(
-        f"{why}. Write SQL, with text in single quotes and odd column names in double ones: "
-        "age >= 30 AND \"home town\" = 'Nara'."
+        t"{message(why)}. Write SQL, with text in single quotes and odd column names in double "
+        t"ones: age >= 30 AND \"home town\" = 'Nara'."
     )

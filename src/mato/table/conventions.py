@@ -13,6 +13,7 @@ import polars as pl
 from msgspec.structs import replace
 
 from mato.core.errors import MatoError
+from mato.core.messages import message
 from mato.core.notices import Notice
 from mato.table.cells import as_strings, spread, tally
 from mato.table.choices import find_separator
@@ -23,7 +24,7 @@ from mato.table.schema import Column
 from mato.table.spelling import tidy
 from mato.table.table import Table
 
-_MARK_NAMES = {".": "point", ",": "comma"}
+_MARK_NAMES = {".": message("point"), ",": message("comma")}
 
 
 def settle(
@@ -106,22 +107,26 @@ def _with_mark(
         pointed = [cell for cell in doubtful if "," not in tidy(cell)]
         if pointed and commas_likely and table.separator:
             raise MatoError(
-                f"{_place(table, column, pointed[0])}: {pointed[0]!r} may be a decimal from a file "
-                "of real numbers, or thousands from a text file with decimal commas, and both "
-                "kinds are being read as one table. Save them all in one format."
+                t"{_place(table, column, pointed[0])}: {pointed[0]!r} may be a decimal from a file "
+                t"of real numbers, or thousands from a text file with decimal commas, and both "
+                t"kinds are being read as one table. Save them all in one format."
             )
         doubtful = [cell for cell in doubtful if "," in tidy(cell)]
     thousands = next((cell for cell in doubtful if OTHER[mark] in tidy(cell)), None)
     if doubtful and not given:
         if shown not in (None, mark):
-            why = f"other cells have a decimal {_MARK_NAMES[OTHER[mark]]}, unlike in training"
+            why = message(
+                t"other cells have a decimal {_MARK_NAMES[OTHER[mark]]}, unlike in training"
+            )
             raise _doubt_about_mark(table, column, doubtful[0], why)
         # Semicolons are the sign of a country where commas may be decimal.
         unexpected = not column.grouped and (mark == "," or table.separator == ";")
         if thousands and not shown and unexpected:
-            raise _doubt_about_mark(table, column, thousands, "no other cell shows which")
+            raise _doubt_about_mark(table, column, thousands, message("no other cell shows which"))
         if not shown and column.whole and table.separator == ";" and mark in tidy(doubtful[0]):
-            raise _doubt_about_mark(table, column, doubtful[0], "training had only whole numbers")
+            raise _doubt_about_mark(
+                table, column, doubtful[0], message("training had only whole numbers")
+            )
     return replace(column, decimal=mark, grouped=thousands is not None)
 
 
@@ -135,20 +140,22 @@ def _require_evidence(
     if column.decimal == ",":
         # One mistyped 12,34 must not divide a whole column by a thousand.
         if table.separator != ";" and commas < min(len(doubtful), 2 + len(doubtful) // 30):
-            raise _doubt_about_mark(table, column, doubtful[0], "too few cells show which")
+            raise _doubt_about_mark(table, column, doubtful[0], message("too few cells show which"))
     elif not (marks.shown or file_mark or column.grouped):
         # Decimals to three places would be 987.000, so 987 beside 13.225 suggests thousands.
         sample = as_strings(spread(table.cells[table.find(column.name)]))
         if table.separator == ";" or (
             len(doubtful) >= 10 and sample.str.contains("^[1-9][0-9]{2}$").sum() >= 3
         ):
-            raise _doubt_about_mark(table, column, doubtful[0], "no other cell shows which")
+            raise _doubt_about_mark(
+                table, column, doubtful[0], message("no other cell shows which")
+            )
 
 
 def _doubt_about_mark(table: Table, column: Column, cell: str, why: str) -> MatoError:
     return MatoError(
-        f"{_place(table, column, cell)}: the mark in {cell!r} may set thousands apart or begin "
-        f"the decimals, and {why}. Give --decimal point or --decimal comma."
+        t"{_place(table, column, cell)}: the mark in {cell!r} may set thousands apart or begin "
+        t"the decimals, and {why}. Give --decimal point or --decimal comma."
     )
 
 
@@ -197,15 +204,15 @@ def _order(
     if not orders.doubtful:
         return column.date_order
     if not orders.possible:
-        why = "the column has dates in both orders"
+        why = message("the column has dates in both orders")
     elif column.date_order:
-        why = f"other dates here are not in the order of training, {column.date_order}"
+        why = message(t"other dates here are not in the order of training, {column.date_order}")
     else:
-        why = "no row settles it"
+        why = message("no row settles it")
     cell = orders.doubtful[0]
     raise MatoError(
-        f"{_place(table, column, cell)}: the order of day, month and year in {cell!r} is in doubt, "
-        f"since {why}. Give --date-order dmy (day first), mdy (month first) or ymd."
+        t"{_place(table, column, cell)}: the order of day, month and year in {cell!r} is in doubt, "
+        t"since {why}. Give --date-order dmy (day first), mdy (month first) or ymd."
     )
 
 
@@ -214,4 +221,4 @@ def _place(table: Table, column: Column, cell: str) -> str:
     rows = text.str.contains(cell, literal=True).arg_true().to_numpy()
     # The shortest, since 1/2/2021 is also within 21/2/2021.
     row = rows[text.gather(rows).str.len_bytes().to_numpy().argmin()]
-    return f"{table.place(row)}, column {column.name!r}"
+    return message(t"{table.place(row)}, column {column.name!r}")

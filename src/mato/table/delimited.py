@@ -211,9 +211,9 @@ def _from_rows(rows: list[list[str]], width: int, name: str, above: int) -> pl.D
             is_within = last_full is None or index < last_full or filled(rows[index - 1])
             if is_within and not is_comment(row):
                 raise MatoError(
-                    f"{name}, row {above + index + 1} has {len(row)} cells where the table has "
-                    f"{counted(width, 'column')}: {quote(row, 8)}. Put quotes round any cell that "
-                    "holds the separator, or give --separator or --header-row."
+                    t"{name}, row {above + index + 1} has {len(row)} cells where the table has "
+                    t"{counted(width, 'column')}: {quote(row, 8)}. Put quotes round any cell that "
+                    t"holds the separator, or give --separator or --header-row."
                 )
             rows[index] = [" ".join(row)]
     columns = list(zip_longest(*(row[:width] for row in rows)))

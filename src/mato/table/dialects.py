@@ -18,10 +18,10 @@ def from_arff(text: str, name: str) -> tuple[str, int]:
     """The CSV, and its header's row. Every row keeps its number, for messages to name."""
     parts = re.split(r"(?im)^[ \t]*@data[ \t]*(?=\r?$)", text, maxsplit=1)
     if len(parts) < 2:
-        raise MatoError(f"{name} is an ARFF file with no @data line.")
+        raise MatoError(t"{name} is an ARFF file with no @data line.")
     lines = parts[0].split("\n")
     if re.search(r"(?m)^[ \t]*\{", parts[1]):
-        raise MatoError(f"{name} is a sparse ARFF file, which mato cannot read. Save it as CSV.")
+        raise MatoError(t"{name} is a sparse ARFF file, which mato cannot read. Save it as CSV.")
     names = [found[1] for found in map(_ATTRIBUTE.match, lines) if found]
     rows = re.sub(r"(?m)^%.*", "", parts[1])
     return "\n" * (len(lines) - 1) + with_double_quotes(",".join(names) + rows, ","), len(lines)

@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from charset_normalizer import from_bytes
 
 from mato.core.errors import MatoError
+from mato.core.messages import Message, message
 from mato.core.notices import Notice
 from mato.table.scripts import is_western, japanese_share
 from mato.table.source import BLOCK, Content
@@ -110,10 +111,15 @@ def _refusal(content: Content, name: str, readings: dict[str, str]) -> MatoError
     # Of the encodings that read alike, name the most widely used.
     usual = {readings[each]: each for each in reversed(_CANDIDATES) if each in readings}
     ranked = dict.fromkeys(text for each, text in readings.items() if each not in _WIDE)
-    choices = [f"--encoding {usual[text]} reads {_example(text)}" for text in list(ranked)[:4]]
+    choices = [
+        message(t"--encoding {usual[text]} reads {_example(text)}") for text in list(ranked)[:4]
+    ]
     return MatoError(
-        f"Cannot tell the encoding of {name}. Name it with --encoding, or save the file again as "
-        "UTF-8." + f" For example, {'; '.join(choices)}." * bool(choices)
+        message(
+            t"Cannot tell the encoding of {name}. Name it with --encoding, or save the file "
+            t"again as UTF-8."
+        )
+        + message(t" For example, {Message('; ', '、').join(choices)}.") * bool(choices)
     )
 
 
@@ -123,6 +129,6 @@ def decode(content: Content, encoding: str, name: str) -> str:
     except UnicodeError as error:
         line = content[: getattr(error, "start", 0)].count(b"\n") + 1
         raise MatoError(
-            f"{name}, line {line} is not valid {encoding}. Give the file's encoding with "
-            "--encoding, or save it again as UTF-8."
+            t"{name}, line {line} is not valid {encoding}. Give the file's encoding with "
+            t"--encoding, or save it again as UTF-8."
         ) from None

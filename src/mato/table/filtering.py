@@ -15,6 +15,7 @@ import polars as pl
 
 from mato.core.arrays import Flags
 from mato.core.errors import MatoError
+from mato.core.messages import message
 from mato.core.notices import Notice
 from mato.table.comparing import OPERATORS, Comparisons
 from mato.table.condition_tokens import (
@@ -74,7 +75,7 @@ class RowFilter:
         return [*absent, Notice(en, ja, "filtered")]
 
     def _refusal(self, error: MatoError) -> MatoError:
-        return MatoError(f"--where {self.condition}: {error}")
+        return MatoError(t"--where {self.condition}: {error}")
 
     def _logic(self, tokens: Tokens) -> pl.Series:
         """True, false or, where a blank leaves it undecided, null."""
@@ -135,7 +136,7 @@ class RowFilter:
             return reduce(operator.or_, (compare(subject, "=", each) for each in self._list(rest)))
         if word.endswith("LIKE") and [token.kind for token in rest] == ["text"]:
             return self.comparisons.like(subject, rest[0].text)
-        raise malformed(f"{word} cannot be followed by {spelt(rest) or 'nothing'}")
+        raise malformed(t"{word} cannot be followed by {spelt(rest) or message('nothing')}")
 
     def _list(self, tokens: Tokens) -> list[Operand | Literal]:
         inside = tokens[1:-1]
@@ -145,7 +146,7 @@ class RowFilter:
             pair = f"{before.sql},{token.sql}"
             grouped = not token.spaced and re.fullmatch(r"[1-9][0-9]{0,2},[0-9]{3}\D*", pair)
             if grouped and (token.text[0] == "0" or any(each.spaced for each in firsts[1:])):
-                raise MatoError(f"{pair} may be one number or two. Write no commas in numbers.")
+                raise MatoError(t"{pair} may be one number or two. Write no commas in numbers.")
         return list(map(self._operand, items))
 
     def _operand(self, tokens: Tokens) -> Operand | Literal:
@@ -194,8 +195,8 @@ class RowFilter:
         halves = (rows.with_columns(expression)[""] for rows in frame.iter_slices(half))
         if self.batches > 1 and not values.equals(pl.concat(halves)):  # as with AVG(fee)
             raise MatoError(
-                f"{spelt(tokens)} depends on all the rows, but a file this large is read in "
-                "batches. Write the value itself."
+                t"{spelt(tokens)} depends on all the rows, but a file this large is read in "
+                t"batches. Write the value itself."
             )
         return Operand.of(values.alias(spelt(tokens)))
 
@@ -211,8 +212,8 @@ class RowFilter:
             token, inside = tokens[position], tokens[position + 1 : end]
             if token.kind == "value" and not _PLAIN_NUMBER.fullmatch(token.text):
                 raise MatoError(  # there is no column beside it to say what 5k or 10% means
-                    f"{token.text} cannot be read within a formula. Write a plain number there, "
-                    "a date as DATE '2024-04-01', or a column's name in double quotes."
+                    t"{token.text} cannot be read within a formula. Write a plain number there, "
+                    t"a date as DATE '2024-04-01', or a column's name in double quotes."
                 )
             words.append(token.sql)
             breaks = [at for at, key in outermost(inside) if key in (",", "WHEN", "THEN", "ELSE")]

@@ -12,6 +12,7 @@ import polars as pl
 
 from mato.core.arrays import Array
 from mato.core.errors import MatoError
+from mato.core.messages import message
 from mato.table.cells import spell
 from mato.table.limits import check_columns
 from mato.table.table import Table, unique_names
@@ -47,8 +48,8 @@ def from_frame(data: Any) -> Table:
     frame = narwhals.from_native(data, eager_only=True, pass_through=True)
     if not isinstance(frame, narwhals.DataFrame):
         raise MatoError(
-            f"Cannot read a {type(data).__name__} as a table. "
-            "Give a path, or a pandas, Polars or Arrow table."
+            t"Cannot read a {type(data).__name__} as a table. "
+            t"Give a path, or a pandas, Polars or Arrow table."
         )
     return from_frame(frame.to_polars())
 
@@ -151,12 +152,16 @@ def parquet_errors(name: str) -> Iterator[None]:
         cause = str(error).partition("\n")[0]
         if re.search("(?i)precision must be|decimal", cause):
             raise MatoError(
-                f"{name} has a decimal column of more than 38 digits, which mato cannot read. "
-                "Save that column as floats or as text."
+                t"{name} has a decimal column of more than 38 digits, which mato cannot read. "
+                t"Save that column as floats or as text."
             ) from None
         is_cut = re.search("(?i)out of specification|footer|PAR1|end of", cause)
-        fault = "is not a whole Parquet file" if is_cut else "is Parquet that cannot be read"
-        raise MatoError(f"{name} {fault}: {cause}") from None
+        fault = (
+            message("is not a whole Parquet file")
+            if is_cut
+            else message("is Parquet that cannot be read")
+        )
+        raise MatoError(t"{name} {fault}: {cause}") from None
 
 
 def from_parquet(source: Path | bytes, name: str, rows: slice | None = None) -> Table:

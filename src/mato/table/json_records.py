@@ -19,14 +19,14 @@ def from_json(text: str, name: str) -> Table:
         for number, record in enumerate(records, 1):
             if not isinstance(record, dict):
                 raise MatoError(
-                    f"{name}, record {number}: expected an object such as "
-                    f'{{"age": 31, "plan": "basic"}}, and found {json.dumps(record)[:40]}.'
+                    t"{name}, record {number}: expected an object such as "
+                    t'{{"age": 31, "plan": "basic"}}, and found {json.dumps(record)[:40]}.'
                 )
         records = [dict(_flatten(record)) for record in records]
     except json.JSONDecodeError as error:
-        raise MatoError(f"{name}, line {error.lineno}: not valid JSON ({error.msg}).") from None
+        raise MatoError(t"{name}, line {error.lineno}: not valid JSON ({error.msg}).") from None
     except RecursionError:
-        raise MatoError(f"{name} is nested too deeply to be a table.") from None
+        raise MatoError(t"{name} is nested too deeply to be a table.") from None
     labels = list(dict.fromkeys(label for record in records for label in record))
     check_columns(len(labels), name)
     columns = [from_objects([record.get(label) for record in records]) for label in labels]

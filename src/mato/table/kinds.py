@@ -77,8 +77,8 @@ def _checked(kind: str) -> str:
     known = (*get_args(Kind.__value__), CHOICES)
     if kind not in known:
         raise MatoError(
-            f"{kind!r} is not a kind of column.{near_match(str(kind), known)} "
-            f"--kind takes {', '.join(known)}."
+            t"{kind!r} is not a kind of column.{near_match(str(kind), known)} "
+            t"--kind takes {', '.join(known)}."
         )
     return kind
 

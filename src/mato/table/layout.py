@@ -23,7 +23,7 @@ def locate(head: Sequence[Row], name: str, options: ReadOptions, expect: Sequenc
     if options.header_row is not None:
         if options.header_row > len(head):
             raise MatoError(
-                f"--header-row is {options.header_row}, but {name} has {counted(len(head), 'row')}."
+                t"--header-row is {options.header_row}, but {name} has {counted(len(head), 'row')}."
             )
         row = options.header_row - 1
         end = row if options.no_header else row + 1

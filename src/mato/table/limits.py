@@ -16,6 +16,6 @@ SHEET_CELL_CHARACTERS = 32_767
 def check_columns(count: int, name: str) -> None:
     if count > MAX_COLUMNS:
         raise MatoError(
-            f"{name} has {count:,} columns, and the limit is {MAX_COLUMNS:,}. "
-            "Keep the ones that matter, or give an array to one of the estimators."
+            t"{name} has {count:,} columns, and the limit is {MAX_COLUMNS:,}. "
+            t"Keep the ones that matter, or give an array to one of the estimators."
         )

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from mato.core.arrays import Floats
 from mato.core.errors import MatoError
+from mato.core.messages import message
 from mato.table.cells import as_strings, factorize
 from mato.table.display import displayed
 from mato.table.levels import blank_keys, key_in
@@ -43,8 +44,8 @@ class Operand:
             kind = "date"
         elif values.dtype == pl.Duration:
             raise MatoError(
-                f"{values.name} is a span of time. Compare dates, as in "
-                "joined < DATE '2024-04-01' - INTERVAL '30 days'."
+                t"{values.name} is a span of time. Compare dates, as in "
+                t"joined < DATE '2024-04-01' - INTERVAL '30 days'."
             )
         return cls(Table(values.to_frame(), "the condition"), Column(values.name, kind))
 
@@ -118,8 +119,8 @@ class Operand:
         if self.column.kind != kind and typed.notices:
             examples = self.levels.filter(np.isnan(values)).drop_nulls().unique(maintain_order=True)
             raise MatoError(
-                f"{self.name!r} has cells that are no {kind}s: {quote(examples)}. "
-                "List the values that you want, in single quotes, with IN (…)."
+                t"{self.name!r} has cells that are no {message(kind)}s: {quote(examples)}. "
+                t"List the values that you want, in single quotes, with IN (…)."
             )
         return values / time_value("1h", self.column.time_unit) if self.column.time_unit else values
 

@@ -43,22 +43,22 @@ class ReadOptions:
                 object.__setattr__(self, field, _MARKS.get(given.lower(), given.lower()))
         if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\r\n'):
             raise MatoError(
-                "--separator takes one character, or tab, comma, semicolon, bar or space; "
-                f"not {self.separator!r}."
+                t"--separator takes one character, or tab, comma, semicolon, bar or space; "
+                t"not {self.separator!r}."
             )
         if self.header_row is not None and self.header_row < 1:
             raise MatoError("--header-row counts from 1. For a file with none, give --no-header.")
         if self.date_order not in (None, "dmy", "mdy", "ymd"):
-            raise MatoError(f"--date-order takes dmy, mdy or ymd, not {self.date_order!r}.")
+            raise MatoError(t"--date-order takes dmy, mdy or ymd, not {self.date_order!r}.")
         if self.decimal not in (None, ".", ","):
-            raise MatoError(f"--decimal takes point or comma, not {self.decimal!r}.")
+            raise MatoError(t"--decimal takes point or comma, not {self.decimal!r}.")
         if self.encoding is not None:
             try:
                 "a".encode(codecs.lookup(self.encoding).name)
             except LookupError, ValueError:
                 raise MatoError(
-                    f"--encoding {self.encoding} is unknown. "
-                    "Usual ones are utf-8, cp932, euc-jp, utf-16 and cp1252."
+                    t"--encoding {self.encoding} is unknown. "
+                    t"Usual ones are utf-8, cp932, euc-jp, utf-16 and cp1252."
                 ) from None
 
 

@@ -13,6 +13,7 @@ import numpy as np
 import polars as pl
 
 from mato.core.errors import MatoError, near_match
+from mato.core.messages import Message, message
 from mato.table import dialects, frames, source
 from mato.table.cells import as_strings
 from mato.table.delimited import from_delimited
@@ -54,7 +55,9 @@ def read(
 
 def require_rows(table: Table) -> None:
     if not len(table):
-        raise MatoError(f"{table.name} has no rows{' under its header' * bool(table.cells.width)}.")
+        if table.cells.width:
+            raise MatoError(t"{table.name} has no rows under its header.")
+        raise MatoError(t"{table.name} has no rows.")
 
 
 def paths_of(data: Any) -> list[Path | None]:
@@ -77,14 +80,14 @@ def _expand(item: str | os.PathLike[str]) -> list[Path | None]:
         return [None]
     path = Path(os.path.expanduser(item))
     if os.path.isdir(path):
-        raise MatoError(f"{path} is a folder. Give a file, or a wildcard such as {path / '*.csv'}.")
+        raise MatoError(t"{path} is a folder. Give a file, or a wildcard such as {path / '*.csv'}.")
     if os.path.exists(path):
         return [path]
     if matches := sorted(filter(os.path.isfile, glob.glob(str(path)))):
         # Excel keeps a lock file beside each open workbook.
         return [Path(m) for m in matches if not Path(m).name.startswith("~$")] or [path]
     neighbours = glob.glob("*", root_dir=path.parent)
-    raise MatoError(f"There is no file {item}.{near_match(path.name, neighbours)}")
+    raise MatoError(t"There is no file {item}.{near_match(path.name, neighbours)}")
 
 
 def read_file(path: Path | None, options: ReadOptions, expect: Sequence[str]) -> Table:
@@ -130,7 +133,7 @@ def _read_text(
         content, path = decode(content, encoding, name).encode(errors="replace"), None
     start = content[:4096]
     if len(content) <= len(start) and not start.removeprefix(codecs.BOM_UTF8).strip():
-        raise MatoError(f"{name} is empty.")
+        raise MatoError(t"{name} is empty.")
     _check_is_text(start, name, is_binary=start.count(0) * 5 > len(start))
     if options.separator is None and (looks_like_json(start) or re.search(r"\.(nd)?jsonl?$", name)):
         table = from_json(decode(content, "utf-8", name), name)
@@ -151,8 +154,8 @@ def _read_text(
 def _check_is_text(start: bytes, name: str, is_binary: bool = False) -> None:
     if is_binary or _OTHER_FORMATS.match(start):
         raise MatoError(
-            f"{name} is not a table in a form that mato reads: CSV, TSV, Excel, Parquet, ARFF, "
-            "JSON or JSON Lines. If it is text, give its --encoding."
+            t"{name} is not a table in a form that mato reads: CSV, TSV, Excel, Parquet, ARFF, "
+            t"JSON or JSON Lines. If it is text, give its --encoding."
         )
 
 
@@ -171,7 +174,7 @@ def stack(tables: list[Table]) -> Table:
     return replace(
         first,
         cells=cells,
-        name=f"{first.name} and {len(tables) - 1} more",
+        name=message(t"{first.name} and {len(tables) - 1} more"),
         encoding=", ".join(encodings) or None,
         paths=tuple(path for table in tables for path in table.paths),
         notices=[notice for table in tables for notice in table.notices],
@@ -189,10 +192,10 @@ def aligned(table: Table, first: Table) -> pl.DataFrame:
     absent = [name for name, own in found.items() if own is None]
     extra = sorted(set(table.cells.columns) - set(found.values()))
     if absent or extra:
-        faults = [f"lacks {quote(absent, 6)}"] * bool(absent)
-        faults += [f"adds {quote(extra, 6)}"] * bool(extra)
+        faults = [message(t"lacks {quote(absent, 6)}")] * bool(absent)
+        faults += [message(t"adds {quote(extra, 6)}")] * bool(extra)
         raise MatoError(
-            f"Files read as one table need the same columns, but beside {first.name}, "
-            f"{table.name} {' and '.join(faults)}."
+            t"Files read as one table need the same columns, but beside {first.name}, "
+            t"{table.name} {Message(' and ', '、').join(faults)}."
         )
     return pl.DataFrame([table.cells[own].alias(name) for name, own in found.items() if own])

@@ -42,8 +42,8 @@ class _Workbook:
         size = sum(member.file_size for member in self.archive.infolist()) if self.archive else 0
         if size > MAX_WORKBOOK_BYTES:
             raise MatoError(
-                f"{name} unpacks to {size / 2**30:.1f} GB, and the limit for a workbook is "
-                f"{MAX_WORKBOOK_BYTES >> 30} GB. Save the sheet as CSV."
+                t"{name} unpacks to {size / 2**30:.1f} GB, and the limit for a workbook is "
+                t"{MAX_WORKBOOK_BYTES >> 30} GB. Save the sheet as CSV."
             )
         self.reader = fastexcel.read_excel(content)
         self.sheet_names = self.reader.sheet_names
@@ -60,9 +60,9 @@ class _Workbook:
             )
             if self.archive and details and (stray := details.stray_cell()):
                 raise MatoError(
-                    f"{self.name}: the sheet {sheet!r} has a cell at {stray}, far from the others, "
-                    "which makes it too large to read. Delete that cell, save the sheet as CSV, "
-                    "or name another with --sheet."
+                    t"{self.name}: the sheet {sheet!r} has a cell at {stray}, far from the others, "
+                    t"which makes it too large to read. Delete that cell, save the sheet as CSV, "
+                    t"or name another with --sheet."
                 )
             self.details[sheet] = details
         return self.reader.load_sheet(
@@ -81,13 +81,13 @@ def from_workbook(content: bytes, name: str, options: ReadOptions, expect: Seque
         own_numbers = _has_own_numbers(book, sheet, grid)
     except _DAMAGE as error:
         raise MatoError(
-            f"{name} is not a workbook that can be opened ({str(error).splitlines()[0]}). "
-            "If it has a password or is a zip archive, save the table from it as .xlsx or .csv."
+            t"{name} is not a workbook that can be opened ({str(error).splitlines()[0]}). "
+            t"If it has a password or is a zip archive, save the table from it as .xlsx or .csv."
         ) from None
     if details := book.details[sheet]:
         grid = details.without_uncalculated(grid)
     if grid.is_empty():
-        raise MatoError(f"{name}: the sheet {sheet!r} is empty. --sheet chooses another.")
+        raise MatoError(t"{name}: the sheet {sheet!r} is empty. --sheet chooses another.")
     head = grid.head(HEAD_ROWS + (options.header_row or 0)).fill_null("").rows()
     header = locate(head, name, options, expect)
     sources = details.merged_sources(grid, header.start) if details else {}
@@ -144,7 +144,7 @@ def _with_details(
         if len(lacking := facts["uncalculated"].arg_true()):
             notice = _uncalculated(table, cells.name, lacking)
             if cells.name in needed:
-                raise MatoError(notice.en)
+                raise MatoError(notice.message)
             table.notices.append(notice)
     if len(hidden := rows[np.isin(rows, details.hidden_rows)] + 1):
         table.notices.append(_hidden(table.name, hidden))
@@ -196,8 +196,8 @@ def _named_sheet(sheets: list[str], wanted: str | int, name: str) -> str:
     if str(wanted).isdecimal() and 1 <= int(wanted) <= len(sheets):
         return sheets[int(wanted) - 1]
     raise MatoError(
-        f"{name} has no sheet {wanted!r}.{near_match(str(wanted), sheets)} "
-        f"--sheet takes {quote(sheets, 20)}, or a number from 1."
+        t"{name} has no sheet {wanted!r}.{near_match(str(wanted), sheets)} "
+        t"--sheet takes {quote(sheets, 20)}, or a number from 1."
     )
 
 

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from mato.core.errors import MatoError
+from mato.core.messages import message
 from mato.table.limits import MAX_UNPACKED_BYTES
 from mato.table.spelling import quote
 
@@ -36,13 +37,13 @@ def reading_errors(name: str) -> Iterator[None]:
     try:
         yield
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise MatoError(f"{name} is a damaged or incomplete gzip file: {error}.") from None
+        raise MatoError(t"{name} is a damaged or incomplete gzip file: {error}.") from None
     except OSError as error:
-        raise MatoError(f"Cannot read {name}: {error.strerror or error}.") from None
+        raise MatoError(t"Cannot read {name}: {error}.") from None
 
 
 def name_of(path: Path | None) -> str:
-    return "standard input" if path is None else str(path)
+    return message("standard input") if path is None else str(path)
 
 
 def load(path: Path | None) -> Content:
@@ -67,7 +68,7 @@ def unpack(content: Content, name: str) -> bytes | None:
         return _unzip(content, name) if start.startswith(ZIP_START) else None
     except (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
         kind = "gzip" if start.startswith(GZIP_START) else "compressed"
-        raise MatoError(f"{name} is a damaged or incomplete {kind} file: {error}.") from None
+        raise MatoError(t"{name} is a damaged or incomplete {kind} file: {error}.") from None
 
 
 def _unzip(content: Content, name: str) -> bytes | None:
@@ -80,15 +81,15 @@ def _unzip(content: Content, name: str) -> bytes | None:
         members = [member for member in archive.namelist() if not _NOT_DATA.fullmatch(member)]
         if len(members) != 1:
             raise MatoError(
-                f"{name} is a zip file that holds {quote(members, 5) or 'no table'}. mato reads "
-                "one that holds a single table. Unpack it, and name the files to read."
+                t"{name} is a zip file that holds {quote(members, 5) or message('no table')}. "
+                t"mato reads one that holds a single table. Unpack it, and name the files to read."
             )
         try:
             with archive.open(members[0]) as file:
                 return rest(file, name)
         except RuntimeError:
             raise MatoError(
-                f"{name} has a password, or an unusual kind of compression. Unpack it first."
+                t"{name} has a password, or an unusual kind of compression. Unpack it first."
             ) from None
 
 
@@ -98,7 +99,7 @@ def rest(stream: Any, name: str) -> bytes:
         unpacked.write(block)
         if unpacked.tell() > MAX_UNPACKED_BYTES:
             raise MatoError(
-                f"{name} unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 30} GB. "
-                "Unpack it first."
+                t"{name} unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 30} GB. "
+                t"Unpack it first."
             )
     return unpacked.getvalue()

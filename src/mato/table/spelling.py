@@ -5,6 +5,8 @@ import unicodedata
 from collections.abc import Iterable
 from decimal import Decimal
 
+from mato.core.messages import Message, message
+
 # Blank in any column. "None", "-" and "unknown" are not here: among words they are answers.
 BLANKS = frozenset(
     {"", "?", "na", "n/a", "n.a.", "n.a", "nan", "nat", "null", "<na>", "(null)", "\\n", "(blank)"}
@@ -103,9 +105,9 @@ def option_text(option: str, setting: str) -> str:
     return f"{option} {setting}" if re.fullmatch(r"[-\w.=]+", setting) else f'{option} "{setting}"'
 
 
-def counted(count: int, noun: str) -> str:
+def counted(count: int, noun: str) -> Message:
     """
     >>> counted(1, "row"), counted(1200, "row")
     ('1 row', '1,200 rows')
     """
-    return f"{count:,} {noun}" + "s" * (count != 1)
+    return Message(f"{count:,} {noun}" + "s" * (count != 1), f"{count:,} {message(noun).ja}")

@@ -13,7 +13,9 @@ import polars as pl
 
 from mato.core.arrays import Array
 from mato.core.errors import MatoError, near_match
+from mato.core.messages import message
 from mato.core.notices import Notice
+from mato.core.speaking import overhear
 from mato.table.options import DEFAULTS, ReadOptions
 from mato.table.spelling import fold, quote
 
@@ -36,6 +38,9 @@ class Table:
     formats: pl.DataFrame = field(default_factory=pl.DataFrame)
     convert: Callable[[pl.DataFrame, Array | None], Any] | None = None
 
+    def __post_init__(self) -> None:
+        overhear(self.cells.columns)
+
     def __len__(self) -> int:
         return self.cells.height
 
@@ -54,7 +59,7 @@ class Table:
             return name
         if len(matches) > 1:
             raise MatoError(
-                f"In {self.name}, {name!r} could mean any of {quote(matches)}. Spell it exactly."
+                t"In {self.name}, {name!r} could mean any of {quote(matches)}. Spell it exactly."
             )
         return matches[0] if matches else None
 
@@ -62,7 +67,7 @@ class Table:
         """As `lookup`, but an absent column is an error."""
         found = self.lookup(str(name))
         if found is None:
-            raise MatoError(f"{self.name} has no column {name!r}.{self.hint(str(name))}")
+            raise MatoError(t"{self.name} has no column {name!r}.{self.hint(str(name))}")
         return found
 
     def hint(self, name: str, among: Sequence[str] | None = None) -> str:
@@ -70,13 +75,15 @@ class Table:
         names = self.cells.columns
         if near := near_match(name, names if among is None else among):
             return near
-        hint = f" Its columns are {quote(names, 12)}."
+        hint = message(t" Its columns are {quote(names, 12)}.")
         if self.row_numbers is not None and names[0] == "column_1":
-            hint += " If one of its rows holds the names, give its number with --header-row."
+            hint += message(
+                " If one of its rows holds the names, give its number with --header-row."
+            )
         elif self.row_numbers is not None and name.startswith("column_"):
-            hint += " If its first row is data, give --no-header."
+            hint += message(" If its first row is data, give --no-header.")
         elif self.separator and len(names) == 1:
-            hint += " If it should have more, give --separator."
+            hint += message(" If it should have more, give --separator.")
         return hint
 
     def select(self, patterns: Iterable[str]) -> list[str]:
@@ -98,7 +105,9 @@ class Table:
     def place(self, row: int) -> str:
         """The file and row, as its owner would count, of the row at this index."""
         name = self.name if self.row_parts is None else self.part_names[self.row_parts[row]]
-        return f"{name}, row {row + 1 if self.row_numbers is None else self.row_numbers[row]}"
+        return message(
+            t"{name}, row {row + 1 if self.row_numbers is None else self.row_numbers[row]}"
+        )
 
     def take(self, rows: slice | Array | Sequence[int] | pl.Series) -> Self:
         """The rows picked by a slice, indices or a mask. Each keeps its `place`."""

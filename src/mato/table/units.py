@@ -5,6 +5,7 @@ import polars as pl
 
 from mato.core.arrays import Flags, Floats
 from mato.core.errors import MatoError
+from mato.core.messages import message
 from mato.table.cells import as_strings, tally
 from mato.table.guessing import main_unit
 from mato.table.numbers import CURRENCIES
@@ -21,8 +22,8 @@ def on_one_scale(table: Table, column: Column, values: Floats) -> Floats:
         unit = main_unit(tally(cells))
         if unit in CURRENCIES and unit != column.unit:
             raise MatoError(
-                f"{table.name}, column {column.name!r} is in {unit}, but training's was in "
-                f"{column.unit}. Convert the amounts to {column.unit}."
+                t"{table.name}, column {column.name!r} is in {unit}, but training's was in "
+                t"{column.unit}. Convert the amounts to {column.unit}."
             )
     return values
 
@@ -41,21 +42,21 @@ def _as_percent_or_share(table: Table, column: Column, cells: pl.Series, values:
     sizes = np.abs(values[rows])
     if column.unit == "%" and np.median(sizes) <= _largest_share(column.largest or 100):
         row = int(rows[sizes.argmin()])
-        fault = (
-            f"has no % sign in a column of percentages, so it may mean {values[row]:g}% or, as a "
-            f"spreadsheet stores it, {values[row] * 100:g}%. Write the % sign in each cell, as "
-            "text, or multiply shares by 100"
+        fault = message(
+            t"has no % sign in a column of percentages, so it may mean {values[row]:g}% or, as a "
+            t"spreadsheet stores it, {values[row] * 100:g}%. Write the % sign in each cell, as "
+            t"text, or multiply shares by 100"
         )
     elif not column.unit and column.largest and np.median(sizes) > 2 * column.largest:
         row = int(rows[sizes.argmax()])
-        fault = (
-            f"may mean {values[row]:g} or {values[row] / 100:g}, since training had no % sign and "
-            f"sizes up to about {column.largest:g}. Write plain numbers on that scale"
+        fault = message(
+            t"may mean {values[row]:g} or {values[row] / 100:g}, since training had no % sign and "
+            t"sizes up to about {column.largest:g}. Write plain numbers on that scale"
         )
     else:
         return values
     cell = as_strings(cells)[row]
-    raise MatoError(f"{table.place(row)}, column {column.name!r}: {cell!r} {fault}.")
+    raise MatoError(t"{table.place(row)}, column {column.name!r}: {cell!r} {fault}.")
 
 
 def _largest_share(largest_percent: float) -> float:

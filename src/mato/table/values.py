@@ -8,7 +8,8 @@ import polars as pl
 
 from mato.core import threads
 from mato.core.arrays import Array, Floats
-from mato.core.errors import MatoError, near_match
+from mato.core.errors import MatoError, nearest
+from mato.core.messages import Message, message
 from mato.core.notices import Notice
 from mato.table.cells import as_strings, factorize
 from mato.table.conventions import settle
@@ -41,15 +42,15 @@ def _require(table: Table, names: Sequence[str]) -> None:
     used = set(found.values())
     spare = [name for name in table.cells.columns if name not in used]
     if len(absent) == 1:
-        raise MatoError(f"{table.name} has no column {absent[0]!r}.{table.hint(absent[0], spare)}")
+        raise MatoError(t"{table.name} has no column {absent[0]!r}.{table.hint(absent[0], spare)}")
     hints = [
-        near.replace("Did you", f"For {name!r}, did you")
+        message(t" For {name!r}, did you mean {near!r}?")
         for name in absent[:12]
-        if (near := near_match(name, spare))
+        if (near := nearest(name, spare))
     ]
     raise MatoError(
-        f"{table.name} lacks {len(absent)} of the columns needed: {quote(absent, 12)}."
-        + ("".join(hints) or table.hint(absent[0], spare))
+        message(t"{table.name} lacks {len(absent)} of the columns needed: {quote(absent, 12)}.")
+        + (Message("").join(hints) or table.hint(absent[0], spare))
     )
 
 
@@ -121,8 +122,8 @@ def _check_length(table: Table, column: Column, cells: pl.Series) -> None:
     too_long = (as_strings(cells).str.len_bytes() > MAX_CELL_BYTES).arg_true()
     if len(too_long):
         raise MatoError(
-            f"{table.place(too_long[0])}, column {column.name!r}: the cell is longer than the "
-            f"limit of {MAX_CELL_BYTES:,} bytes. Shorten it, or look for an unclosed quote."
+            t"{table.place(too_long[0])}, column {column.name!r}: the cell is longer than the "
+            t"limit of {MAX_CELL_BYTES:,} bytes. Shorten it, or look for an unclosed quote."
         )
 
 

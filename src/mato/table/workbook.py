@@ -24,6 +24,7 @@ from mato.table.limits import SHEET_CELL_CHARACTERS, SHEET_COLUMNS, SHEET_ROWS
 from mato.table.number_formats import serial
 from mato.table.numbers import CURRENCIES, read_number
 from mato.table.schema import Column
+from mato.table.spelling import counted
 from mato.table.table import Table
 from mato.table.values import to_floats
 
@@ -67,11 +68,11 @@ def write_workbook(
 
 
 def check_size(rows: int, columns: int = 0) -> None:
-    for count, most, noun in ((rows, SHEET_ROWS - 1, "rows"), (columns, SHEET_COLUMNS, "columns")):
+    for count, most, noun in ((rows, SHEET_ROWS - 1, "row"), (columns, SHEET_COLUMNS, "column")):
         if count > most:
             raise MatoError(
-                f"The result has more than the {most:,} {noun} that a sheet holds. "
-                "Write .csv or .parquet instead."
+                t"The result has more than the {counted(most, noun)} that a sheet holds. "
+                t"Write .csv or .parquet instead."
             )
 
 
@@ -109,9 +110,9 @@ def _prepare(cells: pl.Series, column: Column | None, own_numbers: bool) -> _She
     too_long = (text.str.len_chars() > SHEET_CELL_CHARACTERS).arg_true()
     if len(too_long) or len(cells.name) > SHEET_CELL_CHARACTERS:
         raise MatoError(
-            f"Column {cells.name[:40]!r}, row {too_long[0] + 2 if len(too_long) else 1} has more "
-            f"than the {SHEET_CELL_CHARACTERS:,} characters that Excel holds in a cell. "
-            "Write .csv or .parquet instead."
+            t"Column {cells.name[:40]!r}, row {too_long[0] + 2 if len(too_long) else 1} has more "
+            t"than the {SHEET_CELL_CHARACTERS:,} characters that Excel holds in a cell. "
+            t"Write .csv or .parquet instead."
         )
     kind = column.kind if column else None
     shown = spread(text).to_list()

@@ -33,8 +33,8 @@ def check_output(path: str | Path, inputs: Sequence[str | Path] = ()) -> None:
     """Refuse now, before any long work, a path that `write` would refuse."""
     if Path(path).suffix.lower() not in ENDINGS:
         raise MatoError(
-            f"Cannot tell which format to give {path}. End its name in {', '.join(ENDINGS[:-1])} "
-            f"or {ENDINGS[-1]}."
+            t"Cannot tell which format to give {path}. End its name in {', '.join(ENDINGS[:-1])} "
+            t"or {ENDINGS[-1]}."
         )
     check_destination(path, inputs)
 
@@ -93,7 +93,7 @@ def write(
                 for text in _csv(frame, "\t" if ending == ".tsv" else ",", _HARMLESS):
                     file.write(text)
         except pl.exceptions.ComputeError as error:
-            raise MatoError(f"Cannot write {path}: {error}") from error
+            raise MatoError(t"Cannot write {path}: {error}") from error
 
 
 def write_csv_stream(frame: pl.DataFrame | Iterable[pl.DataFrame], stream: BinaryIO) -> None:

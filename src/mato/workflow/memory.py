@@ -7,6 +7,7 @@ import polars as pl
 import psutil
 
 from mato.core.errors import MatoError
+from mato.core.messages import message
 from mato.core.process_limits import process_limit
 from mato.table.frames import parquet_errors
 from mato.table.reading import paths_of
@@ -19,11 +20,11 @@ BYTES_TO_INSPECT = 16  # a cell, and no features
 _LEAST_EXPANSION = 3  # of a compressed file
 _CGROUPS = Path("/sys/fs/cgroup")
 _OWN_CGROUPS = Path("/proc/self/cgroup")
-_IN_PARTS = (
+_IN_PARTS = message(
     "Add --scheduler local to work through it in parts on this machine, or "
     "--scheduler ADDRESS to use a Dask cluster (mato's extra `dask`)."
 )
-USE_A_SAMPLE = "Give a file with a sample of the rows."
+USE_A_SAMPLE = message("Give a file with a sample of the rows.")
 
 
 def check_fits(data: Any, advice: str = _IN_PARTS, bytes_a_cell: int = _BYTES_A_CELL) -> None:
@@ -31,8 +32,8 @@ def check_fits(data: Any, advice: str = _IN_PARTS, bytes_a_cell: int = _BYTES_A_
     paths = [path for path in paths_of(data) if path and path.is_file()]
     if (needed := sum(needed_for(path, bytes_a_cell) for path in paths)) > (most := limit()):
         raise MatoError(
-            f"This data needs at least {_size(needed)} of memory, and there is {_size(most)}. "
-            f"{advice}"
+            t"This data needs at least {_size(needed)} of memory, and there is {_size(most)}. "
+            t"{advice}"
         )
 
 

@@ -6,6 +6,7 @@ from numbers import Integral, Real
 from typing import Any, Literal, get_args
 
 from mato.core.errors import MatoError
+from mato.core.messages import message
 from mato.core.notices import language_of
 from mato.evaluation.summary import Task
 from mato.table.kinds import infer
@@ -24,8 +25,8 @@ def listed(names: Names) -> list[str]:
 
 def check_count(option: str, value: Any, least: int, most: int | None = None) -> None:
     if not isinstance(value, Integral) or not least <= int(value) <= (most or int(value)):
-        span = f"from {least}" + f" to {most}" * bool(most)
-        raise MatoError(f"{option} takes a whole number {span}, not {value!r}.")
+        span = message(t"from {least} to {most}") if most else message(t"from {least}")
+        raise MatoError(t"{option} takes a whole number {span}, not {value!r}.")
 
 
 def select(table: Table, names: Names) -> list[str]:
@@ -86,11 +87,11 @@ class TrainOptions(FitOptions):
         super().__post_init__()
         for option, value, kind in (("task", self.task, Task), ("effort", self.effort, Effort)):
             if value not in (None, *(choices := get_args(kind.__value__))):
-                raise MatoError(f"--{option} takes {', '.join(choices)}; not {value!r}.")
+                raise MatoError(t"--{option} takes {', '.join(choices)}; not {value!r}.")
         if self.shuffle and self.time is not None:
             raise MatoError("--shuffle and --time contradict each other: give only one.")
         if self.pca is not None and not _is_share_or_count(self.pca):
-            raise MatoError(f"--pca takes a share such as 0.8, or a count; not {self.pca!r}.")
+            raise MatoError(t"--pca takes a share such as 0.8, or a count; not {self.pca!r}.")
 
     @property
     def model_names(self) -> list[str]:

@@ -51,8 +51,8 @@ def fit_kmeans(
     moves sum to no more than `tol` times the mean variance of a column."""
     if clusters > rows.count:
         raise MatoError(
-            f"There are too few rows for {clusters} clusters: "
-            f"n_samples={rows.count} should be >= n_clusters={clusters}."
+            t"There are too few rows for {clusters} clusters: "
+            t"n_samples={rows.count} should be >= n_clusters={clusters}."
         )
     rows = without_rounding_noise(rows)
     columns, random = moments(rows), np.random.default_rng(seed)

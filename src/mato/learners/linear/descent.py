@@ -167,10 +167,10 @@ class _Cost:
         """Odd rows can raise the cost too, so only a rate beyond the stable one is blamed."""
         if suspect and rate > (stable := self.stable_rate()):
             raise MatoError(
-                f"Training diverged in epoch {epoch}: the learning rate {rate:g} is too large "
-                "for this data, so the steps overshoot the minimum and the cost grows. Use a "
-                f"rate of {stable:.2g} or less, standardise the features, or leave the rate "
-                "unset to have it derived from the data."
+                t"Training diverged in epoch {epoch}: the learning rate {rate:g} is too large "
+                t"for this data, so the steps overshoot the minimum and the cost grows. Use a "
+                t"rate of {stable:.2g} or less, standardise the features, or leave the rate "
+                t"unset to have it derived from the data."
             )
 
 

@@ -58,11 +58,11 @@ def fit_pca(rows: Rows, keep: float | None = None, *, whiten: bool = False) -> C
     """`keep` is a count, a share of the variance (a float below 1), or None for all."""
     most = min(rows.count, rows.width)
     if rows.count < 2:
-        raise MatoError(f"Principal components need at least 2 rows, not n_samples={rows.count}.")
+        raise MatoError(t"Principal components need at least 2 rows, not n_samples={rows.count}.")
     if keep is not None and not (0 < keep < 1 or (1 <= keep <= most and keep == int(keep))):
         raise MatoError(
-            f"The components to keep must be a share between 0 and 1, or a count from 1 to {most} "
-            f"(n_samples={rows.count}, n_features={rows.width}), not {keep}."
+            t"The components to keep must be a share between 0 and 1, or a count from 1 to {most} "
+            t"(n_samples={rows.count}, n_features={rows.width}), not {keep}."
         )
     with threads.single_blas(), np.errstate(over="ignore", invalid="ignore"):
         rows, offsets, columns = _sparse_near_zero(without_rounding_noise(rows))

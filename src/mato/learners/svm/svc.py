@@ -11,6 +11,7 @@ from mato.core import threads
 from mato.core.arrays import Floats, Ints, Ints32
 from mato.core.errors import MatoError
 from mato.core.matrix import Matrix
+from mato.core.messages import message
 from mato.core.rows import LocalRows
 from mato.learners.svm import smo
 from mato.learners.svm.kernel_matrix import (
@@ -24,7 +25,7 @@ from mato.predictors.kernel import Kernel
 from mato.predictors.kernel_functions import KernelFunction, KernelRows
 from mato.stats.moments import Moments, moments
 
-_OVERFLOW = "The kernel's values are too large to compute. Standardise the features."
+_OVERFLOW = message("The kernel's values are too large to compute. Standardise the features.")
 _UNOPPOSED = 3.0  # the decision value against a class that has no rows
 _ROWS_WORTH_THREADS = 64  # a class; fewer are mostly Python, and threads would queue for the GIL
 _DENSE_ENOUGH = 0.15  # from this share of entries, BLAS beats a sparse product

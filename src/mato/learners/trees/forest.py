@@ -35,7 +35,7 @@ class ForestSettings(TreeSettings):
         super().__post_init__()
         self._allow("max_samples", whole=1, share=True, others=(None,))
         if self.bootstrap not in (True, False):
-            raise MatoError(f"bootstrap must be True or False, not {self.bootstrap!r}.")
+            raise MatoError(t"bootstrap must be True or False, not {self.bootstrap!r}.")
         if not self.bootstrap and (self.oob_score or self.max_samples is not None):
             raise MatoError("oob_score and max_samples need bootstrap=True.")
 
@@ -98,7 +98,7 @@ def fit_forest(
 ) -> FittedForest:
     """`classes` is 0 for regression."""
     if trees < 1:
-        raise MatoError(f"A forest needs at least 1 tree, not {trees}.")
+        raise MatoError(t"A forest needs at least 1 tree, not {trees}.")
     is_extra = settings.splitter == "random" and not settings.bootstrap
     if is_extra and weights is not None and not weights.all():
         kept = np.flatnonzero(weights)  # cuts are drawn among ranks, which no other row may move

@@ -4,6 +4,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from mato.core.errors import MatoError
+from mato.core.messages import OR, message
 
 
 class Settings:
@@ -27,9 +28,9 @@ class Settings:
             fine = value in others
         if not fine:
             kinds = {
-                f"a whole number of at least {whole}": whole,
-                "a fraction above 0 and up to 1": share,
-                f"a number from 0 to {most}": most,
+                message(t"a whole number of at least {whole}"): whole,
+                message("a fraction above 0 and up to 1"): share,
+                message(t"a number from 0 to {most}"): most,
             }
             allowed = [kind for kind in kinds if kinds[kind]] + [repr(other) for other in others]
-            raise MatoError(f"{name} must be {' or '.join(allowed)}, not {value!r}.")
+            raise MatoError(t"{name} must be {OR.join(allowed)}, not {value!r}.")

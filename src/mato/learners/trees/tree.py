@@ -11,6 +11,7 @@ import numpy as np
 from mato.core.arrays import Array, Floats, Ints, sealed
 from mato.core.errors import MatoError
 from mato.core.matrix import Matrix
+from mato.core.messages import OR
 from mato.learners.trees.growing import grower, packing, pruning, schedule
 from mato.learners.trees.growing.ranks import rank
 from mato.learners.trees.growing.state import SEARCH, TreeBuffers, Workspace, workspace
@@ -159,8 +160,8 @@ def safe_unit(values: Array) -> float:
 def _rules(settings: TreeSettings, rows: int, width: int, classes: int, exact: bool) -> Array:
     criteria = ("gini", "entropy", "log_loss") if classes else ("squared_error",)
     if settings.criterion not in (None, *criteria):
-        names = " or ".join(map(repr, criteria))
-        raise MatoError(f"criterion must be {names}, not {settings.criterion!r}.")
+        names = OR.join(map(repr, criteria))
+        raise MatoError(t"criterion must be {names}, not {settings.criterion!r}.")
 
     def count(amount: float) -> int:
         return min(

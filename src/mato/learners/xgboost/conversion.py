@@ -93,5 +93,5 @@ def _intercept(learner: _Learner) -> Floats:
         score = score.clip(1e-6, np.float32(1 - 1e-6))  # as XGBoost does
         return np.log(score / (1 - score))
     if objective not in ("reg:squarederror", "multi:softprob", "multi:softmax"):
-        raise MatoError(f"A booster with the objective {objective!r} cannot be converted.")
+        raise MatoError(t"A booster with the objective {objective!r} cannot be converted.")
     return score + np.zeros(max(1, int(sizes["num_class"])))

@@ -12,6 +12,7 @@ from mato.core import threads
 from mato.core.arrays import Array, Floats
 from mato.core.errors import MatoError, near_match
 from mato.core.matrix import Matrix
+from mato.core.messages import message
 from mato.learners.xgboost.conversion import convert
 from mato.learners.xgboost.library import import_xgboost
 from mato.predictors import walk
@@ -63,7 +64,7 @@ def fit_boosting(
     xgboost = import_xgboost()
     settings = settings_for(params, classes, seed)
     if rounds < 1:
-        raise MatoError(f"Boosting needs at least 1 round, not {rounds}.")
+        raise MatoError(t"Boosting needs at least 1 round, not {rounds}.")
     units = units_of(X, y, weights, classes)
 
     def dmatrix(X: Matrix, y: Array, weights: Floats | None, like: Any = None) -> Any:
@@ -82,7 +83,7 @@ def fit_boosting(
         booster = xgboost.Booster(settings, [training, *held_out])
         losses = _boost(booster, training, held_out, rounds, patience)
     except xgboost.core.XGBoostError as error:
-        raise MatoError(f"XGBoost refused: {str(error).splitlines()[0]}") from error
+        raise MatoError(t"XGBoost refused: {str(error).splitlines()[0]}") from error
     kept = int(losses.argmin()) + 1 if stop_on else rounds
     record = convert(booster[:kept], sparse_from=X.dense_width)
     return Boosted(in_own_units(record, units), kept, losses * units.scale)
@@ -91,8 +92,8 @@ def fit_boosting(
 def settings_for(params: Mapping[str, Any], classes: int, seed: int) -> dict[str, Any]:
     for name in params:
         if name not in PARAMETERS:
-            hint = near_match(name, PARAMETERS) or f" It takes {', '.join(PARAMETERS)}."
-            raise MatoError(f"The xgboost model has no parameter {name!r}.{hint}")
+            hint = near_match(name, PARAMETERS) or message(t" It takes {', '.join(PARAMETERS)}.")
+            raise MatoError(t"The xgboost model has no parameter {name!r}.{hint}")
     task: dict[str, Any] = {"objective": "binary:logistic" if classes else "reg:squarederror"}
     if classes > 2:
         task = {"objective": "multi:softprob", "num_class": classes}

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from mato.core.arrays import Array, Flags, Floats, Ints
 from mato.core.errors import MatoError
+from mato.core.messages import message
 from mato.core.notices import Notice, Noticeboard
 from mato.evaluation import scores
 from mato.evaluation.assessment import assess, class_weights, uneven_weights
@@ -64,10 +65,12 @@ def evaluate(
         top_rows.add(_list_scores(head, margins[:, 0]), rows)
     notices = scorings[0].notices() + labels.notices() + board.told() + scored.notices()
     if not labelled:
-        nothing = f"No row of {table.name} has a value for {head.target.name!r} to check against."
+        nothing = message(
+            t"No row of {table.name} has a value for {head.target.name!r} to check against."
+        )
         raise MatoError(late.mismatch() if late else nothing)
     if not scored.rows:
-        raise MatoError(f"Every weight in {options.weight!r} is 0, in the rows with an outcome.")
+        raise MatoError(t"Every weight in {options.weight!r} is 0, in the rows with an outcome.")
     margins, y, weights, groups = scored.kept()
     weights = weights if rates is None else reweighted(y, weights, rates)
     ours = _predictions(head, margins[:, 0], y, weights, rates)
@@ -118,8 +121,8 @@ def _list_scores(head: Head, margins: Floats) -> Floats:
 def _require_target(head: Head, table: Table) -> None:
     if table.lookup(head.target.name) is None:
         raise MatoError(
-            f"{table.name} has no column {head.target.name!r}.{table.hint(head.target.name)} "
-            "If the labels are in another file, pass --outcomes FILE --on ID."
+            t"{table.name} has no column {head.target.name!r}.{table.hint(head.target.name)} "
+            t"If the labels are in another file, pass --outcomes FILE --on ID."
         )
 
 
@@ -149,8 +152,8 @@ def _comparable(head: Head, name: str, other: Fitted) -> Fitted:
     """The other model, speaking of the same positive class."""
     if other.head.keys != head.keys:
         raise MatoError(
-            f"--against {name}: it predicts {other.head.listed or 'a number'}, and this model "
-            f"{head.listed or 'a number'}, so they cannot be compared."
+            t"--against {name}: it predicts {other.head.listed or message('a number')}, and "
+            t"this model {head.listed or message('a number')}, so they cannot be compared."
         )
     if other.head.positive == head.positive:
         return other

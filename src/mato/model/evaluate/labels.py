@@ -6,6 +6,7 @@ import numpy as np
 
 from mato.core.arrays import Array, Flags, Floats
 from mato.core.errors import MatoError
+from mato.core.messages import message
 from mato.core.notices import Notice, Noticeboard
 from mato.model.head import Head
 from mato.model.joining import Index, RowCount, identifiers
@@ -37,7 +38,7 @@ def row_weights(table: Table, name: str) -> Floats:
     """Of a whole table, in which some row must count."""
     weights = batch_weights(table, name)
     if not weights.any():
-        raise MatoError(f"Every weight in {table.find(name)!r} is 0.")
+        raise MatoError(t"Every weight in {table.find(name)!r} is 0.")
     return weights
 
 
@@ -47,8 +48,8 @@ def batch_weights(table: Table, name: str) -> Floats:
     if (faults := ~((weights >= 0) & (weights < 1e100))).any():
         row = int(faults.argmax())
         raise MatoError(
-            f"{table.place(row)}, column {name!r}: a weight must be a number of 0 or more, "
-            f"not {table.cells[name][row] or 'a blank'}."
+            t"{table.place(row)}, column {name!r}: a weight must be a number of 0 or more, "
+            t"not {table.cells[name][row] or message('a blank')}."
         )
     return weights
 
@@ -97,8 +98,8 @@ class TargetColumn:
         lacks_a_class = head.task == "binary" and not self.class_rows.all()
         if rows > 0.05 * self.class_rows.sum() or lacks_a_class:
             raise MatoError(
-                f"The labels do not match: in {self.source}, {counted(rows, 'row')} of {name!r} "
-                f"say {labels}, but the model knows {head.listed}. Spell them as in training."
+                t"The labels do not match: in {self.source}, {counted(rows, 'row')} of {name!r} "
+                t"say {labels}, but the model knows {head.listed}. Spell them as in training."
             )
         unseen = Notice(
             f"Left out: {counted(rows, 'row')} whose {name!r} the model never saw ({labels}).",
@@ -150,4 +151,4 @@ class OutcomesFile:
     def mismatch(self) -> str:
         ours, theirs = quote(self.unanswered.examples, 3), quote(self.index.distinct[:4], 3)
         on, name = self.index.on, self.index.table.name
-        return f"No {on!r} here ({ours}) has an outcome in {name} ({theirs})."
+        return message(t"No {on!r} here ({ours}) has an outcome in {name} ({theirs}).")

@@ -80,8 +80,8 @@ class UnsupervisedModel[Form: (Projection, Partition)](Applicable):
 
     def _refuse(self, what: str) -> NoReturn:
         raise MatoError(
-            f"{what} needs a model from `mato train`. This one is from `mato "
-            f"{self.fitted.command}` and has no target: apply it with a plain `mato predict`."
+            t"{what} needs a model from `mato train`. This one is from `mato "
+            t"{self.fitted.command}` and has no target: apply it with a plain `mato predict`."
         )
 
     def save(self, path: str | Path) -> None:

@@ -43,7 +43,7 @@ class _Transformer:
             X = space.apply(data, int(usable.sum()))
         if not X.is_finite():
             row = int(np.flatnonzero(usable)[np.isfinite(X.dense).all(axis=1).argmin()])
-            raise MatoError(f"{table.place(row)} holds a number too large for this model to scale.")
+            raise MatoError(t"{table.place(row)} holds a number too large for this model to scale.")
         return self.fitted.added_to_all(X, usable)
 
     def notices(self) -> list[Notice]:

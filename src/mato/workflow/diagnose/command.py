@@ -41,7 +41,7 @@ class Diagnosis(Result):
 
     def __getitem__(self, model: str) -> Diagnosis:
         if model not in self.models:
-            raise MatoError(f"{model!r} was not diagnosed. These were: {', '.join(self.models)}.")
+            raise MatoError(t"{model!r} was not diagnosed. These were: {', '.join(self.models)}.")
         return Diagnosis(self.study, self.source, self.lang, self.inputs, self.models.index(model))
 
     @property

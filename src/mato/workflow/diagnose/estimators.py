@@ -17,6 +17,7 @@ from sklearn.utils import _safe_indexing, check_consistent_length, column_or_1d,
 
 from mato.core.arrays import Array, Floats, Ints
 from mato.core.errors import MatoError
+from mato.core.messages import message
 from mato.core.notices import Notice, language_of
 from mato.estimators.forest import RandomForestClassifier, RandomForestRegressor
 from mato.evaluation.bias_variance import Holdout
@@ -133,7 +134,7 @@ def bias_variance(
     labels = np.unique(np.append(y, y_test)) if is_classifier(estimator) else np.empty(0)
     codes, observed = _codes(y, labels), _codes(y_test, labels)
     if row is not None and not 0 <= row < len(y_test):
-        raise MatoError(f"row takes a position from 0 to {len(y_test) - 1}, not {row}.")
+        raise MatoError(t"row takes a position from 0 to {len(y_test) - 1}, not {row}.")
     clean = None if truth is None else _truth(truth, X_test, len(labels))
     group_ids = _group_ids(X, groups, seed)
     train, numbers = np.arange(len(y)), np.arange(len(y_test))
@@ -187,8 +188,10 @@ def _truth(truth: Any, X: Any, classes: int) -> Floats:
     values = values.reshape(len(values), -1)
     values = values[:, 1:] if classes == 2 == values.shape[1] else values
     if values.shape[1] != (classes if classes > 2 else 1) or not np.isfinite(values).all():
-        wanted = "the probability of each class" if classes else "one finite number"
-        raise MatoError(f"truth must give {wanted} for each row.")
+        wanted = (
+            message("the probability of each class") if classes else message("one finite number")
+        )
+        raise MatoError(t"truth must give {wanted} for each row.")
     return values
 
 
@@ -234,7 +237,7 @@ def _with_variants(
     params = estimator.get_params()
     path, values = vary or _axis(estimator, X)
     if vary and path not in params:
-        raise MatoError(f"vary: the estimator has no parameter {path!r}.")
+        raise MatoError(t"vary: the estimator has no parameter {path!r}.")
     variants = [
         (v, estimator if v == params[path] else clone(estimator).set_params(**{path: v}))
         for v in values

@@ -11,6 +11,7 @@ import numpy as np
 from mato.core import progress, threads
 from mato.core.arrays import Array, Flags, Floats, Ints
 from mato.core.errors import MatoError
+from mato.core.messages import message
 from mato.evaluation import bias_variance
 from mato.evaluation.bias_variance import Holdout, Kind, ModelPredictions
 from mato.evaluation.diagnosis import (
@@ -58,8 +59,8 @@ def hold_out(strata: Array, groups: Ints, seed: int, also: int | None = None) ->
     """Which rows are test rows: a quarter, or fewer of very many, and the row `also`."""
     if (distinct := len(np.unique(groups))) < _FEWEST_GROUPS:
         raise MatoError(
-            f"A diagnosis needs at least {_FEWEST_GROUPS} different rows or groups, "
-            f"and there are {distinct}."
+            t"A diagnosis needs at least {_FEWEST_GROUPS} different rows or groups, "
+            t"and there are {distinct}."
         )
     folds = min(max(4, -(-len(strata) // MOST_TEST_ROWS)), max(4, distinct // 20))
     held = assign_folds(strata, groups, folds, seed) == 1
@@ -75,7 +76,7 @@ def as_outputs(y: Array, classes: int) -> Floats:
 
 def check_resamples(resamples: int) -> None:
     if not isinstance(resamples, Integral) or resamples < 2:
-        raise MatoError(f"Variance needs 2 or more resamples, not {resamples!r}.")
+        raise MatoError(t"Variance needs 2 or more resamples, not {resamples!r}.")
 
 
 @dataclass(frozen=True)
@@ -141,7 +142,7 @@ class Experiment:
         draws = [self.resampler.whole, *self.resampler.draws(self.resamples, share)]
         first = _RIVAL_RESAMPLES + 1
         jobs = [(d, own, [*variants, *forests] if i < first else []) for i, d in enumerate(draws)]
-        done = self._run("Resampling", jobs)
+        done = self._run(message("Resampling"), jobs)
         by_model = {id(model): _collect(done, model) for model in own}
         by_model |= {id(model): _collect(done[:first], model) for model in [*variants, *forests]}
         grown = filter(None, (by_model[id(model)] for model in forests))
@@ -162,7 +163,9 @@ class Experiment:
     def _fit_on_subsets(self, models: list[Any]) -> Curve:
         shares = [s for s in _CURVE_SHARES if s * len(self.resampler.rows) >= _FEWEST_CURVE_ROWS]
         sizes = [self.resampler.draws(_CURVE_REPEATS, share) for share in shares]
-        done = iter(self._run("Learning curve", [(d, [], models) for each in sizes for d in each]))
+        done = iter(
+            self._run(message("Learning curve"), [(d, [], models) for each in sizes for d in each])
+        )
         return [
             (round(np.mean([len(draw.rows) for draw in draws])), [next(done) for _ in draws])
             for draws in sizes

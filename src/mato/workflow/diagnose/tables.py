@@ -117,8 +117,8 @@ def _position(numbers: Ints, row: int | None) -> int | None:
         return None
     if row not in numbers:
         raise MatoError(
-            f"--row {row}: no usable row has that number. They run from {numbers.min()} to "
-            f"{numbers.max()}; a file's rows are counted as a spreadsheet shows them."
+            t"--row {row}: no usable row has that number. They run from {numbers.min()} to "
+            t"{numbers.max()}; a file's rows are counted as a spreadsheet shows them."
         )
     return int(np.argmax(numbers == row))
 

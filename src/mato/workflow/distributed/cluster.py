@@ -14,6 +14,7 @@ from urllib.parse import urlsplit
 
 from mato.core import threads
 from mato.core.errors import MatoError
+from mato.core.messages import message
 from mato.core.rows import add
 
 type Future = Any  # a value that lives on a worker
@@ -79,8 +80,8 @@ class Cluster:
             is_able = any(each["status"] == "running" for each in self.workers().values())
             stalled = 0 if is_able else stalled + 1
         raise MatoError(
-            f"For {PATIENCE} seconds the cluster has had no worker, or none with memory to spare. "
-            "Nothing was written. Start more or larger workers, and run again."
+            t"For {PATIENCE} seconds the cluster has had no worker, or none with memory to spare. "
+            t"Nothing was written. Start more or larger workers, and run again."
         )
 
     def workers(self) -> dict[str, Any]:
@@ -207,13 +208,13 @@ def local_client(workers: int | None = None, memory_limit: int | None = None) ->
 def _join(address: str) -> Any:
     import distributed
 
-    remedy = "--scheduler takes local, or an address such as tcp://10.0.0.5:8786."
+    remedy = message("--scheduler takes local, or an address such as tcp://10.0.0.5:8786.")
     if not address.rpartition(":")[2].isdigit() or ":" not in address:
-        raise MatoError(f"{address!r} names no port. {remedy}")
+        raise MatoError(t"{address!r} names no port. {remedy}")
     try:
         return distributed.Client(address, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:
-        raise MatoError(f"Cannot reach a scheduler at {address}: {error}. {remedy}") from error
+        raise MatoError(t"Cannot reach a scheduler at {address}: {error}. {remedy}") from error
 
 
 def _check_installed(client: Any) -> None:
@@ -225,5 +226,5 @@ def _check_installed(client: Any) -> None:
         found = {"none"}
     if others := sorted(found - {own}):
         raise MatoError(
-            f"The scheduler and every worker need mato {own}, but some have {', '.join(others)}."
+            t"The scheduler and every worker need mato {own}, but some have {', '.join(others)}."
         )

@@ -53,7 +53,7 @@ class ClusterDataset(Dataset):
         self.setup = setup = Setup(table, target, options)
         if len(setup.rows) < _FEWEST_ROWS:
             raise MatoError(
-                f"{len(setup.rows)} rows are too few for a cluster. Leave out --scheduler."
+                t"{len(setup.rows)} rows are too few for a cluster. Leave out --scheduler."
             )
         parser = _parser(setup, share)
         sample, self.values, _ = parser.parse(table.take(is_random), positions[is_random])
@@ -118,9 +118,9 @@ class ClusterDataset(Dataset):
         y, groups = head.targets(sample.target), np.unique(sample.groups, return_inverse=True)[1]
         if not len(learned := y[sample.roles == roles.TRAINING]) or not np.ptp(learned):
             raise MatoError(
-                f"{head.target.name!r} hardly varies: it has one value in all of a sample of "
-                f"{len(learned):,} rows. Train on all the rare rows and some of the others, with "
-                "--base-rate."
+                t"{head.target.name!r} hardly varies: it has one value in all of a sample of "
+                t"{len(learned):,} rows. Train on all the rare rows and some of the others, with "
+                t"--base-rate."
             )
         weights = None if self.setup.weight is None else sample.weights / self.counts.mean_weight
         folds = roles.folds(sample.roles, groups, sample.times)

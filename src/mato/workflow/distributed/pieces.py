@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from mato.core.arrays import Ints
 from mato.core.errors import MatoError
+from mato.core.messages import message
 from mato.table import frames, pieces
 from mato.table.options import ReadOptions
 from mato.table.pieces import Piece
@@ -35,13 +36,13 @@ def cut(cluster: Cluster, data: Any, options: ReadOptions, expect: Sequence[str]
         )
     paths = tuple(path for path in given if path)
     files = [Piece(path.absolute(), str(path), options, expect) for path in paths]
-    name = str(paths[0]) + f" and {len(paths) - 1} more" * (len(paths) > 1)
+    name = message(t"{paths[0]} and {len(paths) - 1} more") if paths[1:] else str(paths[0])
     return Pieces(cluster.reduce(_cut_file, files), name, paths)
 
 
 def _cut_file(file: Piece) -> list[Piece]:
     if not (file.path and file.path.is_file()):
-        raise MatoError(f"A worker cannot find {file.path}. Each needs the files at the same path.")
+        raise MatoError(t"A worker cannot find {file.path}. Each needs the files at the same path.")
     with file.path.open("rb") as stream:
         if stream.read(2) == b"\x1f\x8b":  # no reader can start in the middle of a gzip file
             return [file]

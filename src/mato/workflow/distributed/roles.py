@@ -6,6 +6,7 @@ import numpy as np
 
 from mato.core.arrays import Array, Floats, Ints
 from mato.core.errors import MatoError
+from mato.core.messages import message
 from mato.stats.folds import Fold
 from mato.workflow.train.splitting import Scheme
 
@@ -23,11 +24,11 @@ class Split(NamedTuple):
     @classmethod
     def of(cls, groups: Ints, times: Floats | None, scheme: Scheme) -> Self:
         """From a sample."""
-        what = f"values of {scheme.group!r}" if scheme.group else "distinct rows"
+        what = message(t"values of {scheme.group!r}") if scheme.group else message("distinct rows")
         by_hash = times is None or scheme.group is not None
         return cls(
             _cuts(groups, 2, what) if by_hash else None,
-            None if times is None else _cuts(-times, 1, f"values of {scheme.time!r}"),
+            None if times is None else _cuts(-times, 1, message(t"values of {scheme.time!r}")),
         )
 
     def roles(self, groups: Ints, times: Floats | None) -> Array:
@@ -44,7 +45,7 @@ def _cuts(keys: Array, fewest: int, what: str) -> tuple[float, float]:
     distinct, counts = np.unique(keys, return_counts=True)
     if len(distinct) <= 2 * fewest:
         raise MatoError(
-            f"On a cluster, validation needs {2 * fewest + 1} or more {what}, not {len(distinct)}."
+            t"On a cluster, validation needs {2 * fewest + 1} or more {what}, not {len(distinct)}."
         )
     ends = np.searchsorted(counts.cumsum(), np.multiply(_SHARES, len(keys)))
     first = int(np.clip(ends[0], fewest, len(distinct) - 1 - fewest))

@@ -32,7 +32,7 @@ class Draw(NamedTuple):
 def draw(cluster: Cluster, pieces: Pieces, target: str | None, seed: int) -> Draw:
     rows, sizes = np.array(cluster.reduce(_measure, pieces.items)).T
     if not rows.any():
-        raise MatoError(f"{pieces.name} has no rows.")
+        raise MatoError(t"{pieces.name} has no rows.")
     share = min(1.0, MOST_ROWS / rows.sum(), _MOST_BYTES / max(1, sizes.sum()))
     items, starts = occupied(pieces.items, rows)
     draws = cluster.map(_draw, items, starts, shared=(share, target, seed))

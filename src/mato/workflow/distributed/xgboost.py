@@ -129,7 +129,7 @@ def _boost_together(
         return _watched(cluster, train(), workers, name)["booster"]
     except xgboost.core.XGBoostError as error:
         raise MatoError(
-            f"XGBoost failed on the cluster, so nothing was written: {error}".splitlines()[0]
+            t"XGBoost failed on the cluster, so nothing was written: {str(error).split('\n')[0]}"
         ) from error
 
 
@@ -194,8 +194,8 @@ def _watched(cluster: Cluster, training: Any, workers: list[str], name: str) -> 
                 return running.result()
             if lost := set(workers) - set(cluster.workers()):
                 raise MatoError(
-                    f"The worker {min(lost)} was lost while XGBoost was using it. Nothing was "
-                    "written; run again."
+                    t"The worker {min(lost)} was lost while XGBoost was using it. Nothing was "
+                    t"written; run again."
                 )
             if is_done:
                 return running.result()

@@ -71,8 +71,8 @@ def fit_all_rows(rows: Rows, start: Clustering, seed: int) -> Clustering:
     found = fit_kmeans(rows, k, seed, start=start.record.centres)
     if not found.sizes.all():
         raise MatoError(
-            f"Only {np.count_nonzero(found.sizes)} of the rows differ in the columns used, too few "
-            f"for {k} clusters. Give a smaller -k, or more columns."
+            t"Only {np.count_nonzero(found.sizes)} of the rows differ in the columns used, too few "
+            t"for {k} clusters. Give a smaller -k, or more columns."
         )
     order = np.argsort(-found.sizes, kind="stable")
     record, labels = Centroids(found.record.centres[order]), np.argsort(order)[found.labels]

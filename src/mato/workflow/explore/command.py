@@ -53,16 +53,16 @@ def pca(
     if keep is not None and k is not None:
         raise MatoError("Give --keep or -k, not both.")
     if keep is not None and not (isinstance(keep, Real) and 0 < keep <= 1):
-        raise MatoError(f"--keep takes a share such as 0.8, not {keep!r}. For a count, give -k.")
+        raise MatoError(t"--keep takes a share such as 0.8, not {keep!r}. For a count, give -k.")
     if k is not None and not (isinstance(k, Integral) and k >= 1):
-        raise MatoError(f"-k takes a whole number from 1, not {k!r}. For a share, give --keep.")
+        raise MatoError(t"-k takes a whole number from 1, not {k!r}. For a share, give --keep.")
     with _inputs(data, reading, settings, ("number",), False, scheduler, client) as inputs:
         rows, table = inputs.all_rows, inputs.table
         colour = None if settings.color is None else table.find(settings.color)
         progress.report("Finding components", 1, 2)
         kept, found = components.find_components(rows, keep, k)
         if not found.total_variance:
-            raise MatoError(f"The numbers of {table.name} are too small to square. Rescale them.")
+            raise MatoError(t"The numbers of {table.name} are too small to square. Rescale them.")
         loadings, most = components.loadings(rows, found), min(rows.count, rows.width)
         by_size = components.size_effect(inputs, loadings[0])
         inputs.notices += components.dominant_column(inputs)
@@ -96,7 +96,7 @@ def cluster(
     with _inputs(data, reading, settings, kinds, True, scheduler, client) as inputs:
         rows = inputs.all_rows
         if k is not None and k > rows.count:
-            raise MatoError(f"-k {k} is more than the {rows.count} rows of {inputs.table.name}.")
+            raise MatoError(t"-k {k} is more than the {rows.count} rows of {inputs.table.name}.")
         sample = inputs.X[inputs.sample(clustering.sample_size(inputs.features))]
         search = clustering.ClusterSearch(sample, settings.seed)
         start, attempts = search.choose() if k is None else (search.fit(int(k)), ())

@@ -33,8 +33,8 @@ def find_components(rows: Rows, keep: float | None, k: int | None) -> tuple[Comp
     most = min(rows.count, rows.width)
     if k is not None and k > most:
         raise MatoError(
-            f"-k takes at most {most} here: there are {rows.width:,} usable columns of numbers "
-            f"and {rows.count:,} rows."
+            t"-k takes at most {most} here: there are {rows.width:,} usable columns of numbers "
+            t"and {rows.count:,} rows."
         )
     shown = most if most <= ALL_UP_TO else LEADING
     if keep is not None and keep < 1:

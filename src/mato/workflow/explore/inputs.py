@@ -8,6 +8,7 @@ import polars as pl
 
 from mato.core.arrays import Floats, Ints
 from mato.core.errors import MatoError
+from mato.core.messages import OR, Message, message
 from mato.core.notices import Notice, Phrase, language_of
 from mato.core.rows import LocalRows, Rows
 from mato.evaluation.drift import Profile
@@ -45,7 +46,7 @@ class ExploreOptions(FitOptions):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.scale not in get_args(Scale.__value__):
-            raise MatoError(f"--scale takes standard, log or none; not {self.scale!r}.")
+            raise MatoError(t"--scale takes standard, log or none; not {self.scale!r}.")
 
 
 class Inputs:
@@ -88,8 +89,8 @@ class Inputs:
         self.usable, self._unusable = usable_rows(self.table, self.values, names, per)
         self.rows: Ints = np.flatnonzero(self.usable)
         if len(self.rows) < 2:
-            cause = "".join(f" {notice.en}" for notice in self._unusable)
-            raise MatoError(f"{self.table.name} needs at least 2 usable rows.{cause}")
+            cause = Message("").join(Message(" ", "") + each.message for each in self._unusable)
+            raise MatoError(t"{self.table.name} needs at least 2 usable rows.{cause}")
         data = self.values if self.usable.all() else take(self.values, self.rows)
         self.measured: Any = per.apply(data) if per else data  # in the user's own units
 
@@ -106,7 +107,9 @@ class Inputs:
         for column in self.typed.columns:
             if column.name in size:
                 if column.kind != "number":
-                    raise MatoError(f"--per needs numbers, and {column.name!r} is {column.kind}.")
+                    raise MatoError(
+                        t"--per needs numbers, and {column.name!r} is {message(column.kind)}."
+                    )
                 self.left_out[column.name] = _SIZE
             elif column.kind not in self.kinds:
                 self.left_out[column.name] = _UNSUITED[column.kind]
@@ -118,8 +121,8 @@ class Inputs:
         if kept := [column for column in columns if column.name not in self.left_out]:
             return kept
         raise MatoError(
-            f"{self.table.name} has no {' or '.join(self.kinds)} column that varies and is not "
-            "left out. See `mato inspect`, and --kind COL=KIND."
+            t"{self.table.name} has no {OR.join(map(message, self.kinds))} column that varies "
+            t"and is not left out. See `mato inspect`, and --kind COL=KIND."
         )
 
     def _per(self, columns: list[Column], size: str) -> Per:
@@ -131,7 +134,7 @@ class Inputs:
                 f"割合の列は「{size}」で割りません: {rates}。",
             )
         if not (amounts := tuple(column.name for column in numbers if column.unit != "%")):
-            raise MatoError(f"--per {size}: there is no column of amounts to divide by it.")
+            raise MatoError(t"--per {size}: there is no column of amounts to divide by it.")
         return Per(size, amounts)
 
     def _varying(self, columns: list[Column]) -> list[Column]:
@@ -145,7 +148,7 @@ class Inputs:
                 continue
             low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
             if np.isinf([low, high]).any():
-                raise MatoError(f"{column.name!r} is too large to divide by its size. --drop it.")
+                raise MatoError(t"{column.name!r} is too large to divide by its size. --drop it.")
             if not high - low > _ROUNDING * abs(high) * bool(self.options.per):
                 self.left_out[column.name] = _UNVARYING
         return self._remaining(columns)

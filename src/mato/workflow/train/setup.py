@@ -102,7 +102,7 @@ class Setup:
         table, target = self.table, self.target.name
         if target in (*self.scheme, self.weight):
             raise MatoError(
-                f"{target!r} is the target, so it cannot also be --group, --weight or --time."
+                t"{target!r} is the target, so it cannot also be --group, --weight or --time."
             )
         chosen = {target, *self.options.chosen(table)}
         self.unused = {n: preprocessing.DROPPED for n in table.cells.columns if n not in chosen}
@@ -141,15 +141,15 @@ class Setup:
             typed = self.options.typed(self.table, {name: "number"}, [name])
         times = typed.values[name]
         if not isinstance(times, np.ndarray) or np.isnan(times).all():
-            raise MatoError(f"--time needs dates or numbers that vary, and {name!r} holds neither.")
+            raise MatoError(t"--time needs dates or numbers that vary, and {name!r} holds neither.")
         return typed.columns[0], times
 
     def _usable_values(self) -> dict[str, Values]:
         names = [column.name for column in self.typed.columns if column.name not in self.unused]
         if not names:
             raise MatoError(
-                f"{self.table.name} has no column to learn from: the others are identifiers, "
-                "constant or left out. See `mato inspect`, and --kind COL=KIND."
+                t"{self.table.name} has no column to learn from: the others are identifiers, "
+                t"constant or left out. See `mato inspect`, and --kind COL=KIND."
             )
         everyone, values = len(self.rows) == len(self.table), self.typed.values
         return {name: values[name] if everyone else values[name][self.rows] for name in names}

@@ -6,6 +6,7 @@ import numpy as np
 
 from mato.core.arrays import Array, Floats, Ints
 from mato.core.errors import MatoError
+from mato.core.messages import message
 from mato.core.notices import Phrase
 from mato.stats.folds import Fold, in_time_order, stratified
 
@@ -46,8 +47,12 @@ def fold_count(rows: int, effort: str) -> int:
 def shuffled(y: Array, groups: Ints, count: int, seed: int, scheme: Scheme) -> list[Fold]:
     count = min(count, len(np.unique(groups)))
     if count < 2:
-        cause = f"all have one {scheme.group!r}" if scheme.group else "are all copies of one row"
-        raise MatoError(f"The rows {cause}, so none can be held out for validation.")
+        cause = (
+            message(t"all have one {scheme.group!r}")
+            if scheme.group
+            else message("are all copies of one row")
+        )
+        raise MatoError(t"The rows {cause}, so none can be held out for validation.")
     return stratified(y, groups, count, seed)
 
 
@@ -57,7 +62,7 @@ def forward(
     folds = in_time_order(times, entities, count + 1, seed) if np.ptp(times) else []
     if not folds or len(folds[-1].valid) < 2:
         raise MatoError(
-            f"--time {scheme.time}: there are too few earlier and later rows to validate on."
+            t"--time {scheme.time}: there are too few earlier and later rows to validate on."
         )
     if folds[0].period == folds[-1].period:  # half of the only period must calibrate the rest
         halves = [(fold, half) for half in (0, 1) for fold in folds]

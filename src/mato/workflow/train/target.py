@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from mato.core.arrays import Array, Floats
 from mato.core.errors import MatoError
+from mato.core.messages import message
 from mato.core.notices import Notice
 from mato.evaluation.summary import Task
 from mato.model.head import Head
@@ -38,13 +39,13 @@ def read_target(
     (column,) = typed.columns
     if column.kind == "date":
         raise MatoError(
-            f"The target {name!r} holds dates. Predict a number of days or a class instead, "
-            "or pass --task multiclass to take each date as a class."
+            t"The target {name!r} holds dates. Predict a number of days or a class instead, "
+            t"or pass --task multiclass to take each date as a class."
         )
     if column.kind == "id":
         raise MatoError(
-            f"The target {name!r} looks like an identifier: every row has its own value. "
-            "Name the column to predict, or pass --task regression if it is a quantity."
+            t"The target {name!r} looks like an identifier: every row has its own value. "
+            t"Name the column to predict, or pass --task regression if it is a quantity."
         )
     numbers = typed.values[name]
     notices = [notice for notice in typed.notices if notice.code != "choices"]
@@ -52,7 +53,8 @@ def read_target(
     if not isinstance(numbers, np.ndarray):
         if options.task == "regression":
             raise MatoError(
-                f"--task regression needs numbers, but --kind makes {name!r} a {column.kind}."
+                t"--task regression needs numbers, but --kind makes {name!r} "
+                t"a {message(column.kind)}."
             )
         column = replace(column, separator="")  # a class is a whole cell
         levels = as_levels(table, column)
@@ -147,8 +149,8 @@ def _likeness(rare: str, common: str) -> float:
 def check_enough_rows(name: str, rows: int) -> None:
     if rows < FEWEST_ROWS:
         raise MatoError(
-            f"Too few rows to learn from and validate on: {rows} with a value for {name!r}, "
-            f"where the least is {FEWEST_ROWS}."
+            t"Too few rows to learn from and validate on: {rows} with a value for {name!r}, "
+            t"where the least is {FEWEST_ROWS}."
         )
 
 
@@ -178,10 +180,10 @@ def number_head(
     name = column.name
     if least == greatest:
         raise MatoError(
-            f"The target {name!r} is {least:g} in every row: there is nothing to predict."
+            t"The target {name!r} is {least:g} in every row: there is nothing to predict."
         )
     if max(-least, greatest) > 1e100:
-        raise MatoError(f"The target {name!r} holds a number beyond 1e100. Check that cell.")
+        raise MatoError(t"The target {name!r} holds a number beyond 1e100. Check that cell.")
     return _with_positive(Head("regression", column, (), (), np.array([mean])), options)
 
 
@@ -215,23 +217,23 @@ def _check_classes(
 ) -> None:
     if len(labels) == 1:
         raise MatoError(
-            f"The target {name!r} has only one class, {labels[0]!r}: there is nothing to "
-            "tell apart. If a blank means no, write the no in."
+            t"The target {name!r} has only one class, {labels[0]!r}: there is nothing to "
+            t"tell apart. If a blank means no, write the no in."
         )
     if (counts > 1).sum() < 2 and len(labels) == 2:
         raise MatoError(
-            f"Only one row of {name!r} is {labels[counts.argmin()]!r}. A class needs two."
+            t"Only one row of {name!r} is {labels[counts.argmin()]!r}. A class needs two."
         )
     if (counts == 1).sum() > counts.sum() / 2:
         raise MatoError(
-            f"The target {name!r} looks like an identifier or free text: most rows have a value "
-            "of their own. Name the column to predict, or pass --task regression for a quantity."
+            t"The target {name!r} looks like an identifier or free text: most rows have a value "
+            t"of their own. Name the column to predict, or pass --task regression for a quantity."
         )
     if len(labels) > MOST_CLASSES:
-        raise MatoError(f"{name!r} has {len(labels):,} classes; the limit is {MOST_CLASSES:,}.")
+        raise MatoError(t"{name!r} has {len(labels):,} classes; the limit is {MOST_CLASSES:,}.")
     if options.task == "binary" and len(labels) > 2:
         raise MatoError(
-            f"--task binary needs two classes, but {name!r} has {len(labels)}: {quote(labels)}."
+            t"--task binary needs two classes, but {name!r} has {len(labels)}: {quote(labels)}."
         )
 
 
@@ -240,8 +242,8 @@ def _with_positive(head: Head, options: TrainOptions) -> Head:
         positive = head.class_of(options.positive, "--positive")
         if head.task != "binary":
             raise MatoError(
-                f"--positive is for two classes, but {head.target.name!r} has {len(head.labels)}. "
-                "Train without it, then pass --class to rank."
+                t"--positive is for two classes, but {head.target.name!r} has {len(head.labels)}. "
+                t"Train without it, then pass --class to rank."
             )
         return replace(head, positive=positive)
     if head.task != "binary":

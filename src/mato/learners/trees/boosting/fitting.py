@@ -117,4 +117,4 @@ def _check(X: Matrix, outputs: int, settings: BoostingSettings, categorical: Seq
         raise MatoError("Categorical features cannot have monotonic constraints.")
     named = *settings.monotonic_cst, *(each for group in settings.interaction_cst for each in group)
     if not all(isinstance(each, int | np.integer) and 0 <= each < X.width for each in named):
-        raise MatoError(f"Constraints must name features by their positions, 0 to {X.width - 1}.")
+        raise MatoError(t"Constraints must name features by their positions, 0 to {X.width - 1}.")

@@ -62,14 +62,14 @@ class BoostingSettings(Settings):
             self._allow(name, most=math.inf)
         for name in "symmetric", "multi_output":
             if getattr(self, name) not in (True, False):
-                raise MatoError(f"{name} must be True or False, not {getattr(self, name)!r}.")
+                raise MatoError(t"{name} must be True or False, not {getattr(self, name)!r}.")
         if not 0 < self.learning_rate < math.inf:
-            raise MatoError(f"learning_rate must be above 0 and finite, not {self.learning_rate}.")
+            raise MatoError(t"learning_rate must be above 0 and finite, not {self.learning_rate}.")
         if self.quantile == 1:
             raise MatoError("quantile must be below 1.")
         if self.max_bins > MAX_BINS:
-            raise MatoError(f"max_bins must be at most {MAX_BINS}, not {self.max_bins}.")
+            raise MatoError(t"max_bins must be at most {MAX_BINS}, not {self.max_bins}.")
         if self.symmetric and (self.max_depth or 0) > MAX_LEVELS:
-            raise MatoError(f"max_depth must be at most {MAX_LEVELS} for symmetric trees.")
+            raise MatoError(t"max_depth must be at most {MAX_LEVELS} for symmetric trees.")
         if any(direction not in (-1, 0, 1) for direction in self.monotonic_cst.values()):
             raise MatoError("monotonic_cst must hold only -1, 0 and 1.")

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import ClassVar, Self
 
+from mato.core.messages import message
 from mato.features.encoding import COUNTS
 from mato.learners.naive_bayes import fit_naive_bayes
 from mato.workflow.train.candidates.base import Amount, Candidate, Fit, Job, register
@@ -22,7 +23,7 @@ class NaiveBayes(Candidate):
 
     @classmethod
     def refusal(cls, job: Job) -> str | None:
-        return "counts things, so it cannot follow --pca" if job.pca else None
+        return message("counts things, so it cannot follow --pca") if job.pca else None
 
     @classmethod
     def default(cls, job: Job) -> Self:

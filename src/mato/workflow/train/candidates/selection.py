@@ -10,6 +10,7 @@ import msgspec
 import numpy as np
 
 from mato.core.errors import MatoError, near_match
+from mato.core.messages import message
 from mato.core.notices import Notice
 from mato.features.encoding import ONE_HOT
 from mato.workflow.train.candidates.base import FAMILIES, Candidate, Job
@@ -36,7 +37,7 @@ def able_on_cluster(chosen: list[Candidate]) -> tuple[list[Candidate], list[Noti
     names = ", ".join(each.name for each in chosen if not each.on_cluster)
     if not able:
         others = ", ".join(name for name, family in FAMILIES.items() if family.on_cluster)
-        raise MatoError(f"A cluster cannot train {names}. It can train {others}.")
+        raise MatoError(t"A cluster cannot train {names}. It can train {others}.")
     notice = Notice(
         f"Left out, since they need all the rows in one place: {names}.",
         f"全行を 1 か所に集める必要があるため、クラスタでは学習しませんでした: {names}。",
@@ -49,16 +50,17 @@ def _refusal(family: type[Candidate], job: Job) -> str | None:
     aim = "classes" if job.classes else "numbers"
     if aim not in family.predicts:
         able = [name for name, other in FAMILIES.items() if aim in other.predicts]
-        return f"does not predict {aim}. These do: {', '.join(able)}"
+        what = message("classes") if job.classes else message("numbers")
+        return message(t"does not predict {what}. These do: {', '.join(able)}")
     return family.refusal(job)
 
 
 def _named(name: str, job: Job) -> type[Candidate]:
     if name not in FAMILIES:
-        hint = near_match(name, FAMILIES) or f" There are {', '.join(FAMILIES)}."
-        raise MatoError(f"There is no model {name!r}.{hint}")
+        hint = near_match(name, FAMILIES) or message(t" There are {', '.join(FAMILIES)}.")
+        raise MatoError(t"There is no model {name!r}.{hint}")
     if refusal := _refusal(FAMILIES[name], job):
-        raise MatoError(f"The {name} model {refusal}.")
+        raise MatoError(t"The {name} model {refusal}.")
     return FAMILIES[name]
 
 
@@ -86,8 +88,8 @@ def _split(given: str) -> tuple[str, str]:
     name = _SYNONYMS.get(name, name)
     if name in _BY_POSITION:
         raise MatoError(
-            f"--param {given} counts features by position, and mato makes its own features from "
-            "your columns, so it would apply to the wrong ones."
+            t"--param {given} counts features by position, and mato makes its own features from "
+            t"your columns, so it would apply to the wrong ones."
         )
     return model, name
 
@@ -115,13 +117,15 @@ def _with_param(chosen: list[Candidate], given: str, value: Any) -> list[Candida
     if not takers:
         known = sorted({known for each in meant for known in each.accepts})
         running = ", ".join(each.name for each in chosen)
-        hint = near_match(name, known) or (f" They take {', '.join(known)}." if known else "")
-        raise MatoError(f"--param {given}: none of the models in use ({running}) takes it.{hint}")
+        hint = near_match(name, known) or (
+            message(t" They take {', '.join(known)}.") if known else ""
+        )
+        raise MatoError(t"--param {given}: none of the models in use ({running}) takes it.{hint}")
     takers = [each for each in takers if _suits(value, each.accepts[name])] or takers
     try:
         typed = {each.name: _converted(value, each.accepts[name]) for each in takers}
     except msgspec.ValidationError as error:
-        raise MatoError(f"--param {given}={value}: {error}.") from None
+        raise MatoError(t"--param {given}={value}: {error}.") from None
     return [
         replace(each, params={**each.params, name: typed[each.name]})
         if each.name in typed
