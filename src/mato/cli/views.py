@@ -38,10 +38,13 @@ def _interval(score: dict[str, float]) -> str:
 
 def show_run(run: dict[str, Any]) -> None:
     data = run["data"]
-    say(f"\nTrained by mato {run['version']} on {data['name']}, {data['rows']:,} rows")
+    say(t"\nTrained by mato {run['version']} on {data['name']}, {data['rows']:,} rows")
     if data["digest"]:
         say(t"SHA-256: {data['digest']}")
-    say(message("Options: ") + ", ".join(f"{name}={value!r}" for name, value in run["options"].items()))
+    say(
+        message("Options: ")
+        + ", ".join(f"{name}={value!r}" for name, value in run["options"].items())
+    )
 
 
 def show_model(facts: dict[str, Any]) -> None:

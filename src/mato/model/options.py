@@ -18,7 +18,7 @@ class PredictOptions:
 
     def __post_init__(self) -> None:
         if self.top_classes is not None and not _is_count(self.top_classes):
-            raise MatoError(f"--top-classes takes a whole number from 1, not {self.top_classes!r}.")
+            raise MatoError(t"--top-classes takes a whole number from 1, not {self.top_classes!r}.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,7 +54,7 @@ def _is_count(value: Any) -> bool:
 
 def _check(top: Any, on: str | None, other_table: Any, option: str) -> None:
     if top is not None and not _is_count(top):
-        raise MatoError(f"--top takes 1 or more rows, as a whole number, not {top!r}.")
+        raise MatoError(t"--top takes 1 or more rows, as a whole number, not {top!r}.")
     if on is not None and other_table is None:
         raise MatoError(t"--on names the identifier for {option}, which is not given.")
 

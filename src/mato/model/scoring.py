@@ -115,8 +115,8 @@ def predict(
         raise MatoError("--min-probability takes a number from 0 to 1, and a model of classes.")
     if options.top_classes is not None and not head.labels:
         raise MatoError(
-            f"--top-classes lists the likeliest classes, but {head.target.name!r} is a number. "
-            "For a range around each prediction, use --interval."
+            t"--top-classes lists the likeliest classes, but {head.target.name!r} is a number. "
+            t"For a range around each prediction, use --interval."
         )
     scoring = Scoring(fitted)
 

@@ -69,8 +69,8 @@ def atomic(path: str | Path, inputs: Sequence[str | Path] = ()) -> Iterator[Path
             names = (target.with_stem(f"{target.stem} ({number})") for number in count(2))
             aside = temporary.rename(next(name for name in names if not os.path.lexists(name)))
             raise MatoError(
-                f"Cannot replace {path}, most likely because another program has it open. "
-                f"The result is in {aside} instead."
+                t"Cannot replace {path}, most likely because another program has it open. "
+                t"The result is in {aside} instead."
             ) from error
 
 

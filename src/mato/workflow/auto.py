@@ -183,9 +183,9 @@ def _check_distinct(classes: Array) -> None:
     for label in classes.tolist():
         key = level_key(spell(label) or "")
         if key in BLANKS:
-            raise MatoError(f"The label {label!r} means a blank. Rename it, or drop its rows.")
+            raise MatoError(t"The label {label!r} means a blank. Rename it, or drop its rows.")
         if keys.setdefault(key, label) != label:
             raise MatoError(
-                f"The labels {keys[key]!r} and {label!r} would be read as one. Spell them alike, "
-                "or further apart."
+                t"The labels {keys[key]!r} and {label!r} would be read as one. Spell them alike, "
+                t"or further apart."
             )

@@ -21,6 +21,6 @@ def import_xgboost() -> Any:
         remedy = _REMEDIES.get(sys.platform, _REINSTALL) if lacks_openmp else _REINSTALL
         reason = str(error).strip().partition("\n")[0].rstrip(".")
         raise MatoError(
-            f"XGBoost cannot be used: {reason}. {remedy}, or choose other models with --models."
+            t"XGBoost cannot be used: {reason}. {remedy}, or choose other models with --models."
         ) from error
     return xgboost
