@@ -41,7 +41,7 @@ _REMEDIES: dict[Verdict, Phrase] = {
         "のいずれかを試してください。",
     ),
     "balanced": Phrase(
-        "What remains may be noise, which only more telling columns can reduce.",
+        "What remains may be noise, which only more informative columns can reduce.",
         "残る誤差はノイズかもしれず、その場合は手がかりになる列を増やすほかありません。",
     ),
 }

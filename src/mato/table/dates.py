@@ -162,7 +162,7 @@ class Orders:
 
 def scan_orders(cells: pl.Series, dots_follow_order: bool = False) -> Orders:
     """Looks at every row, since a single 13 may be all that settles it."""
-    fits, doubtful, telling = dict.fromkeys(ORDERS, 0), [], 0
+    fits, doubtful, readable = dict.fromkeys(ORDERS, 0), [], 0
     dotted = {}
     if not cells.dtype.is_temporal() and not cells.dtype.is_numeric():
         day = r"""^[\s="]*(?:[A-Za-z]{3,9}\.?,? )?"""
@@ -172,13 +172,13 @@ def scan_orders(cells: pl.Series, dots_follow_order: bool = False) -> Orders:
             if slashed != text:
                 dotted[text] = list(read_date(slashed))
             readings = read_date(slashed if dots_follow_order else text)
-            telling += bool(readings)
+            readable += bool(readings)
             for order in readings:
                 fits[order] += 1
             if len(set(readings.values())) > 1:
                 doubtful.append(text)
     best = max(fits.values())
-    possible = [order for order in ORDERS if fits[order] == best >= 0.98 * telling]
+    possible = [order for order in ORDERS if fits[order] == best >= 0.98 * readable]
     return Orders(possible, doubtful, dotted)
 
 

@@ -1,7 +1,7 @@
 """The parameters that make a model simpler or more flexible, and the values to try for each."""
 
 from collections.abc import Mapping
-from math import inf
+from math import ceil, inf
 from numbers import Real
 from typing import Any
 
@@ -31,6 +31,10 @@ def axis_of(params: Mapping[str, Any]) -> str | None:
 def values_around(axis: str, own: Any) -> list[Any]:
     """Values of this parameter, the model's own among them, the simplest model first."""
     values: list[Any]
+    if axis == "hidden_layer_sizes":  # the same layers, narrower and wider
+        layers = (own,) if isinstance(own, int) else own
+        sizes = [tuple(ceil(units * times) for units in layers) for times in (1 / 16, 1 / 4, 1, 2)]
+        return [own if each == tuple(layers) else each for each in dict.fromkeys(sizes)]
     if axis in _GRIDS:
         values = list(_GRIDS[axis])
     elif axis in ("n_estimators", "max_iter"):

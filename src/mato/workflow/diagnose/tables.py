@@ -12,6 +12,7 @@ from mato.core.notices import Notice
 from mato.evaluation.bias_variance import Holdout
 from mato.evaluation.diagnosis import Study, TargetInfo
 from mato.features.encoding import TARGET
+from mato.learners.network.fitting import NetworkSettings
 from mato.stats.calibration import Stacker
 from mato.stats.folds import Fold, assign_folds
 from mato.workflow.diagnose.complexity import axis_of, values_around
@@ -30,6 +31,7 @@ from mato.workflow.options import TrainOptions, check_count
 from mato.workflow.train.candidates import selection
 from mato.workflow.train.candidates.base import Candidate, Job
 from mato.workflow.train.candidates.linear import Descent
+from mato.workflow.train.candidates.network import NeuralNetwork
 from mato.workflow.train.candidates.trees import Forest, Tree
 from mato.workflow.train.cross_validation import CELLS_SIDE_BY_SIDE
 from mato.workflow.train.problem import Problem
@@ -212,7 +214,10 @@ def _with_variants(candidate: Candidate, whole: TrainingFold) -> DiagnosedModel:
         unshaped = {"max_depth": None} if isinstance(candidate, Tree) else {}
         if shaping := axis_of({**unshaped, **candidate.params}):
             axis, own = shaping, candidate.params.get(shaping)
-    if axis not in ("C", "alpha") and own is not None and own >= 1:
+    elif isinstance(candidate, NeuralNetwork):
+        axis = "hidden_layer_sizes"
+        own = candidate.params.get(axis, NetworkSettings.hidden_layer_sizes)
+    if axis not in ("C", "alpha") and isinstance(own, float) and own >= 1:
         own = round(own)
 
     def varied(value: float) -> Plan:
