@@ -62,7 +62,7 @@ MODELLING: Group = {
         list[str],
         "A,B",
         "Of perceptron, adaline, logistic, linear, linear_svc, svc, naive_bayes, tree, forest, "
-        "network and xgboost.",
+        "extra_trees, boosting, network and xgboost.",
     ),
     "param": (list[str], "NAME=VALUE", "A model's parameter, such as C=1 or forest.max_depth=8."),
     "trust": (list[str], "COLS", "Keep these even if they look like a leak."),

@@ -74,6 +74,8 @@ def show_model(facts: dict[str, Any]) -> None:
         say(t"not learned from: {_some(unused)}")
     if useful := [name for name, rise in facts["importance"].items() if rise > 0]:
         say(t"most important: {COMMA.join(useful[:5])}")
+    if facts["crosses"]:
+        say(t"useful crosses: {COMMA.join(facts['crosses'])}")
 
 
 def _some(names: list[str]) -> str:

@@ -153,6 +153,7 @@ class Training(Frozen, frozen=True, tag="Training"):
     notices: tuple[Notice, ...]
     time: str | None = None  # the column by which rows arrive, whose later values are no drift
     group: str | None = None  # the column whose rows were kept together, as not independent
+    crosses: tuple[str, ...] = ()  # those that helped on held-out rows, the most useful first
 
     def check(self, task: Task, labels: tuple[str, ...]) -> None:
         self.assessment.check()

@@ -11,6 +11,7 @@ from mato.core.arrays import Array, Floats, Ints
 from mato.core.matrix import Matrix
 from mato.core.rows import LocalRows
 from mato.features.choices import MultiHot
+from mato.features.crosses import Cross
 from mato.features.numeric import median
 from mato.features.recipe import Data, Recipe, Step, assemble, run
 from mato.features.statistics import ColumnStatistics
@@ -50,6 +51,7 @@ class Encoding:
     text: Literal["tfidf", "common_words", "length"]
     keeps_blanks: bool = False  # for a learner that finds a side for a blank number
     one_hot_levels: int = 0  # up to this many get sparse 0/1 columns beside their target encoding
+    crosses: bool = False  # whether pairs of columns are searched for, and encoded too
 
 
 ONE_HOT = Encoding("standard", "one_hot", "tfidf")
@@ -93,12 +95,18 @@ class Encoder:
     """Fits an encoding to some columns of the training rows."""
 
     def __init__(
-        self, statistics: ColumnStatistics, encoding: Encoding, columns: Sequence[Column]
+        self,
+        statistics: ColumnStatistics,
+        encoding: Encoding,
+        columns: Sequence[Column],
+        crosses: tuple[Cross, ...] = (),
     ) -> None:
         self.statistics, self.encoding, self.columns = statistics, encoding, columns
+        self.crosses = crosses
         has_text = any(column.kind == "text" for column in columns)
         self._beside_words = has_text and encoding == ONE_HOT
         found = [step for column in columns for step in self._steps(column)]
+        found += [step for cross in crosses for step in self._cross(cross)]
         pairs: list[Any] = [each if isinstance(each, Encoded) else (each, None) for each in found]
         pairs = [(step, table) for step, table in pairs if step.width]
         tables = {index: table for index, (_, table) in enumerate(pairs) if table is not None}
@@ -133,7 +141,15 @@ class Encoder:
                     scale[j] = 1  # standardising would make a rare level count for far too much
         texts = (column.name for column in self.columns if column.kind == "text")
         never_blank = tuple(name for name in texts if not self.statistics.has_blanks(name))
-        return Recipe(steps, fills, centre, scale, ignores_unseen=True, never_blank=never_blank)
+        return Recipe(
+            steps,
+            fills,
+            centre,
+            scale,
+            ignores_unseen=True,
+            never_blank=never_blank,
+            crosses=self.crosses,
+        )
 
     def _steps(self, column: Column) -> Iterator[Step | Encoded]:
         name = column.name
@@ -150,9 +166,14 @@ class Encoder:
             if self.statistics.has_blanks(name) and not self.encoding.keeps_blanks:
                 yield WasMissing(name)
 
-    def _number(self, name: str) -> Iterator[Step | Encoded]:
+    def _cross(self, cross: Cross) -> Iterator[Step | Encoded]:
+        return self._levels(cross.name) if cross.levels else self._number(cross.name, True)
+
+    def _number(self, name: str, is_cross: bool = False) -> Iterator[Step | Encoded]:
         statistics, encoding = self.statistics, self.encoding
-        are_codes = encoding.categories != "ordinal" and statistics.acts_as_codes(name)
+        are_codes = (
+            encoding.categories != "ordinal" and not is_cross and statistics.acts_as_codes(name)
+        )
         codes = statistics.levels(name).size if are_codes else 0
         if codes > (0 if encoding.categories == "one_hot" else _MANY_CODES):
             yield from self._levels(name)
@@ -189,9 +210,8 @@ class Encoder:
         if not len(days):
             return
         if self.statistics.times is not None and self.encoding.numbers != "raw":
-            every += get_args(
-                Rhythm.__value__
-            )  # trees find these shapes, but cannot continue a trend
+            # Trees find these shapes, but cannot continue a trend.
+            every += get_args(Rhythm.__value__)
         varies = np.ptp(Calendar(name, every).apply(days), axis=1) > 0
         repeats = days[-1] - days[0] > _DAYS_FOR_SEASONS
         parts = [part for part, kept in zip(every, varies, strict=True) if kept]

@@ -13,6 +13,7 @@ from mato.core.arrays import Array, Flags, Floats
 from mato.core.frozen import Frozen, require
 from mato.core.matrix import Matrix
 from mato.features.choices import MultiHot
+from mato.features.crosses import Cross
 from mato.features.numeric import rescale
 from mato.features.steps import Bands, Calendar, Length, Lookup, Number, OneHot, Ramps, WasMissing
 from mato.features.text import Grams, Tokens, Words, tokenise
@@ -97,6 +98,7 @@ class Recipe(Frozen, frozen=True, tag="Recipe"):
     projection: Linear | None = None  # onto principal components, which then replace the features
     ignores_unseen: bool = False  # see `unseen`; models of format 1 do not
     never_blank: tuple[str, ...] = ()  # the texts that had no blank in training
+    crosses: tuple[Cross, ...] = ()  # further columns for the steps
 
     @cached_property
     def ordered(self) -> list[Step]:
@@ -127,13 +129,16 @@ class Recipe(Frozen, frozen=True, tag="Recipe"):
         ]
 
     def shares(self, columns: Sequence[str]) -> Any:
-        """(features, columns), sparse: 1 where a feature comes from one of these columns."""
+        """(features, columns), sparse: how much of each feature comes from each of these columns.
+        A cross's two columns have half each, unless it is named itself."""
         index_of = {name: index for index, name in enumerate(columns)}
-        owners = [index_of.get(step.column, -1) for step in self.ordered]
-        sources = np.repeat(np.array(owners, int), np.diff(self.starts))
-        features = np.flatnonzero(sources >= 0)
-        places = features, sources[features]
-        return sparse.csr_array((np.ones(len(features)), places), (len(sources), len(columns)))
+        sides = {c.name: (c.left, c.right) for c in self.crosses if c.name not in index_of}
+        owners = [sides.get(step.column, (step.column,) * 2) for step in self.ordered]
+        indices = np.array([[index_of.get(name, -1) for name in pair] for pair in owners], int)
+        sources = np.repeat(indices.reshape(-1, 2), np.diff(self.starts), axis=0)
+        features, side = np.nonzero(sources >= 0)
+        places = features, sources[features, side]
+        return sparse.csr_array((np.full(len(side), 0.5), places), (len(sources), len(columns)))
 
     def unseen(self, data: Data) -> dict[str, Flags]:
         """For each column that has any, the rows whose value training knew nothing of."""
@@ -142,7 +147,7 @@ class Recipe(Frozen, frozen=True, tag="Recipe"):
         keys = {step.column: step.keys for step in self.steps if isinstance(step, OneHot | Lookup)}
         found = {name: _lengths(data[name]) == 0 for name in self.never_blank}
         for name, known in keys.items():
-            if isinstance(values := data[name], Levels):
+            if isinstance(values := data.get(name), Levels):  # a cross is not among the data
                 found[name] = known.positions(values) < 0
         return {name: rows for name, rows in found.items() if rows.any()}
 
@@ -153,6 +158,7 @@ class Recipe(Frozen, frozen=True, tag="Recipe"):
         return Matrix.of(self.projection.margins(X)) if self.projection else X
 
     def unprojected(self, data: Data, rows: int) -> Matrix:
+        data = {**data, **{cross.name: cross.apply(data) for cross in self.crosses}}
         blocks = [run(step, data[step.column]) for step in self.steps]
         return self.finish(assemble(self.steps, blocks, rows))
 
@@ -165,6 +171,9 @@ class Recipe(Frozen, frozen=True, tag="Recipe"):
 
     def check(self, columns: Sequence[Column]) -> None:
         kind_of = {column.name: column.kind for column in columns}
+        for cross in self.crosses:
+            cross.check(kind_of)
+        kind_of |= {cross.name: "number" for cross in self.crosses}
         for step in self.steps:
             suits = kind_of.get(step.column) in _KINDS_FOR[type(step)]
             require(suits, t"a step does not suit the column {step.column!r}")

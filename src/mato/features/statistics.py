@@ -8,6 +8,7 @@ import numpy as np
 
 from mato.core.arrays import Array, Floats, Ints
 from mato.features import target_encoding
+from mato.features.crosses import Cross
 from mato.features.levels import LevelCounts
 from mato.features.recipe import Data
 from mato.features.target_encoding import CrossFitting, Encoded, Targets
@@ -50,6 +51,10 @@ class ColumnStatistics:
 
     def values(self, name: str) -> Any:
         return self.data[name]
+
+    def add(self, crosses: Sequence[Cross]) -> None:
+        """Take these as columns too, under their names."""
+        self.data = {**self.data, **{cross.name: cross.apply(self.data) for cross in crosses}}
 
     @once
     def sorted(self, name: str) -> Floats:
@@ -96,8 +101,10 @@ class ColumnStatistics:
 
     @once
     def target_encoding(self, name: str) -> tuple[Encoded, Encoded]:
+        levels, sums = self.levels(name), self.level_sums(name)
+        is_pair = all(column.name != name for column in self.columns)
         return target_encoding.encode(
-            self.levels(name), self.level_sums(name), self.target_variances, self.cross_fitting
+            levels, sums, self.target_variances, self.cross_fitting, is_pair
         )
 
     def vocabulary(self, name: str) -> Tokens | Vocabulary:

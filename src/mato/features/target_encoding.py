@@ -17,10 +17,9 @@ PARTS = 10
 _MOST_CLASSES = 10  # each takes a feature
 # One row hardly moves the mean of this many, while a tree could read that row's target from how
 # the parts differ. So such a level's training rows get the mean of all its rows.
-_COMMON_ROWS = 30
-_COMMON_EVENTS = (
-    10  # under time order, it must also be large enough to expect this many of each class
-)
+_COMMON_ROWS, _COMMON_SHARE = 30, 0.01
+# Under time order, it must also be large enough to expect this many of each class.
+_COMMON_EVENTS = 10
 
 
 class Targets(NamedTuple):
@@ -89,13 +88,15 @@ def level_sums(codes: Array, size: int, parts: Ints, summed: list[Floats]) -> Fl
 
 
 def encode(
-    levels: LevelCounts, sums: Floats, variances: Floats, fitting: CrossFitting
+    levels: LevelCounts, sums: Floats, variances: Floats, fitting: CrossFitting, is_pair: bool
 ) -> tuple[Encoded, Encoded]:
     """Each level's mean targets less the overall means, shrunk towards 0 if it has few rows; and
-    the log of its number of rows. `variances` are the targets'."""
+    the log of its number of rows. `variances` are the targets'. A pair of columns was chosen by
+    looking at the target, so all its levels are cross-fitted."""
     whole, others = sums.sum(axis=1, keepdims=True), fitting.others(sums)
     smoothing = _smoothing(whole[:, 0], variances)[:, None, None]
-    is_common = levels.counts >= _COMMON_ROWS
+    is_common = levels.counts >= max(_COMMON_ROWS, _COMMON_SHARE * levels.counts.sum())
+    is_common &= not is_pair
     if fitting.starts is not None:
         # Whether a member will ever leave is not known in advance, however long they stay.
         is_common &= levels.counts * variances.max() >= _COMMON_EVENTS

@@ -157,6 +157,7 @@ class Model(Applicable):
             "leaderboard": [msgspec.structs.asdict(entry) for entry in summary.leaderboard],
             "columns": columns,
             "importance": summary.importance,
+            "crosses": list(summary.crosses),
             "words": {label: list(words) for label, words in summary.words.items()},
         }
 

@@ -96,6 +96,8 @@ def _epochs(model: str, curve: Floats) -> Chart:
 
 def reasons_section(summary: Training) -> Section:
     blocks = _importance(summary) if len(summary.importance) > 1 else []
+    if summary.crosses:
+        blocks.append(_crosses(summary))
     if summary.words:
         sides = {} if summary.assessment.labels else _SIDES
         rows: list[list[Cell]] = [
@@ -105,6 +107,14 @@ def reasons_section(summary: Training) -> Section:
         title = Phrase("Telling words", "手がかりになった語")
         blocks.append(HtmlTable(head, rows, "ll", shown=8, title=title))
     return Section(Phrase("What it relies on", "予測の手がかり"), blocks)
+
+
+def _crosses(summary: Training) -> Block:
+    head = (
+        Phrase("Strongest first; & joins two categories", "強い順（& はカテゴリの組み合わせ）"),
+    )
+    title = Phrase("Useful crosses of two columns", "役に立った列の組み合わせ")
+    return HtmlTable(head, [[Chips(summary.crosses)]], "l", title=title)
 
 
 def _importance(summary: Training) -> list[Block]:

@@ -68,12 +68,12 @@ class CrossValidation:
         fill: Fill = "mean" if 2 * self.fills.count("mean") > len(self.fills) else "median"
         whole = self.dataset.all_rows(self.problem, fill)
 
-        def refit(candidate: Candidate) -> FittedModel:
-            return self._fit(whole, candidate, self._agreed_setting(candidate))
-
+        plans = [each.refined(self._agreed_setting(each)) for each in members]
+        refined = {each.name: each for each, _ in plans}
+        self.candidates = [refined.get(each.name, each) for each in self.candidates]
         together = self._side_by_side(CELLS_SIDE_BY_SIDE // 40)  # a large fit uses every thread
-        models = _map(together)(refit, members[::-1])[::-1]
-        return whole, {each.name: model for each, model in zip(members, models, strict=True)}
+        models = _map(together)(lambda plan: self._fit(whole, *plan), plans[::-1])[::-1]
+        return whole, dict(zip(refined, models, strict=True))
 
     def _agreed_setting(self, candidate: Candidate) -> float:
         """The geometric mean of what the folds chose, for as many rows as there are in all."""

@@ -25,6 +25,9 @@ _MOST_CELLS = 500_000
 _MOST_MARGINS = 6000  # each class of each row is explained apart
 _MOST_CLASSES = 30  # of each row: the true one and its closest rivals
 _CALIBRATED = 12  # the columns that matter most
+_MOST_CROSSES = 5  # that are named
+# A named cross clears so many standard errors, and explains this share of the model's skill.
+_CLEARLY, _WORTH_NAMING = 2.5, 0.02
 _TEXTS = 500  # that are read for top terms
 _TERMS = 12
 _FEWEST_TEXTS = 3  # a word found in fewer might be someone's own
@@ -38,6 +41,7 @@ class _Explained(NamedTuple):
     margins: Floats  # (rows, outputs), of the classes that are explained
     parts: Floats  # (rows, outputs, columns)
     y: Array  # among those classes
+    crosses: dict[str, Floats]  # each one's own part, (rows, outputs), which `parts` includes
 
 
 class Importance:
@@ -65,17 +69,46 @@ class Importance:
         blend = blend_of({n: self.models[n][fold] for n in self.blended.weights}, self.blended)
         data, y = take(problem.data, rows), problem.y_learned[rows]
         is_multiclass, classes = problem.head.outputs > 1, np.zeros((len(rows), 1), np.int32)
-        own = blend.explain(self.names, data, y if is_multiclass else classes[:, 0])
+        crosses = {cross.name: cross for recipe in blend.recipes for cross in recipe.crosses}
+        names = [*self.names, *crosses]
+        own = blend.explain(names, data, y if is_multiclass else classes[:, 0])
         found = [own]
         if self.outputs > 1:
             margins = blend.margins(data, len(rows))
             margins[np.arange(len(rows)), y] = np.inf
             classes = np.sort(np.argsort(-margins)[:, : self.outputs]).astype(np.int32)
-            found = [blend.explain(self.names, data, each.copy()) for each in classes.T]
+            found = [blend.explain(names, data, each.copy()) for each in classes.T]
             y = (classes == y[:, None]).argmax(axis=1)
         base = np.stack([each.base for each in found], axis=1)
-        parts = np.stack([each.parts for each in found], axis=1)
-        return _Explained(rows, own, base + parts.sum(axis=2), parts, y)
+        parts, crossed = np.split(np.stack([e.parts for e in found], axis=1), [len(self.names)], 2)
+        by_cross = dict(zip(crosses, crossed.transpose(2, 0, 1), strict=True))
+        for name, part in by_cross.items():
+            for side in crosses[name].left, crosses[name].right:
+                parts[..., self.names.index(side)] += part / 2
+        return _Explained(rows, own, base + parts.sum(axis=2), parts, y, by_cross)
+
+    def useful_crosses(self, members: Mapping[str, FittedModel]) -> tuple[str, ...]:
+        """The final model's crosses that every sampled fold found too, and without whose part its
+        held-out loss clearly rises."""
+        losses, found = self.blended.losses, {}
+        skill = 1 - (min(losses.values()) / (losses["baseline"] or 1)) ** (
+            1 if self.problem.classes else 2
+        )
+        pairs = (c for m in members.values() for c in m.recipe.crosses if c.left != c.right)
+        for name in dict.fromkeys(cross.name for cross in pairs):
+            if not all(name in each.crosses for each in self.samples):
+                continue
+            whole, without = (
+                np.concatenate(
+                    [row_losses(s.margins - taken * s.crosses[name], s.y) for s in self.samples]
+                )
+                for taken in (0, 1)
+            )
+            rises = without - whole
+            noise = _CLEARLY * rises.std() / len(rises) ** 0.5
+            if rises.mean() > max(noise, _WORTH_NAMING * skill * whole.mean()):
+                found[name] = rises.mean()
+        return tuple(sorted(found, key=lambda name: -found[name])[:_MOST_CROSSES])
 
     def of_columns(self) -> dict[str, float]:
         """The rise in held-out loss when a column's contribution is taken out of the margin.

@@ -50,6 +50,7 @@ def summarise(
         notices=(*dataset.notices, *cautions, *held_out.notices),
         time=setup.scheme.time or setup.arrival,
         group=setup.scheme.group,
+        crosses=importance.useful_crosses(members),
     )
 
 

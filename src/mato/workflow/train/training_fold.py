@@ -10,7 +10,8 @@ from msgspec.structs import replace
 from mato.core.arrays import Ints
 from mato.core.matrix import Matrix
 from mato.core.rows import LocalRows, Rows
-from mato.features.encoding import ONE_HOT, Encoder, Encoding, Fill
+from mato.features.crosses import Cross
+from mato.features.encoding import ONE_HOT, TARGET_WITH_BLANKS, Encoder, Encoding, Fill
 from mato.features.recipe import Recipe, take
 from mato.features.statistics import ColumnStatistics
 from mato.learners.pca.components import fit_pca
@@ -18,6 +19,7 @@ from mato.predictors.linear import Linear
 from mato.stats.moments import moments
 from mato.workflow.train.candidates.base import Candidate, Fit
 from mato.workflow.train.candidates.linear import LeastSquares, Logistic
+from mato.workflow.train.cross_search import find_crosses
 from mato.workflow.train.problem import Problem
 from mato.workflow.train.sample import RowSample, Sample
 
@@ -44,6 +46,7 @@ class TrainingFold:
         self.rest = np.delete(np.arange(len(self.y)), tune)
         if problem.classes:  # a class that a model never saw says nothing of its settings
             self.tune = tune[np.isin(self.y[tune], self.y[self.rest])]
+        self._crosses: tuple[Cross, ...] | None = None
         self._lock = Lock()
 
     @cached_property
@@ -86,9 +89,19 @@ class TrainingFold:
         problem = self.problem
         return Sample(X, self.y, self.weights, problem.classes, recipe.categorical, problem.seed)
 
+    @property
+    def crosses(self) -> tuple[Cross, ...]:
+        if self._crosses is None:
+            encoder = Encoder(self.statistics, TARGET_WITH_BLANKS, self.problem.columns)
+            recipe, X = encoder.fit_transform(self.fill)
+            self._crosses = find_crosses(self.statistics, recipe, self._sample(recipe, X))
+            self.statistics.add(self._crosses)
+        return self._crosses
+
     def encode(self, encoding: Encoding) -> tuple[Recipe, Sample]:
         with self._lock:  # candidates on other threads share the statistics
-            encoder = Encoder(self.statistics, encoding, self.problem.columns)
+            crosses = self.crosses if encoding.crosses else ()
+            encoder = Encoder(self.statistics, encoding, self.problem.columns, crosses)
             recipe, X = encoder.fit_transform(self.fill)
         if self.problem.pca and X.width and len(X) > 1:
             recipe = projected(recipe, LocalRows(X), self.problem.pca)

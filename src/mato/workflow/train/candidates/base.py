@@ -1,7 +1,7 @@
 """What a candidate is: when it runs, its defaults, its features, and the search of one setting."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
@@ -44,6 +44,11 @@ class Job(NamedTuple):
         return self.text_columns < self.columns
 
     @property
+    def has_local_table(self) -> bool:
+        """Whether there are ordinary columns, and all the rows are in one place."""
+        return self.has_table and not self.on_cluster
+
+    @property
     def is_thorough(self) -> bool:
         return self.effort == "thorough"
 
@@ -62,6 +67,7 @@ class Candidate:
     encoding: Encoding = ONE_HOT
     params: Mapping[str, Any] = field(default_factory=dict)  # its defaults, then the user's
     variant: str = ""  # such as "curved"
+    refinement: int = 1  # see `refined`
 
     family: ClassVar[str]  # its name for --models
     predicts: ClassVar[tuple[str, ...]] = ("classes", "numbers")
@@ -116,6 +122,15 @@ class Candidate:
     def with_more_rows(self, setting: float, times: float) -> float:
         """The setting that suits so many times the rows that chose this one."""
         return setting
+
+    def refined(self, setting: float) -> tuple[Self, float]:
+        """The same model for `refinement` times the work, such as with more trees. The folds
+        only have to choose and to score, so that work is spent on the final fit alone."""
+        return self, setting
+
+    def with_params(self, **params: Any) -> Self:
+        """These are used as they are, in the final fit too."""
+        return replace(self, params={**self.params, **params}, refinement=1)
 
     def fixed(self, sample: RowSample, otherwise: float | None = None) -> float | None:
         """The setting, if there is nothing to search."""

@@ -20,7 +20,7 @@ from mato.workflow.train.sample import Sample
 
 # The network scales its own inputs, by their quartiles.
 _ENCODING = Encoding("raw", "target", "common_words", one_hot_levels=32)
-_THOROUGH = {"n_networks": 8, "steps_factor": 3.0}
+_THOROUGH = {"n_networks": 3, "steps_factor": 3.0}
 
 _Units = Annotated[int, Meta(ge=1, le=2048)]
 _Layers = Annotated[tuple[_Units, ...], Meta(min_length=1, max_length=MOST_HIDDEN_LAYERS)]
@@ -30,7 +30,7 @@ _Layers = Annotated[tuple[_Units, ...], Meta(min_length=1, max_length=MOST_HIDDE
 class NeuralNetwork(Candidate):
     """It stops early by itself, so there is nothing to search."""
 
-    family, cost, gives_log_odds = "network", 9, True
+    family, cost, gives_log_odds = "network", 11, True
     # Not `alpha`, `max_iter` or `batch_size`: one meant for a linear model would reach it too.
     accepts: ClassVar = {
         "hidden_layer_sizes": _Units | _Layers,
@@ -44,14 +44,17 @@ class NeuralNetwork(Candidate):
 
     @classmethod
     def runs_by_default(cls, job: Job) -> bool:
-        return job.is_thorough and job.has_table
+        return job.has_local_table and job.effort != "quick"
 
     @classmethod
     def default(cls, job: Job) -> Self:
-        return cls(_ENCODING, _THOROUGH if job.is_thorough else {})
+        return cls(_ENCODING, _THOROUGH if job.is_thorough else {"n_networks": 1}, refinement=4)
 
     def fit(self, sample: Sample, setting: float) -> Fit:
         plan: dict[str, Any] = dict(self.params)
         if isinstance(units := plan.get("hidden_layer_sizes"), int):
             plan["hidden_layer_sizes"] = (units,)
         return Fit(fit_network(*sample.arguments, NetworkSettings(**plan), sample.seed), setting)
+
+    def refined(self, setting: float) -> tuple[Self, float]:
+        return self.with_params(n_networks=self.params["n_networks"] * self.refinement), setting

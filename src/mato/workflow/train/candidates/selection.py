@@ -77,6 +77,8 @@ def _unnamed(job: Job, params: Mapping[str, Any]) -> list[type[Candidate]]:
         ]
         # Of XGBoost's gamma and the SVC's, only the SVC's is ever a word.
         takers = [each for each in takers if _suits(value, each.accepts[name])] or takers
+        if job.on_cluster:
+            takers = [each for each in takers if each.on_cluster] or takers
         if takers and not set(takers) & set(chosen):
             chosen.append(min(takers, key=lambda each: (each.stores_rows, -each.cost)))
     return sorted(chosen, key=attrgetter("cost"))
@@ -127,8 +129,6 @@ def _with_param(chosen: list[Candidate], given: str, value: Any) -> list[Candida
     except msgspec.ValidationError as error:
         raise MatoError(t"--param {given}={value}: {error}.") from None
     return [
-        replace(each, params={**each.params, name: typed[each.name]})
-        if each.name in typed
-        else each
+        each.with_params(**{name: typed[each.name]}) if each.name in typed else each
         for each in chosen
     ]

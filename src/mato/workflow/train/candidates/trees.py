@@ -1,6 +1,7 @@
-"""A single decision tree, and the random forest."""
+"""A single decision tree, the random forest, and extra trees."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -39,10 +40,12 @@ class Tree(Candidate):
 class Forest(Candidate):
     family, tuned, cost, on_cluster = "forest", "min_samples_leaf", 8, "sub_forests"
     accepts: ClassVar = {**Tree.accepts, "n_estimators": Count, "max_samples": int | float}
+    settings: ClassVar[dict[str, Any]] = {}  # that make it the kind of forest that it is
 
     @classmethod
     def runs_by_default(cls, job: Job) -> bool:
-        return job.is_thorough or (job.has_table and (job.effort != "quick" or job.classes > 10))
+        """In memory, extra trees add more to a blend."""
+        return job.on_cluster and job.has_table and (job.effort != "quick" or job.classes > 10)
 
     @classmethod
     def default(cls, job: Job) -> Self:
@@ -53,8 +56,31 @@ class Forest(Candidate):
 
     def fit(self, sample: Sample, setting: float) -> Fit:
         few_features = sample.classes > 2 or sample.X.width > 100
-        plan: dict[str, Any] = {"max_features": "sqrt" if few_features else 0.35} | self.others
+        plan: dict[str, Any] = {"max_features": "sqrt" if few_features else 0.35}
+        plan |= self.settings | self.others
         trees = int(plan.pop("n_estimators", 200 if len(sample.y) < 5000 else 100))
         settings = ForestSettings(min_samples_leaf=setting, **plan)
         forest = fit_forest(*sample.arguments, settings, trees=trees, seed=sample.seed)
         return Fit(forest.record, setting)
+
+
+@register
+class ExtraTrees(Forest):
+    family, cost, on_cluster = "extra_trees", 10, None
+    accepts: ClassVar = {**Tree.accepts, "n_estimators": Count}
+    settings: ClassVar = {"splitter": "random", "bootstrap": False}
+
+    @classmethod
+    def runs_by_default(cls, job: Job) -> bool:
+        return job.has_local_table and (job.effort != "quick" or job.classes > 10)
+
+    @classmethod
+    def default(cls, job: Job) -> Self:
+        trees = 100 if job.rows < 5000 else 30
+        return cls(replace(TARGET, crosses=True), {"n_estimators": trees}, refinement=2)
+
+    def grid(self, sample: RowSample) -> Sequence[float]:
+        return [max(2, sample.rows.count // 5000)]
+
+    def refined(self, setting: float) -> tuple[Self, float]:
+        return self.with_params(n_estimators=self.params["n_estimators"] * self.refinement), setting

@@ -28,7 +28,8 @@ class XGBoost(Candidate):
 
     @classmethod
     def runs_by_default(cls, job: Job) -> bool:
-        return job.is_thorough or (job.has_table and job.classes <= _MOST_CLASSES)
+        """In memory, `boosting` does the same job sooner."""
+        return job.on_cluster and job.has_table and job.classes <= _MOST_CLASSES
 
     @classmethod
     def default(cls, job: Job) -> Self:
