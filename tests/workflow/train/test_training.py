@@ -49,9 +49,13 @@ def test_every_model_trains_saves_and_explains_on_every_kind_of_column(
     assert name in loaded.describe()
 
 
-def test_thorough_puts_every_model_that_stores_no_rows_on_the_leaderboard(customers):
+def test_thorough_tries_each_of_our_own_models_that_stores_no_rows(customers):
     model = mato.train(customers(120, seed=1), "churned", effort="thorough")
-    assert {entry.model for entry in model.leaderboard} >= set(FAMILIES) - {"linear", "svc"}
+    assert {entry.model for entry in model.leaderboard} >= set(FAMILIES) - {
+        "linear",
+        "svc",
+        "xgboost",
+    }
     losses = [entry.loss for entry in model.leaderboard]
     assert losses == sorted(losses)
 

@@ -45,7 +45,8 @@ class Forest(Candidate):
     @classmethod
     def runs_by_default(cls, job: Job) -> bool:
         """In memory, extra trees add more to a blend."""
-        return job.on_cluster and job.has_table and (job.effort != "quick" or job.classes > 10)
+        suits = job.on_cluster and job.has_table and (job.effort != "quick" or job.classes > 10)
+        return suits or job.is_thorough
 
     @classmethod
     def default(cls, job: Job) -> Self:
