@@ -11,7 +11,7 @@ from mato.features.steps import Keys
 
 type Operation = Literal["+", "−", "×", "÷", "&"]
 ARITHMETIC: dict[Operation, Any] = {"+": np.add, "−": np.subtract, "×": np.multiply, "÷": np.divide}
-_LARGEST = 1e30  # so that single precision, and a square, can hold it
+LARGEST = 1e30  # so that single precision, and a square, can hold it
 
 
 class Cross(Frozen, frozen=True, tag="Cross"):
@@ -29,7 +29,7 @@ class Cross(Frozen, frozen=True, tag="Cross"):
         if self.levels is None:
             with np.errstate(all="ignore"):
                 values = ARITHMETIC[self.operation](left, right)
-            return np.where(np.abs(values) < _LARGEST, values, np.nan)
+            return np.where(np.abs(values) < LARGEST, values, np.nan)
         first, second = self.levels[0].positions(left), self.levels[1].positions(right)
         codes = first.astype(np.float64) * len(self.levels[1]) + second
         return np.where((first < 0) | (second < 0), np.nan, codes)

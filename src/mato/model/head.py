@@ -15,7 +15,7 @@ from mato.stats import links
 from mato.table.levels import key_in
 from mato.table.schema import Column, Levels
 
-_LARGEST_EXPONENT = 700.0  # exp overflows a little beyond it
+LARGEST_EXPONENT = 700.0  # exp overflows a little beyond it
 
 
 class Head(Frozen, frozen=True, tag="Head"):
@@ -28,7 +28,7 @@ class Head(Frozen, frozen=True, tag="Head"):
     positive_is_settled: bool = True  # by the user, or by the labels themselves
     threshold: float = 0.5
     link: Literal["identity", "log", "log1p"] = "identity"  # of a number
-    ceiling: float = _LARGEST_EXPONENT  # of a log's margin, which runs away beyond the data
+    ceiling: float = LARGEST_EXPONENT  # of a log's margin, which runs away beyond the data
     rate_was_given: bool = False
     label_type: Literal["text", "int", "float", "bool"] = "text"  # in the training table
     floor: float | None = None  # the least prediction, if no training target was negative
@@ -57,7 +57,7 @@ class Head(Frozen, frozen=True, tag="Head"):
     def numbers(self, margins: Floats) -> Floats:
         sizes = self.sign * margins[:, 0]
         if self.link != "identity":
-            sizes = np.exp(sizes.clip(max=min(self.ceiling, _LARGEST_EXPONENT)))
+            sizes = np.exp(sizes.clip(max=min(self.ceiling, LARGEST_EXPONENT)))
             sizes = sizes if self.link == "log" else (sizes - 1).clip(min=0)
         return self.sign * (sizes if self.floor is None else sizes.clip(min=self.floor)) + 0.0
 

@@ -16,7 +16,13 @@ from mato.model.evaluate.command import evaluate
 from mato.model.evaluate.result import Evaluation, facts
 from mato.model.fitted import Fitted
 from mato.model.listing import Listing, renaming
-from mato.model.options import EvaluateOptions, PredictOptions, RankOptions, split_options
+from mato.model.options import (
+    EvaluateOptions,
+    ExportOptions,
+    PredictOptions,
+    RankOptions,
+    split_options,
+)
 from mato.model.readable import describe_members
 from mato.model.results import Applicable
 from mato.model.scoring import Scoring, predict
@@ -133,6 +139,19 @@ class Model(Applicable):
 
     def save(self, path: str | Path) -> None:
         archive.save(self.fitted, Path(path), self.sources)
+
+    def export(self, path: str | Path, *, check: Any = None, **options: Any) -> dict[str, Any]:
+        """Write the model as an ONNX graph, and return what `mato export --json` prints.
+
+        If ONNX Runtime is installed, the graph is first checked against `predict`: on synthetic
+        rows, and on those of `check`, which is a path or a table.
+        """
+        from mato.export.command import export
+
+        reading, settings = split_options(options, ExportOptions)
+        tables = None if check is None else self._read(check, reading)
+        lang = self.language(settings.lang)
+        return export(self.fitted, Path(path).expanduser(), self.inputs, tables, lang)
 
     def as_dict(self, lang: str | None = None) -> dict[str, Any]:
         """What `mato train --json` and `mato inspect MODEL --json` print."""

@@ -48,6 +48,11 @@ class EvaluateOptions:
         _check(self.top, self.on, self.outcomes, "--outcomes")
 
 
+@dataclass(frozen=True, kw_only=True)
+class ExportOptions:
+    lang: str | None = None
+
+
 def _is_count(value: Any) -> bool:
     return isinstance(value, Integral) and int(value) >= 1
 

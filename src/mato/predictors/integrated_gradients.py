@@ -15,6 +15,8 @@ from mato.core.matrix import Arrays, Matrix
 from mato.predictors.kernel_functions import KernelFunction, KernelRows
 
 _NODES, _NODE_WEIGHTS = np.polynomial.legendre.leggauss(5)
+QUADRATURE = list(zip((_NODES + 1) / 2, _NODE_WEIGHTS / 2, strict=True))  # on [0, 1]
+MIDPOINTS = (np.arange(16) + 0.5) / 16
 
 
 def integrated_gradients(
@@ -25,7 +27,7 @@ def integrated_gradients(
     # Every kernel's gradient has the form a·s − b·x(t), where b is 0 except for RBF.
     toward_vectors, toward_centre = np.zeros((len(vectors), len(X))), np.zeros(len(X))
     start = centre - function.shift(centre)
-    for t, share in zip((_NODES + 1) / 2, _NODE_WEIGHTS / 2, strict=True):
+    for t, share in QUADRATURE:
         along = KernelRows.of(replace(steps, dense=t * steps.dense, data=t * steps.data), -start)
         slopes = _slopes(function, vectors, along) * (share * weights)
         toward_vectors += slopes

@@ -9,7 +9,7 @@ from mato.core import threads
 from mato.core.arrays import Floats, Ints, Ints32, sealed
 from mato.core.frozen import Frozen, require
 from mato.core.matrix import Matrix
-from mato.predictors.integrated_gradients import integrated_gradients, summing_to
+from mato.predictors.integrated_gradients import MIDPOINTS, integrated_gradients, summing_to
 from mato.predictors.kernel_functions import KINDS, KernelFunction, KernelRows, with_dense_width
 from mato.predictors.linear import Linear
 from mato.predictors.record import Contributions
@@ -56,7 +56,7 @@ class Kernel(Frozen, frozen=True, tag="Kernel"):
         return earlier, later
 
     @cached_property
-    def _opponents(self) -> tuple[Ints, Floats]:
+    def opponents(self) -> tuple[Ints, Floats]:
         """For each class against each other: the pair, and +1 if the class is its later one."""
         pair = np.zeros((self.classes, self.classes - 1), np.int64)
         earlier, later = self.pairs
@@ -72,7 +72,7 @@ class Kernel(Frozen, frozen=True, tag="Kernel"):
 
     def _leads(self, decisions: Floats) -> Floats:
         """How far each class is ahead of each other one: (classes, classes − 1, rows)."""
-        pair, sign = self._opponents
+        pair, sign = self.opponents
         return decisions[pair] * sign[:, :, None]
 
     def _margins(self, X: Matrix) -> Floats:
@@ -125,10 +125,9 @@ class Kernel(Frozen, frozen=True, tag="Kernel"):
     def _weights(self, output: Ints32, first_leads: Floats, leads: Floats) -> Floats:
         """Each row's margin as one kernel sum, (support vectors, rows): a pair counts by the
         slope of the coupling, averaged as the leads move from the centre's to the row's."""
-        steps = (np.arange(16) + 0.5) / 16
-        between = first_leads[:, :, None] + (leads - first_leads)[:, :, None] * steps
+        between = first_leads[:, :, None] + (leads - first_leads)[:, :, None] * MIDPOINTS
         slopes = np.exp(SHARPNESS * (_couple(between)[:, None] - between)).mean(axis=2)
-        slopes *= self._opponents[1][output]
+        slopes *= self.opponents[1][output]
         weights = np.empty((len(self.dense), len(output)))
         rows, last = np.arange(len(output)), self.classes - 2
         for label in range(self.classes):

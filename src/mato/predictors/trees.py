@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from msgspec import field
@@ -209,14 +209,14 @@ class Trees(Frozen, frozen=True, tag="Trees"):
         if self.leaf_values.size:
             return self._boosted(X)
         combined = self._combined(X)
-        return self._link(combined) if self.kind == "shares" else combined
+        return self.link(combined) if self.kind == "shares" else combined
 
-    def _link(self, shares: Floats) -> Floats:
+    def link(self, shares: Any, log: Any = np.log) -> Any:
         """The logit or the log of shares mixed with a little of the uniform: half a vote."""
         doubt = min(0.02, 0.5 / len(self.roots))
         floor = doubt / max(2, self.outputs)
-        logs = np.log(floor + (1 - doubt) * shares)
-        return logs - np.log(floor + (1 - doubt) * (1 - shares)) if self.outputs == 1 else logs
+        logs = log(floor + (1 - doubt) * shares)
+        return logs - log(floor + (1 - doubt) * (1 - shares)) if self.outputs == 1 else logs
 
     def means(self, output: int = 0) -> Floats:
         """(nodes,): the value of every node, inner ones too; for classes, one class's share."""
@@ -272,9 +272,9 @@ class Trees(Frozen, frozen=True, tag="Trees"):
         # One factor a row, the slope of the link from base to end, keeps the parts adding up.
         moved = parts.sum(axis=1)
         moved[np.abs(moved) < 1e-10] = 1e-10
-        slope = (self._link(base + moved) - self._link(base)) / moved
+        slope = (self.link(base + moved) - self.link(base)) / moved
         parts.data *= np.repeat(slope, np.diff(parts.indptr))
-        return Contributions(self._link(base), parts)
+        return Contributions(self.link(base), parts)
 
     def check(self, width: int) -> None:
         check_trees(self, width)

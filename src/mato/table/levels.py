@@ -67,6 +67,10 @@ def blank_keys(column: Column) -> frozenset[str]:
     return usual | {level_key(spelling) for spelling in column.missing}
 
 
+def lower_ascii(text: str) -> str:
+    return text.encode().lower().decode()
+
+
 def unusual_spellings(table: Table, columns: Sequence[Column]) -> dict[str, tuple[str, ...]]:
     """For each category, the cells whose key is not simply the cell with A to Z in lower case.
     A level that only one row has is left out, since it would name that row."""
@@ -77,7 +81,7 @@ def unusual_spellings(table: Table, columns: Sequence[Column]) -> dict[str, tupl
         for key, count in zip(keys, np.bincount(codes).tolist(), strict=False):
             rows[key] += count
         pairs = [(cell, key) for cell, key in zip(cells, keys, strict=True) if rows[key] > 1]
-        if odd := sorted(c for c, key in pairs if key not in (c, c.encode().lower().decode())):
+        if odd := sorted(c for c, key in pairs if key not in (c, lower_ascii(c))):
             found[column.name] = tuple(odd)
     return found
 

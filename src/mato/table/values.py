@@ -87,8 +87,7 @@ def _parse_column(table: Table, column: Column) -> tuple[Values, list[Notice]]:
         return levels, []
     values = to_floats(cells, column, trust_points=table.own_numbers)
     if column.missing:
-        stand_ins = to_floats(pl.Series(column.missing), column)
-        values = np.where(np.isin(values, stand_ins), np.nan, values)
+        values = np.where(np.isin(values, stand_ins(column)), np.nan, values)
     finite = np.isfinite(values)
     if np.count_nonzero(finite) + cells.null_count() == len(cells):
         return values, []
@@ -99,6 +98,11 @@ def _parse_column(table: Table, column: Column) -> tuple[Values, list[Notice]]:
         notices.append(_infinite(table, column, rows[infinite]))
         values = np.where(finite, values, np.nan)
     return values, notices
+
+
+def stand_ins(column: Column) -> Floats:
+    """The values that the user has declared to be blanks."""
+    return to_floats(pl.Series(column.missing, dtype=pl.String), column)
 
 
 def to_floats(cells: pl.Series, column: Column, trust_points: bool = False) -> Floats:
