@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import sklearn
 import typer
 from sklearn.utils import all_estimators
 
@@ -52,6 +51,9 @@ def commands_of(page):
 def test_commands_on_the_example_files_run(page, checkout, command):
     for words in commands_of(page):
         command(*words)
+    for model in map(mato.load, Path().glob("*.mato")):
+        if isinstance(model, mato.Model):
+            assert model.as_dict()["beats_baseline"]
 
 
 def test_every_command_option_and_public_name_is_documented():
@@ -77,7 +79,6 @@ def members(estimator):
 THEIRS = dict(all_estimators())
 
 
-@pytest.mark.skipif(not sklearn.__version__.startswith("1.9."), reason="the page describes 1.9")
 @pytest.mark.filterwarnings("ignore::FutureWarning")
 @pytest.mark.parametrize("name", sorted(THEIRS.keys() & mato.__all__))
 def test_every_name_that_differs_from_scikit_learns_is_listed(name):

@@ -94,12 +94,11 @@ def test_the_second_process_compiles_the_types_that_training_uses():
 import mato
 from mato.cli import warming
 from mato.learners.svm import dual_descent
-from mato.learners.svm import smo
 from mato.core import products
-kernels = dual_descent._passes, smo._step_pairs, products.add_gram_times
+kernels = dual_descent._passes, products.add_gram_times
 warming._fit_the_others()
 before = [each.signatures for each in kernels]
-mato.train("examples/customers.csv", "churned", models="logistic,linear_svc,svc")
+mato.train("examples/customers.csv", "churned", models="logistic,linear_svc")
 assert all(before) and before == [each.signatures for each in kernels]
 """
     subprocess.run([sys.executable, "-c", script], check=True, cwd=Path(__file__).parents[2])

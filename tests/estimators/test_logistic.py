@@ -86,3 +86,11 @@ def test_a_weight_is_a_repeated_row(classes):
     weighted = LogisticRegression(tol=1e-8).fit(X, y, times)
     repeated = LogisticRegression(tol=1e-8).fit(X.repeat(times, axis=0), y.repeat(times))
     np.testing.assert_allclose(weighted.coef_, repeated.coef_, atol=1e-7)
+
+
+@pytest.mark.parametrize("alpha", [0, 0.1, 20])
+def test_alpha_means_what_it_does_in_scikit_learn(alpha):
+    X, y, _ = problem(300, 3, 2)
+    theirs = linear_model.LogisticRegression(alpha=alpha, tol=1e-10).fit(X, y)
+    ours = LogisticRegression(alpha=alpha, solver="auto", tol=1e-10).fit(X, y)
+    np.testing.assert_allclose(ours.coef_, theirs.coef_, atol=1e-5)

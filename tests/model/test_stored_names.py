@@ -11,7 +11,8 @@ RELEASED = json.loads((Path(__file__).parent / "format_1/fields.json").read_text
 
 
 def stored_classes(base=Frozen):
-    return {each for child in base.__subclasses__() for each in (child, *stored_classes(child))}
+    own = [each for each in base.__subclasses__() if each.__module__.startswith("mato.")]
+    return {each for child in own for each in (child, *stored_classes(child))}
 
 
 def test_each_stored_class_has_a_tag_of_its_own():

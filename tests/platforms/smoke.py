@@ -19,11 +19,13 @@ from tempfile import TemporaryDirectory
 
 ROOT = Path(__file__).resolve().parents[2]
 MATO = [sys.executable, "-m", "mato"]
-ROUTE = "predict", "routing.mato", "examples/new_messages.csv"
+ROUTE = "predict", "routing.mato", "examples/new_messages.csv", "--lang", "en"
 
 
-def run(*words, exits=0, stdout=subprocess.PIPE):
-    done = subprocess.run(words, stdin=subprocess.DEVNULL, stdout=stdout, stderr=subprocess.PIPE)
+def run(*words, exits=0, stdout=subprocess.PIPE, env=None):
+    done = subprocess.run(
+        words, stdin=subprocess.DEVNULL, stdout=stdout, stderr=subprocess.PIPE, env=env
+    )
     assert done.returncode == exits, (words, done.stderr.decode(errors="replace"))
     return (done.stdout or b"").decode(), done.stderr.decode()
 
@@ -37,14 +39,16 @@ def the_tutorials_run():
         page = (ROOT / "docs" / name).read_text("utf-8")
         for language, block in re.findall(r"^```(sh|python)\n(.*?)^```", page, re.M | re.S):
             if language == "python":
-                run(sys.executable, "-c", block)
+                # A script's own `print` would otherwise write to a pipe in the legacy code page.
+                run(sys.executable, "-c", block, env=os.environ | {"PYTHONIOENCODING": "utf-8"})
             else:
                 for line in block.replace("\\\n", "").splitlines():
                     run(*MATO, *shlex.split(line, comments=True)[1:])
 
 
 def a_second_run_announces_no_compiling():
-    assert "Compiling" not in run(*MATO, "train", "examples/messages.csv", "--target", "担当")[1]
+    words = "train", "examples/messages.csv", "--target", "担当", "--lang", "en"
+    assert "Compiling" not in run(*MATO, *words)[1]
 
 
 def a_piped_summary_keeps_its_japanese():

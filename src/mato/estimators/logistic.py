@@ -18,14 +18,15 @@ from mato.learners.linear.newton import fit_logistic
 from mato.stats import links
 
 # scikit-learn's solvers all seek the same optimum, so their names all mean Newton's method.
-_NEWTON = ("newton", "lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga")
+_NEWTON = ("newton", "auto", "lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga")
 
 
 @parameters
 class LogisticRegression(DescentMixin, LinearClassifier):
     """Minimises C·Σ w·(−log p(y)) + ½‖W‖²: a sigmoid for two classes, a softmax for more.
 
-    `C=numpy.inf` leaves the weights unpenalised. The features need no scaling.
+    `alpha` is 1/C by another name, and counts when `C` is left at 1. `C=numpy.inf` or `alpha=0`
+    leaves the weights unpenalised. The features need no scaling.
 
     `solver="gd"` is plain gradient descent instead of Newton's method, and wants standardised
     features. It takes `eta0`, `batch_size` and `shuffle` as `Adaline` does, and `cost_` lists
@@ -39,6 +40,7 @@ class LogisticRegression(DescentMixin, LinearClassifier):
 
     _: KW_ONLY
     C: float = 1.0
+    alpha: float = 1.0
     tol: float | None = 1e-4
     fit_intercept: bool = True
     class_weight: Any = None
@@ -56,7 +58,7 @@ class LogisticRegression(DescentMixin, LinearClassifier):
         if self.solver == "gd":
             return super().fit(X, y, sample_weight)
         steps = 100 if self.max_iter is None else self.max_iter
-        inputs.check_number("C", self.C, above=True)
+        penalty = self._penalty()
         inputs.check_number("tol", self.tol)
         inputs.check_number("max_iter", steps, least=1, whole=True)
         with threads.limit(self.n_jobs):
@@ -64,7 +66,7 @@ class LogisticRegression(DescentMixin, LinearClassifier):
             fit = fit_logistic(
                 rows,
                 len(self.classes_),
-                1 / self.C,
+                penalty,
                 intercept=self.fit_intercept,
                 start=getattr(self, "record_", None) if self.warm_start else None,
                 tol=self.tol or 0.0,
@@ -78,9 +80,15 @@ class LogisticRegression(DescentMixin, LinearClassifier):
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return self
 
-    def _descent_settings(self) -> DescentSettings:
+    def _penalty(self) -> float:
         inputs.check_number("C", self.C, above=True)
-        return checked_settings(self, rule="logistic", penalty=1 / self.C)
+        inputs.check_number("alpha", self.alpha)
+        if self.alpha == np.inf:
+            raise ValueError("alpha must be finite.")
+        return float(self.alpha) if self.C == 1 else 1 / self.C
+
+    def _descent_settings(self) -> DescentSettings:
+        return checked_settings(self, rule="logistic", penalty=self._penalty())
 
     def predict_proba(self, X: Any) -> Floats:
         return links.probabilities(self._margins(X))

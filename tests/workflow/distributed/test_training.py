@@ -269,6 +269,7 @@ def test_command(client, people, parts, tmp_path, capsys):
     printed = json.loads(capsys.readouterr().out)
     assert (printed["rows"], printed["model"]) == (3000, "naive_bayes")
     assert [notice["code"] for notice in printed["notices"]] == ["cannot_scale"]
+    assert printed["scores"]["roc_auc"]["low"] > 0.7
     assert mato.load(output).labels == ("no", "yes")
     assert "On a cluster" in (tmp_path / "gone.mato.html").read_text()
 
