@@ -52,7 +52,7 @@ class Matrix:
 
     def in_row_order(self) -> Self:
         is_c_ordered = self.dense.flags.c_contiguous
-        return self if is_c_ordered else replace(self, dense=_dense_block(self.dense))
+        return self if is_c_ordered else replace(self, dense=dense_block(self.dense))
 
     @classmethod
     def _dense_only(cls, dense: Array) -> Self:
@@ -63,7 +63,7 @@ class Matrix:
     def beside(cls, dense: Any, entries: Any) -> Self:
         """From a 2-D array and a SciPy sparse matrix with the same rows; either may be None."""
         if entries is None:
-            return cls._dense_only(_dense_block(np.asarray(dense)))
+            return cls._dense_only(dense_block(np.asarray(dense)))
         csr = entries.tocsr()
         if not csr.has_canonical_format:
             csr = csr.copy()
@@ -71,7 +71,7 @@ class Matrix:
         data = sealed(csr.data, _float_type(csr.data))
         dense = np.empty((csr.shape[0], 0), data.dtype) if dense is None else np.asarray(dense)
         indptr, indices = sealed(csr.indptr, np.int64), sealed(csr.indices, np.int32)
-        return cls(_dense_block(dense), indptr, indices, data, csr.shape[1])
+        return cls(dense_block(dense), indptr, indices, data, csr.shape[1])
 
     def __len__(self) -> int:
         return len(self.dense)
@@ -186,7 +186,7 @@ def _float_type(values: Array) -> type:
     return np.float32 if values.dtype == np.float32 else np.float64
 
 
-def _dense_block(values: Array) -> Array:
+def dense_block(values: Array) -> Array:
     dtype = _float_type(values)
     if values.size <= _CELLS_PER_TASK or (values.dtype == dtype and values.flags.c_contiguous):
         return sealed(values, dtype)

@@ -12,10 +12,10 @@ import polars as pl
 from onnx import TensorProto
 
 from mato.export.graph import Graph, Tensor
-from mato.features.steps import BLANK, Keys, Lookup, OneHot
+from mato.features.steps import Keys, Lookup, OneHot
 from mato.model.fitted import Fitted
 from mato.table.levels import blank_keys, lower_ascii, to_levels
-from mato.table.schema import Column, Levels
+from mato.table.schema import BLANK, Column, Levels
 from mato.table.values import stand_ins
 
 UNSEEN = "\0"  # no key has this character

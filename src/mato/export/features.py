@@ -10,7 +10,6 @@ from mato.export.columns import Category, Input, positions
 from mato.export.graph import Tensor, beside, total
 from mato.export.steps import Block, Dense, apply_cross, apply_step
 from mato.features.recipe import Recipe
-from mato.features.steps import Lookup, OneHot
 from mato.predictors.linear import Linear
 
 
@@ -76,7 +75,7 @@ def features_of(recipe: Recipe, columns: Mapping[str, Input], zeros: Tensor) -> 
 
 
 def _unseen(recipe: Recipe, columns: Mapping[str, Input]) -> Unseen | None:
-    keys = {step.column: step.keys for step in recipe.steps if isinstance(step, OneHot | Lookup)}
+    keys = recipe.known_levels
     names = [name for name in keys if isinstance(columns.get(name), Category)]
     if not (recipe.ignores_unseen and names):
         return None

@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 
 from mato.core.arrays import Array, Floats, Ints
-from mato.features.steps import BLANK, Keys, Lookup
-from mato.table.schema import Levels
+from mato.features.steps import Keys, Lookup
+from mato.table.schema import BLANK, Levels
 
 _FEWEST_CODES = 12  # with fewer, chance explains any jaggedness
 _CODE_EVIDENCE = 5.0  # standard deviations

@@ -1,6 +1,7 @@
 """Level codes as 0/1 columns, for the public encoder and for recipes alike."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -12,15 +13,19 @@ from mato.core.jit import kernel
 
 def one_hot(codes: Ints32, widths: Sequence[int], dtype: Any) -> Any:
     """A CSR array from codes of shape (columns, rows). A code of −1 leaves its group all 0."""
-    starts = np.cumsum([0, *widths])
-    rows = codes.shape[1]
-    indices = np.empty(codes.size, np.int32)
-    indptr = np.zeros(rows + 1, np.int32 if codes.size < 2**31 else np.int64)
-    _list_ones(sealed(codes, np.int32), sealed(starts, np.int64), indptr, indices)
-    parts = (np.ones(indptr[-1], dtype), indices[: indptr[-1]], indptr)
-    matrix = sparse.csr_array(parts, shape=(rows, int(starts[-1])))
+    indptr, indices = list_ones(codes, widths)
+    parts = (np.ones(len(indices), dtype), indices, indptr)
+    matrix = sparse.csr_array(parts, shape=(codes.shape[1], sum(widths)))
     matrix.has_canonical_format = True
     return matrix
+
+
+def list_ones(codes: Ints32, widths: Sequence[int]) -> tuple[Array, Ints32]:
+    """The row pointers and the indices of that array."""
+    starts, indices = [0, *accumulate(widths)], np.empty(codes.size, np.int32)
+    indptr = np.zeros(codes.shape[1] + 1, np.int32 if codes.size < 2**31 else np.int64)
+    _list_ones(sealed(codes, np.int32), sealed(starts, np.int64), indptr, indices)
+    return indptr, indices[: indptr[-1]]
 
 
 @kernel

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
+from unicodedata import normalize
 
 import numpy as np
 import polars as pl
@@ -11,11 +12,22 @@ from scipy import sparse
 
 from mato.core.arrays import Array, Flags, Floats
 from mato.core.frozen import Frozen, require
-from mato.core.matrix import Matrix
+from mato.core.matrix import Matrix, dense_block
+from mato.features.blocks import side_by_side
 from mato.features.choices import MultiHot
 from mato.features.crosses import Cross
 from mato.features.numeric import rescale
-from mato.features.steps import Bands, Calendar, Length, Lookup, Number, OneHot, Ramps, WasMissing
+from mato.features.steps import (
+    Bands,
+    Calendar,
+    Keys,
+    Length,
+    Lookup,
+    Number,
+    OneHot,
+    Ramps,
+    WasMissing,
+)
 from mato.features.text import Grams, Tokens, Words, tokenise
 from mato.predictors.linear import Linear
 from mato.table.schema import Column, Levels, Values
@@ -64,16 +76,16 @@ def take(data: Data, rows: slice | Array) -> Data:
 
 
 def _lengths(texts: Any) -> Array:
+    """Parsing has stripped each text."""
     if isinstance(texts, Texts):
         return texts.lengths
-    return texts.str.normalize("NFC").str.strip_chars().str.len_chars().fill_null(0).to_numpy()
+    return np.array([len(normalize("NFC", text or "")) for text in texts.to_list()], np.uint32)
 
 
 def run(step: Step, values: Any) -> Any:
-    if isinstance(step, Length):
+    if type(step) is Length:
         return step.apply(_lengths(values))
-    values = values.tokens if isinstance(values, Texts) else values
-    return step.apply(values)
+    return step.apply(values.tokens if type(values) is Texts else values)
 
 
 def assemble(steps: Sequence[Step], blocks: Sequence[Any], rows: int) -> Matrix:
@@ -81,11 +93,7 @@ def assemble(steps: Sequence[Step], blocks: Sequence[Any], rows: int) -> Matrix:
     dense = [block for step, block in zip(steps, blocks, strict=True) if not step.is_sparse]
     others = [block for step, block in zip(steps, blocks, strict=True) if step.is_sparse]
     numbers = np.concatenate([np.empty((0, rows)), *dense]).T
-    if len(others) > 1:
-        others = [sparse.hstack(others, format="csr")]
-        others[0].has_canonical_format = True
-    # Single precision even when empty, so that each kernel is compiled for one pair of types.
-    return Matrix.beside(numbers, others[0] if others else sparse.csr_array((rows, 0), dtype="f"))
+    return Matrix(dense_block(numbers), *side_by_side(others, rows))
 
 
 class Recipe(Frozen, frozen=True, tag="Recipe"):
@@ -140,14 +148,18 @@ class Recipe(Frozen, frozen=True, tag="Recipe"):
         places = features, sources[features, side]
         return sparse.csr_array((np.full(len(side), 0.5), places), (len(sources), len(columns)))
 
+    @cached_property
+    def known_levels(self) -> dict[str, Keys]:
+        return {step.column: step.keys for step in self.steps if isinstance(step, OneHot | Lookup)}
+
     def unseen(self, data: Data) -> dict[str, Flags]:
         """For each column that has any, the rows whose value training knew nothing of."""
         if not self.ignores_unseen:
             return {}
-        keys = {step.column: step.keys for step in self.steps if isinstance(step, OneHot | Lookup)}
         found = {name: _lengths(data[name]) == 0 for name in self.never_blank}
-        for name, known in keys.items():
-            if isinstance(values := data.get(name), Levels):  # a cross is not among the data
+        for name, known in self.known_levels.items():
+            values = data.get(name)  # a cross is not among the data
+            if isinstance(values, Levels) and not known.knows_all(values):
                 found[name] = known.positions(values) < 0
         return {name: rows for name, rows in found.items() if rows.any()}
 

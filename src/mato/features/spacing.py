@@ -12,9 +12,9 @@ from mato.core.rows import Block, LocalRows, Rows
 from mato.features.levels import LevelCounts
 from mato.features.recipe import Data, Recipe, Step, run
 from mato.features.space import Log, Scale, SignedLog, Squeeze, squeezed
-from mato.features.steps import BLANK, Calendar, Keys, Number, OneHot
+from mato.features.steps import Calendar, Keys, Number, OneHot
 from mato.stats.moments import Moments, moments
-from mato.table.schema import Column
+from mato.table.schema import BLANK, Column
 
 MOST_LEVELS = 50
 FARTHEST = 4.0  # deviations from the mean, for a column with a long tail

@@ -1,20 +1,19 @@
 """Fitted steps, each of which turns one column's values into features.
 
 A dense step returns an array of shape (features, rows), with NaN for what is unknown; its
-recipe then fills and scales them. A sparse step returns a CSR array of shape (rows, features).
+recipe then fills and scales them. A sparse step returns `Ones`, or a CSR array of shape
+(rows, features).
 """
 
 from functools import cached_property
-from typing import Any, ClassVar, Literal, get_args
+from typing import ClassVar, Literal, get_args
 
 import numpy as np
 
 from mato.core.arrays import Array, Floats, Floats32, Ints, Ints32
 from mato.core.frozen import Frozen, require
-from mato.features.onehot import one_hot
-from mato.table.schema import Levels
-
-BLANK = ""  # the key of the level that blanks form
+from mato.features.blocks import Ones
+from mato.table.schema import BLANK, Levels
 
 type DatePart = Literal["days", "season_x", "season_y", "day", "weekday", "hour"]
 # With these a linear model can follow the week's and the day's own shapes.
@@ -34,8 +33,12 @@ class Number(Frozen, frozen=True, tag="Number"):
     knots: tuple[float, ...] = ()
     scores: tuple[float, ...] = ()
 
+    @cached_property
+    def _line(self) -> tuple[Floats, Floats]:
+        return np.array(self.knots), np.array(self.scores)
+
     def apply(self, values: Floats) -> Array:
-        return (np.interp(values, self.knots, self.scores) if self.knots else values)[None]
+        return (np.interp(values, *self._line) if self.knots else values)[None]
 
     def names(self) -> list[str]:
         return [self.column]
@@ -73,9 +76,14 @@ class Ramps(Frozen, frozen=True, tag="Ramps"):
     def width(self) -> int:
         return len(self.knots) - 1
 
-    def apply(self, values: Floats) -> Array:
+    @cached_property
+    def _spans(self) -> tuple[Floats, Floats]:
         knots = np.array(self.knots)[:, None]
-        return ((values - knots[:-1]) / (knots[1:] - knots[:-1])).clip(0, 1)
+        return knots[:-1], knots[1:] - knots[:-1]
+
+    def apply(self, values: Floats) -> Array:
+        starts, lengths = self._spans
+        return np.minimum(np.maximum((values - starts) / lengths, 0.0), 1.0)
 
     def names(self) -> list[str]:
         return [f"{self.column} over {knot:g}" for knot in self.knots[:-1]]
@@ -98,13 +106,13 @@ class Calendar(Frozen, frozen=True, tag="Calendar"):
 
     def apply(self, days: Floats) -> Array:
         whole = np.floor(days)
-        dates = np.nan_to_num(whole).clip(-1e7, 1e7).astype("datetime64[D]")
+        dates = np.fmin(np.fmax(whole, -1e7), 1e7).astype("datetime64[D]")
         month_start = dates.astype("datetime64[M]").astype("datetime64[D]").astype(np.float64)
         parts = {
             "days": days,
             "day": whole - month_start + 1,
             "weekday": (whole + 3) % 7,  # 1970-01-01 was a Thursday; Monday is 0
-            "hour": np.round(24 * (days - whole), 4),
+            "hour": np.rint(24 * (days - whole) * 1e4) / 1e4,
         }
         year, day = whole / 365.2425, parts["hour"] / 24
         turns = {"season": year, "half_year": 2 * year, "hour": day, "half_day": 2 * day}
@@ -140,12 +148,24 @@ class Keys(Frozen, frozen=True, tag="Keys"):
     def _position(self) -> dict[str, int]:
         return {key: position for position, key in enumerate(self.texts)}
 
+    @cached_property
+    def _numbers_and_end(self) -> Floats:
+        return np.append(self.numbers, np.nan)
+
+    def knows_all(self, values: Levels) -> bool:
+        """Whether every row's level is among these."""
+        if len(values.codes) == 1:
+            return values.key_of(0) in self._position
+        return bool(self.positions(values).min(initial=0) >= 0)
+
     def positions(self, values: Levels | Floats) -> Ints32:
         """Where each row's level stands among these; −1 if it does not."""
         if not isinstance(values, Levels):
-            found = np.searchsorted(self.numbers, values)
-            is_known = np.append(self.numbers, np.nan)[found] == values
-            return np.where(is_known, found, -1).astype(np.int32)
+            found = self.numbers.searchsorted(values).astype(np.int32)
+            found[self._numbers_and_end[found] != values] = -1
+            return found
+        if len(values.codes) == 1:
+            return np.array([self._position.get(values.key_of(0), -1)], np.int32)
         keys, codes = values.keys, np.asarray(values.codes, np.intp)
         if len(keys) > len(codes):  # a few rows of a column with very many levels
             used, codes = np.unique(codes, return_inverse=True)
@@ -177,10 +197,8 @@ class OneHot(Frozen, frozen=True, tag="OneHot"):
     def width(self) -> int:
         return len(self.keys)
 
-    def apply(self, values: Levels | Floats) -> Any:
-        ones = one_hot(self.keys.positions(values)[None], [self.width], np.float32)
-        ones.data *= self.height
-        return ones
+    def apply(self, values: Levels | Floats) -> Ones:
+        return Ones(self.keys.positions(values), self.width, self.height)
 
     def names(self) -> list[str]:
         return [f"{self.column} = {name}" for name in self.keys.names()]
@@ -202,9 +220,14 @@ class Bands(Frozen, frozen=True, tag="Bands"):
     def width(self) -> int:
         return len(self.edges) + 2
 
-    def apply(self, values: Floats) -> Any:
-        bands = np.where(np.isnan(values), self.blank_band, np.searchsorted(self.edges, values))
-        return one_hot(bands.astype(np.int32)[None], [self.width], np.float32)
+    @cached_property
+    def _edges(self) -> Floats:
+        return np.array(self.edges)
+
+    def apply(self, values: Floats) -> Ones:
+        bands = self._edges.searchsorted(values).astype(np.int32)
+        bands[np.isnan(values)] = self.blank_band
+        return Ones(bands, self.width)
 
     def names(self) -> list[str]:
         bands = [f"≤ {edge:g}" for edge in self.edges] + ["highest", "is blank"]
@@ -230,7 +253,7 @@ class Lookup(Frozen, frozen=True, tag="Lookup"):
         return len(self.labels)
 
     def apply(self, values: Levels | Floats) -> Array:
-        return self.table[:, self.keys.positions(values)]
+        return self.table.take(self.keys.positions(values), 1)
 
     def names(self) -> list[str]:
         return [f"{self.column} {label}".rstrip() for label in self.labels]

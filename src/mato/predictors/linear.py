@@ -29,11 +29,18 @@ class Linear(Frozen, frozen=True, tag="Linear"):
 
     def _intercept_folding(self, first: int) -> Floats:
         """Sparse features cannot be centred, so their centre goes into the intercept."""
-        return self.intercept - self.centre[first:] @ self.weights[first:]
+        if first not in self._intercepts:
+            self._intercepts[first] = self.intercept - self.centre[first:] @ self.weights[first:]
+        return self._intercepts[first]
+
+    @cached_property
+    def _intercepts(self) -> dict[int, Floats]:
+        """Kept, since a pass over a vocabulary takes far longer than scoring a text."""
+        return {}
 
     def margins(self, X: Matrix) -> Floats:
         dense = X.dense_width
-        intercept = self._intercept_folding(dense) if dense else self.intercept_at_zero
+        intercept = self._intercept_folding(dense)
         margins = np.empty((len(X), self.outputs))
 
         def score(part: Matrix, rows: slice) -> None:

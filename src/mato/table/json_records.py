@@ -4,11 +4,8 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-import polars as pl
-
 from mato.core.errors import MatoError
-from mato.table.frames import from_columns, from_objects, has_floats
-from mato.table.limits import check_columns
+from mato.table.records import from_records
 from mato.table.table import Table
 
 
@@ -27,14 +24,7 @@ def from_json(text: str, name: str) -> Table:
         raise MatoError(t"{name}, line {error.lineno}: not valid JSON ({error.msg}).") from None
     except RecursionError:
         raise MatoError(t"{name} is nested too deeply to be a table.") from None
-    labels = list(dict.fromkeys(label for record in records for label in record))
-    check_columns(len(labels), name)
-    columns = [from_objects([record.get(label) for record in records]) for label in labels]
-    texts = [
-        label for label, cells in zip(labels, columns, strict=True) if cells.dtype == pl.String
-    ]
-    mixed = has_floats(record.get(label) for label in texts for record in records)
-    return from_columns(columns, labels, name, own_numbers=mixed)
+    return from_records(records, name)
 
 
 def _documents(text: str) -> Iterator[Any]:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from mato.core.arrays import Array
 from mato.table.cells import as_strings, factorize
 from mato.table.choices import set_key
 from mato.table.schema import Column, Levels
@@ -95,8 +96,12 @@ def as_levels(table: Table, column: Column, exact: bool = False) -> Levels:
 
 
 def to_levels(cells: pl.Series, column: Column, exact: bool = False) -> Levels:
+    return levels_of(*factorize(as_strings(cells)), column, exact)
+
+
+def levels_of(spellings: list[str], codes: Array, column: Column, exact: bool = False) -> Levels:
+    """From the distinct spellings, and each row's index among them."""
     exact = exact or column.exact or column.kind == "id"
-    spellings, codes = factorize(as_strings(cells))
     blanks = blank_keys(column)
     if column.kind == "number":  # numbered classes: a later X is a label, though an unknown one
         blanks -= LABELS_OR_BLANKS - {level_key(spelling) for spelling in column.missing}

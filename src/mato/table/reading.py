@@ -14,7 +14,7 @@ import polars as pl
 
 from mato.core.errors import MatoError, near_match
 from mato.core.messages import Message, message
-from mato.table import dialects, frames, source
+from mato.table import dialects, frames, records, source
 from mato.table.cells import as_strings
 from mato.table.delimited import from_delimited
 from mato.table.display import stacked_formats
@@ -37,7 +37,8 @@ def read(
     expect: Sequence[str] = (),
     may_be_empty: bool = False,
 ) -> Table:
-    """A path, a wildcard, a list of them, "-" for standard input, or a frame, as one table.
+    """A path, a wildcard, a list of them, "-" for standard input, a frame, or a list of dictionaries,
+    as one table.
 
     `expect` holds column names that the caller will look for; they help to find the header.
     """
@@ -46,6 +47,8 @@ def read(
         table, options = data, data.options if options == DEFAULTS else options
     elif paths := paths_of(data):
         table = stack([read_file(path, options, expect) for path in paths])
+    elif records.are_records(data):
+        table = records.from_dicts(data, expect)
     else:
         table = frames.from_frame(data)
     if not may_be_empty:

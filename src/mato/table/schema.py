@@ -12,6 +12,8 @@ from mato.core.frozen import Frozen
 from mato.core.notices import Notice
 from mato.table.options import DateOrder, DecimalMark
 
+BLANK = ""  # the key of the level that blanks form
+
 type Kind = Literal["number", "category", "text", "date", "id", "constant"]
 type TimeUnit = Literal["seconds", "minutes", "hours", "days"]
 
@@ -54,6 +56,10 @@ class Levels:
 
     def __getitem__(self, rows: slice | Array) -> Self:
         return type(self)(self.codes[rows], self.keys, self.spellings, self.separator)
+
+    def key_of(self, row: int) -> str:
+        code = self.codes.item(row)
+        return self.keys[code] if code >= 0 else BLANK
 
     def counts(self) -> Array:
         """How many rows are blank, and then how many hold each level."""

@@ -26,7 +26,7 @@ from mato.table.units import on_one_scale
 
 def parse(table: Table, columns: Sequence[Column]) -> Typed:
     """The values of these columns as a model knows them, under the model's own names."""
-    _require(table, [column.name for column in columns])
+    require_columns(table, [column.name for column in columns])
     values, notices = parse_settled(table, settle(table, columns, frozen=True))
     for column in columns:
         if column.kind == "number" and not column.time_unit:
@@ -34,7 +34,7 @@ def parse(table: Table, columns: Sequence[Column]) -> Typed:
     return Typed(tuple(columns), values, notices, {})
 
 
-def _require(table: Table, names: Sequence[str]) -> None:
+def require_columns(table: Table, names: Sequence[str]) -> None:
     found = {name: table.lookup(name) for name in names}
     absent = [name for name in names if found[name] is None]
     if not absent:

@@ -20,6 +20,7 @@ type Texts = pl.Series | list[str]
 type Numbered = list[tuple[Ints32, Ints]]  # the ids and row pointers of each cut of a chunk
 
 _CHUNK = 1 << 19  # characters in a task, times the n-grams that start at each
+_FEW_TEXTS = 64  # Python measures so many sooner than Polars can start
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,8 @@ def tokenise(
     >>> tokens.terms.strings(), tokens.ids.tolist()
     (['be', 'not', 'or', 'to'], [0, 0, 1, 2, 3, 3])
     """
+    if isinstance(texts, pl.Series) and texts.dtype == pl.String and len(texts) <= _FEW_TEXTS:
+        texts = [text or "" for text in texts.to_list()]
     if isinstance(texts, pl.Series):
         texts = texts.cast(pl.String).fill_null("")
         sizes = texts.str.len_chars().to_numpy().astype(np.int64)

@@ -10,11 +10,11 @@ from mato.core.arrays import Array, Floats, Ints
 from mato.features.levels import LevelCounts
 from mato.features.recipe import Texts
 from mato.features.statistics import ColumnStatistics, once
-from mato.features.steps import BLANK, Keys
+from mato.features.steps import Keys
 from mato.features.target_encoding import CrossFitting, Targets, amounts, level_sums
 from mato.features.text.vocabulary import Vocabulary
 from mato.model.head import Head
-from mato.table.schema import Levels
+from mato.table.schema import BLANK, Levels
 from mato.workflow.distributed.part import Part
 
 _MOST_ENTRIES = 2_000_000  # of one column; past this, a merge forgets the rarest
