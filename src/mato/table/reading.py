@@ -37,8 +37,7 @@ def read(
     expect: Sequence[str] = (),
     may_be_empty: bool = False,
 ) -> Table:
-    """A path, a wildcard, a list of them, "-" for standard input, a frame, or a list of dictionaries,
-    as one table.
+    """A path, a wildcard, a list of them, "-" for standard input, a frame or dicts, as one table.
 
     `expect` holds column names that the caller will look for; they help to find the header.
     """

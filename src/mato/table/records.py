@@ -100,9 +100,8 @@ class RecordReader:
         if all(name in record for name in names):
             record = {name: record[name] for name in names}
         table = self.table(record, options)
-        require_columns(
-            table, names if len(record) == len(names) else [c.name for c in self.columns]
-        )
+        if list(record) != names:  # so that the error lists every key that is absent
+            require_columns(table, [column.name for column in self.columns])
         typed = parse(table, columns)
         for notice in typed.notices:
             column = next(column for column in columns if column.name == notice.column)
@@ -163,7 +162,9 @@ def _days(column: Column, cell: Any) -> float | None:
 def _text(column: Column, cell: Any) -> Values | None:
     if cell is None:
         return pl.Series(column.name, [None], pl.String)
-    if not (type(cell) is str and cell == cell.strip() and 4 * len(cell) <= MAX_CELL_BYTES):
+    if type(cell) is not str or 4 * len(cell) > MAX_CELL_BYTES:
         return None
-    is_blank = len(cell) <= _LONGEST_REMEMBERED and level_key(cell) in blank_keys(column)
-    return None if is_blank else from_objects([cell])
+    text = cell.strip(" \t\r\n\u3000")
+    if text != text.strip() or (text and level_key(text) in blank_keys(column)):
+        return None
+    return from_objects([text]) if text else _text(column, None)
