@@ -6,8 +6,8 @@ are symmetric, of depth 6. `OMP_NUM_THREADS=1` holds them all to one thread.
 
 from collections.abc import Iterator
 from functools import cache, partial
+from importlib.util import find_spec
 
-import catboost
 import harness
 import lightgbm
 import numpy as np
@@ -43,6 +43,8 @@ def leaf_wise(kind: str) -> dict:
 def symmetric(kind: str) -> dict:
     """mato's leaves are regularised as CatBoost's are. CatBoost refines each leaf's value in up to
     ten Newton steps by default, which takes longer; here it takes one, as mato does."""
+    import catboost
+
     leaves = {"min_samples_leaf": 1, "l2_regularization": 3.0}
     quiet = {"verbose": 0, "allow_writing_files": False, "thread_count": threads.count()}
     rounds = {"iterations": 100, "learning_rate": 0.1, "leaf_estimation_iterations": 1}
@@ -90,7 +92,10 @@ def cells() -> Iterator[Cell]:
             if rows * width * (classes if classes > 2 else 1) <= MOST_CELLS:
                 kind = "Classifier" if classes else "Regressor"
                 yield from cells_for("Boosting", leaf_wise(kind), 2, task, rows, width)
-                yield from cells_for("Symmetric boosting", symmetric(kind), 3, task, rows, width)
+                if find_spec("catboost"):  # it has no build for Python 3.15
+                    yield from cells_for(
+                        "Symmetric boosting", symmetric(kind), 3, task, rows, width
+                    )
 
 
 if __name__ == "__main__":

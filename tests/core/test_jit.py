@@ -41,6 +41,8 @@ def test_processes_that_compile_at_once_each_keep_their_own_code(tmp_path):
     dtypes = ["float32", "float64", "int16"]
     assert all(map(compiles, [start(script, dtype) for dtype in dtypes]))
     assert not compiles(start(script, *dtypes))
+    longest = max(len(file.name) for file in tmp_path.rglob("*.nbc"))
+    assert longest <= len("__init__.cpython-314.pyc")  # Windows limits a path's length
 
 
 def test_kernels_run_where_nothing_can_be_cached(tmp_path):

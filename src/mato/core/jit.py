@@ -1,8 +1,9 @@
 """The two decorators that compile a function with Numba, and the cache of compiled code."""
 
 import pickle
+import secrets
 import sys
-import uuid
+import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -16,6 +17,11 @@ import numpy as np
 from numba.extending import is_jitted
 
 from mato.core.progress import announce_compiling
+
+# Numba tests a cache folder by making a temporary file. On Windows, early releases of Python 3.14
+# try two billion names before they accept that a folder cannot be written.
+if sys.platform == "win32":
+    tempfile.TMP_MAX = min(tempfile.TMP_MAX, 20)
 
 
 @overload
@@ -80,19 +86,21 @@ class _Cache:
     Numba's own cache numbers the files 1, 2, … and lists them in an index. Two processes that
     compile at once, as joblib's and Dask's workers do, can take the same number, and one's code
     is then run on the other's types: a wrong result with no error.
+
+    The names are no longer than those of Python's own cache, since Windows limits a path's length.
     """
 
     def __init__(self, function: Any, folder: str, serialize: Callable[[Any], bytes]) -> None:
         self.folder, self.serialize = folder, serialize
-        self.name = f"{function.__module__.rpartition('.')[2]}.{function.__name__}"
-        self.source = _source_digest(function), function.__code__.co_firstlineno
+        line = function.__code__.co_firstlineno
+        self.source = _source_digest(function), function.__name__, line
 
     def _path(self, key: Any) -> Path:
         digest = sha256(repr((key, self.source, _COMPILER)).encode()).hexdigest()
-        return Path(self.folder, f"{self.name}.{digest[:20]}.nbc")
+        return Path(self.folder, f"{digest[:20]}.nbc")
 
     def save(self, key: Any, data: Any) -> None:
-        code, temporary = self.serialize(data), Path(self.folder, f"{uuid.uuid4().hex}.tmp")
+        code, temporary = self.serialize(data), Path(self.folder, f"{secrets.token_hex(8)}.tmp")
         try:
             temporary.write_bytes(sha256(code).digest() + code)
             temporary.replace(self._path(key))
