@@ -13,6 +13,7 @@ from string.templatelib import Template
 from typing import Any
 
 from mato.core import progress
+from mato.core.digits import brief
 from mato.core.messages import Message, in_language, message
 from mato.core.speaking import spoken
 
@@ -88,7 +89,7 @@ def say_table(names: Sequence[Text], rows: Iterable[Sequence[object]]) -> None:
 
 def shown(value: object) -> str:
     if isinstance(value, float):
-        return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
+        return brief(value)
     return "" if value is None else plain(value)
 
 

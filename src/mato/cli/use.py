@@ -1,7 +1,10 @@
-"""The commands that use a model or look at a file: predict, rank, evaluate and inspect."""
+"""The commands that use a model or look at a file: predict, rank, evaluate, effect, inspect."""
 
+import json
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
 
 import mato
 from mato.cli import terminal, views
@@ -17,6 +20,7 @@ from mato.cli.options import (
     Report,
     command,
 )
+from mato.core.errors import MatoError
 
 if TYPE_CHECKING:
     from mato.core.notices import Language
@@ -26,6 +30,11 @@ _ROWS_SHOWN = 20
 
 PREDICTING: Group = {
     "reasons": (bool, "", "Add each row's three strongest reasons, and their sizes."),
+    "interval": (
+        float,
+        "LEVEL",
+        "Add `low` and `high`: a range that holds this share, such as 0.9.",
+    ),
     "top_classes": (int, "N", "Give the N likeliest classes, in place of a column for each."),
     "min_probability": (float, "P", "Add `review`: true where the model is less sure than this."),
 }
@@ -43,6 +52,11 @@ EVALUATING: Group = {
     "against": (str, "MODEL", "Compare with this model on the same rows."),
     "base_rate": (float, "R", "The positive class's true share, if these rows were resampled."),
     "weight": (str, "COL", "Row weights."),
+    "interval": (float, "LEVEL", "Check prediction intervals of this level. [default: 0.9]"),
+}
+VARYING: Group = {
+    "label": (str, "LABEL", "Give this class's probability. [default: the positive one]"),
+    "observed": (bool, "", "Add the target's observed mean at each value, and the rows there."),
 }
 
 
@@ -80,6 +94,37 @@ def evaluate(
     (terminal.say_json if as_json else views.show_evaluation)(evaluation.as_dict())
 
 
+@command(VARYING, READING)
+def effect(
+    model: ModelFile,
+    column: Annotated[str, typer.Argument(metavar="COL", help="The column to vary.")],
+    files: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[FILE...]", help="Rows to measure on. [default: training's]"),
+    ] = None,
+    output: Output = None,
+    as_json: AsJson = False,
+    **options: Any,
+) -> None:
+    """Show how the prediction depends on one column."""
+    from mato.table.writing import write_csv_stream
+
+    check_destinations([model, *(files or ())], table=output)
+    loaded: Any = mato.load(model)
+    if not hasattr(loaded, "effect"):
+        raise MatoError("effect takes a model from `mato train`, not from pca or cluster.")
+    frame = loaded.effect(column, files or None, output=output, **options)
+    if as_json:
+        rows = {} if output else {"table": json.loads(frame.write_json())}
+        terminal.say_json({"column": column, **rows})
+    elif output:
+        terminal.remark(t"Wrote {output}")
+    elif sys.stdout.isatty():
+        terminal.say_table(frame.columns, frame.iter_rows())
+    else:
+        write_csv_stream([frame], sys.stdout.buffer)
+
+
 @command(TYPING, READING)
 def inspect(files: Files, as_json: AsJson = False, **options: Any) -> None:
     """Show how a file is read, or what a model holds."""
@@ -96,7 +141,7 @@ def inspect(files: Files, as_json: AsJson = False, **options: Any) -> None:
         views.show_file(facts)
 
 
-COMMANDS = [predict, rank, evaluate, inspect]
+COMMANDS = [predict, rank, evaluate, effect, inspect]
 
 
 def _deliver(listing: Listing, output: str | None, as_json: bool, lang: Language) -> None:

@@ -66,6 +66,8 @@ def show_model(facts: dict[str, Any]) -> None:
     say()
     loss = message("rmse" if facts["task"] == "regression" else "log_loss")
     say_table([t"model", loss, t"share", ""], rows)
+    if facts["why_chosen"]:
+        say(facts["why_chosen"])
     say()
     for kind in dict.fromkeys(column["kind"] for column in facts["columns"] if column["used"]):
         names = [c["name"] for c in facts["columns"] if c["used"] and c["kind"] == kind]
@@ -74,6 +76,8 @@ def show_model(facts: dict[str, Any]) -> None:
         say(t"not learned from: {_some(unused)}")
     if useful := [name for name, rise in facts["importance"].items() if rise > 0]:
         say(t"most important: {COMMA.join(useful[:5])}")
+    if pair := facts["strongest_pair"]:
+        say(t"act together most: {COMMA.join(pair['columns'])}")
     if facts["crosses"]:
         say(t"useful crosses: {COMMA.join(facts['crosses'])}")
 
@@ -102,6 +106,12 @@ def show_evaluation(facts: dict[str, Any]) -> None:
         say(
             t"The top {top['k']:,} hold {top['hits']:,.0f} hits. Random picks would hold "
             t"{top['random_hits']:,.0f}, and training estimated {top['estimated_hits']:,.0f}."
+        )
+    if held := facts.get("coverage"):
+        say()
+        say(
+            t"The {100 * held['level']:g}% prediction intervals held {held['value']:.1%} of the "
+            t"true values, and were {shown(held['width'])} wide on average."
         )
     say()
     say(facts["conclusion"])

@@ -35,6 +35,7 @@ def assess(
     rate_was_given: bool,
     top: int | None = None,
     rows: int | None = None,
+    unit: str = "",
 ) -> Assessment:
     """`top` is the length of the list that the measures at k are for: a tenth, by default.
     `rows` is how many rows these stand for, if they are a weighted sample."""
@@ -73,6 +74,7 @@ def assess(
             ours, predictions, effective * len(np.unique(groups)) / len(own), k
         ),
         baseline=uninformed,
+        unit=unit,
         effective_rows=effective * rows,
         beats_baseline=gain.high < 0
         and ours[predictions.loss_name][0] < _constant_loss(predictions),
@@ -137,9 +139,10 @@ def _of_numbers(y: Floats, predicted: Floats, weights: Floats) -> dict[str, Any]
     least, span = inner.min(), np.ptp(inner) or 1.0
     weight, edges = np.histogram((inner - least) / span, 40, (0, 1), weights=weights)
     spread = [np.quantile(residuals[bins == b], [0.1, 0.5, 0.9]) for b in range(bins.max() + 1)]
+    sizes = _bins(predicted, np.abs(residuals), weights).observed
     return {
         "calibration": _bins(predicted, y, weights),
-        "residuals": Residuals(least + span * edges, weight, np.array(spread).T),
+        "residuals": Residuals(least + span * edges, weight, np.array(spread).T, sizes),
     }
 
 

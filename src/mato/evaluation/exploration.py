@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from mato.core.arrays import Floats
+from mato.core.digits import brief
 from mato.core.frozen import Frozen, require
 from mato.core.notices import Language, Notice, Phrase
 
@@ -83,8 +84,7 @@ class Trait(Frozen, frozen=True, tag="Trait"):
             return f"{value:.0%}"
         if self.statistic == "date":
             return str(np.datetime64(int(np.clip(np.floor(value), -1e7, 1e7)), "D"))
-        number = f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
-        return f"{number}{' ' * (self.unit != '%')}{self.unit}".rstrip()
+        return f"{brief(value)}{' ' * (self.unit != '%')}{self.unit}".rstrip()
 
     def say(self, cluster: int, lang: Language) -> str:
         value, overall = self.show(self.values[cluster]), self.show(self.overall)

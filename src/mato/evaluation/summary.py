@@ -9,6 +9,8 @@ from msgspec.structs import astuple
 from mato.core.arrays import Floats
 from mato.core.frozen import Frozen, require
 from mato.core.notices import Notice, Phrase
+from mato.evaluation.coverage import Coverage
+from mato.evaluation.effects import Effect, Interaction
 from mato.table.schema import Kind
 
 type Task = Literal["binary", "multiclass", "regression"]
@@ -58,6 +60,7 @@ class Residuals(Frozen, frozen=True, tag="Residuals"):
     edges: Floats
     weight: Floats
     percentiles: Floats  # (3, bins), for the bins of `Assessment.calibration`
+    sizes: Floats = msgspec.field(default_factory=lambda: np.empty(0))  # each bin's mean miss
 
 
 class Top(Frozen, frozen=True, tag="Top"):
@@ -91,6 +94,8 @@ class Assessment(Frozen, frozen=True, tag="Assessment"):
     routing: Routing | None = None
     residuals: Residuals | None = None
     effective_rows: float | None = None  # fewer than `rows`, if their weights are uneven
+    unit: str = ""  # in which a number was written, such as "kg"
+    coverage: Coverage | None = None  # of a number's prediction intervals
 
     @property
     def loss_name(self) -> str:
@@ -111,12 +116,15 @@ class Assessment(Frozen, frozen=True, tag="Assessment"):
             and (self.routing is None) == (spread is not None) == (not classes)
             and np.shape(self.confusion) == ((classes, classes) if classes else ())  # type: ignore[arg-type]
             and (not spread or spread.percentiles.shape == (3, bins))
+            and (not spread or spread.sizes.shape in ((0,), (bins,)))
             and (
                 not spread
                 or (spread.edges[1:].shape == spread.weight.shape and spread.weight.ndim == 1)
             ),
             "the summary's figures do not fit together",
         )
+        if self.coverage:
+            self.coverage.check()
 
 
 class Entry(Frozen, frozen=True, tag="Entry"):
@@ -151,12 +159,16 @@ class Training(Frozen, frozen=True, tag="Training"):
     words: dict[str, tuple[str, ...]]  # the top terms for each label; "+" and "-" for a number
     epochs: dict[str, Floats]  # a model's cost, or mistakes, epoch by epoch
     notices: tuple[Notice, ...]
+    effects: tuple[Effect, ...] = ()  # the most important column's first
+    interaction: Interaction | None = None  # the strongest
     time: str | None = None  # the column by which rows arrive, whose later values are no drift
     group: str | None = None  # the column whose rows were kept together, as not independent
     crosses: tuple[str, ...] = ()  # those that helped on held-out rows, the most useful first
 
     def check(self, task: Task, labels: tuple[str, ...]) -> None:
         self.assessment.check()
+        for effect in self.effects:
+            effect.check(len(labels))
         same = (self.assessment.task, self.assessment.labels) == (task, labels)
         flat = all(curve.ndim == 1 for curve in self.epochs.values())
         require(same and flat and self.leaderboard, "the summary is not this model's")

@@ -15,6 +15,7 @@ from mato.features.recipe import Data, Recipe, take
 from mato.model import contributions
 from mato.model.contributions import Explanation
 from mato.model.head import Head
+from mato.model.intervals import Intervals
 from mato.model.run import Run
 from mato.predictors.kernel import Kernel
 from mato.predictors.linear import Linear
@@ -92,6 +93,7 @@ class Fitted(Frozen, frozen=True, tag="Fitted"):
     # For each category, how training typed its levels where that differs from their keys by more
     # than the case of ASCII letters. An exported graph cannot work out a key, so it looks these up.
     spellings: dict[str, tuple[str, ...]] = {}  # noqa: RUF012
+    intervals: Intervals | None = None  # of a number; format 1 has none
 
     @property
     def known_columns(self) -> tuple[Column, ...]:
@@ -105,4 +107,6 @@ class Fitted(Frozen, frozen=True, tag="Fitted"):
         self.head.check()
         self.blend.check(self.columns, self.head.outputs)
         self.fingerprint.check()
+        if self.intervals:
+            self.intervals.check(self.columns, self.head)
         self.summary.check(self.head.task, self.head.labels)

@@ -12,11 +12,13 @@ from mato.core.errors import MatoError
 from mato.core.notices import Language, Notice, tell
 from mato.evaluation.summary import Entry, Score
 from mato.model import archive, ranking
+from mato.model.effect_table import effect_table
 from mato.model.evaluate.command import evaluate
 from mato.model.evaluate.result import Evaluation, facts
 from mato.model.fitted import Fitted
 from mato.model.listing import Listing, renaming
 from mato.model.options import (
+    EffectOptions,
     EvaluateOptions,
     ExportOptions,
     PredictOptions,
@@ -26,12 +28,13 @@ from mato.model.options import (
 from mato.model.readable import describe_members
 from mato.model.results import Applicable
 from mato.model.scoring import Scoring, predict
+from mato.report.choice import why_chosen
 from mato.report.page import Page
 from mato.table.options import ReadOptions
 from mato.table.pieces import batches
 from mato.table.reading import read
 from mato.table.table import Table
-from mato.table.writing import checked_for_length
+from mato.table.writing import checked_for_length, write
 
 
 class Model(Applicable):
@@ -137,6 +140,31 @@ class Model(Applicable):
             frame.with_columns(base=base, margin=base + values.sum(axis=1)), rows
         )
 
+    def effect(
+        self, column: str, data: Any = None, *, output: str | Path | None = None, **options: Any
+    ) -> Any:
+        """A Polars table of `value` and `prediction`: the mean prediction as this column varies.
+
+        It is what training measured, unless `data` gives other rows to measure it on. `label`
+        chooses a class, and `observed=True` adds the target's `observed` mean and the `rows` there.
+        """
+        reading, settings = split_options(options, EffectOptions)
+        lang, table = self.language(settings.lang), None
+        if data is not None:
+            table = read(data, reading, self._needed)
+        frame, notices = effect_table(self.fitted, str(column), table, settings)
+        tell(notices, lang)
+        if output is None:
+            return frame
+        write(frame, output, inputs=(*self.inputs, *(table.paths if table else ())))
+        return None
+
+    @property
+    def strongest_pair(self) -> tuple[str, str] | None:
+        """The two important columns that act together most, if any do."""
+        found = self.fitted.summary.interaction
+        return found.columns if found else None
+
     def save(self, path: str | Path) -> None:
         archive.save(self.fitted, Path(path), self.sources)
 
@@ -156,6 +184,7 @@ class Model(Applicable):
     def as_dict(self, lang: str | None = None) -> dict[str, Any]:
         """What `mato train --json` and `mato inspect MODEL --json` print."""
         summary, said = self.fitted.summary, self.language(lang)
+        pair = summary.interaction
         columns = [
             {
                 "name": t.column,
@@ -173,7 +202,9 @@ class Model(Applicable):
             "run": self.fitted.run and self.fitted.run.as_dict(),
             "validation": summary.validation.say(said),
             "model": summary.chosen,
+            "why_chosen": why_chosen(summary).say(said) or None,
             "leaderboard": [msgspec.structs.asdict(entry) for entry in summary.leaderboard],
+            "strongest_pair": pair and {"columns": list(pair.columns), "share": pair.share},
             "columns": columns,
             "importance": summary.importance,
             "crosses": list(summary.crosses),

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 from mato.core.errors import MatoError, near_match
@@ -14,9 +14,11 @@ class PredictOptions:
     reasons: bool = False
     min_probability: float | None = None
     top_classes: int | None = None
+    interval: float | None = None
     lang: str | None = None
 
     def __post_init__(self) -> None:
+        _check_level(self.interval)
         if self.top_classes is not None and not _is_count(self.top_classes):
             raise MatoError(t"--top-classes takes a whole number from 1, not {self.top_classes!r}.")
 
@@ -42,15 +44,29 @@ class EvaluateOptions:
     against: Any = None
     base_rate: float | None = None
     weight: str | None = None
+    interval: float | None = None
     lang: str | None = None
 
     def __post_init__(self) -> None:
+        _check_level(self.interval)
         _check(self.top, self.on, self.outcomes, "--outcomes")
 
 
 @dataclass(frozen=True, kw_only=True)
 class ExportOptions:
     lang: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class EffectOptions:
+    label: Any = None
+    observed: bool = False
+    lang: str | None = None
+
+
+def _check_level(level: Any) -> None:
+    if level is not None and not (isinstance(level, Real) and 0 < float(level) < 1):
+        raise MatoError(t"--interval takes a share between 0 and 1, such as 0.9, not {level!r}.")
 
 
 def _is_count(value: Any) -> bool:

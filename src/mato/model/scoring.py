@@ -13,7 +13,7 @@ from mato.core.notices import Language, Notice
 from mato.evaluation.drift import TableMonitor
 from mato.evaluation.identity import row_hashes
 from mato.features.recipe import take
-from mato.model import reasons
+from mato.model import intervals, reasons
 from mato.model.contributions import Explanation
 from mato.model.fitted import Fitted
 from mato.model.listing import Listing, class_columns, prediction_columns, streamed
@@ -68,6 +68,12 @@ class Batch:
             raise MatoError(t"{place} holds a number too large for this model to score.")
         return margins
 
+    def bounds(self, level: float) -> Floats:
+        """(rows, 2): the low and the high end of each row's prediction interval."""
+        head = self.fitted.head
+        calibrated = intervals.checked(self.fitted.intervals, head, level)
+        return calibrated.bounds(head, self.data, self.margins, level)
+
     def explain(self, rows: Ints, classes: Ints32) -> Explanation:
         """The margin in favour of `classes[row]`, or of a larger number."""
         head, data = self.fitted.head, take(self.data, rows)
@@ -100,6 +106,9 @@ class Batch:
                 added = added.with_columns(review=unsure)
         else:
             added, classes = prediction_columns(head, self.margins), np.zeros_like(everyone)
+        if options.interval is not None:
+            low, high = self.bounds(options.interval).T.copy()
+            added = added.with_columns(low=low, high=high)
         if options.reasons:
             # Of two classes, reasons always speak of the positive one, as the ranked list's do.
             about = classes if head.positive is None else np.full_like(classes, head.positive)

@@ -41,7 +41,7 @@ def evaluation_page(summary: EvaluationSummary, lang: Language) -> Page:
         ranking_section(found, start_at_top=True),
         mistakes_section(found),
         routing_section(found),
-        residuals_section(found),
+        residuals_section(found, is_new=True),
     ]
     title = fill(
         "Checking the model of {target}", "{target}の予測の検証", target=quoted(found.target)

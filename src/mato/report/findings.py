@@ -7,7 +7,8 @@ from mato.evaluation.summary import Assessment
 from mato.evaluation.verdict import main_measure
 from mato.report.blocks import Notes, Section, Text, Words
 from mato.report.measures import headlines, measures_of, score_table, top_share
-from mato.report.wording import fill, joined, number, percent, quoted
+from mato.report.ranges import typical_error
+from mato.report.wording import fill, joined, percent, quoted
 
 _GRAVE = ("training_rows", "no_skill", "leak")
 _MOST_ALERTS = 5
@@ -53,12 +54,7 @@ def performance(found: Assessment) -> Phrase:
             nothing=percent(found.baseline["accuracy"]),
         )
     if "mae" in known:
-        return fill(
-            "It misses by {ours} on average, against {nothing} for always guessing the mean.",
-            "予測の誤差は平均 {ours} でした（常に平均値を答えると {nothing}）。",
-            ours=number(found.scores["mae"].value),
-            nothing=number(found.baseline["mae"]),
-        )
+        return typical_error(found)
     return Phrase("", "")
 
 

@@ -21,6 +21,7 @@ from mato.report.blocks import (
     Text,
     Words,
 )
+from mato.report.choice import why_chosen
 from mato.report.measures import measures_of
 from mato.report.wording import fill, joined, number, percent
 
@@ -69,7 +70,8 @@ def models_section(summary: Training) -> Section:
         "学習に使っていない行での、各モデルの損失です。小さいほど良いモデルです。",
     )
     curves = [_epochs(name, curve) for name, curve in summary.epochs.items() if len(curve)]
-    return Section(Phrase("Models tried", "試したモデル"), [Text(guide), table, *curves])
+    said = Text(joined([guide, why_chosen(summary)]))
+    return Section(Phrase("Models tried", "試したモデル"), [said, table, *curves])
 
 
 def _remark(entry: Entry, folds: int, chosen: str) -> Phrase:

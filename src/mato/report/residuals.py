@@ -3,18 +3,21 @@
 from mato.core.notices import Phrase
 from mato.evaluation.summary import Assessment, Bins, Residuals
 from mato.report import charts
-from mato.report.blocks import Chart, Section
+from mato.report.blocks import Chart, Section, Text
+from mato.report.ranges import interval_blocks, typical_error
 
 _PREDICTED = Phrase("Predicted", "予測値")
 _RESIDUAL = Phrase("True less predicted", "残差（実際 − 予測）")
-_HOVER = "%{xaxis.title.text}: %{x:,.4~r}<br>%{yaxis.title.text}: %{y:,.4~r}<extra></extra>"
+_HOVER = "%{xaxis.title.text}: %{x:.4~r}<br>%{yaxis.title.text}: %{y:.4~r}<extra></extra>"
 
 
-def residuals_section(found: Assessment) -> Section:
+def residuals_section(found: Assessment, is_new: bool = False) -> Section:
     title, bins, residuals = Phrase("Errors", "誤差の内訳"), found.calibration, found.residuals
     if residuals is None:
         return Section(title, [])
-    return Section(title, [_calibration(bins), _spread(bins, residuals), _histogram(residuals)])
+    drawn = _calibration(bins), _spread(bins, residuals), _histogram(residuals)
+    ranges = interval_blocks(found.coverage, is_new)
+    return Section(title, [Text(typical_error(found)), *drawn, *ranges])
 
 
 def _calibration(bins: Bins) -> Chart:

@@ -3,6 +3,7 @@
 from mato.core.notices import Language, Phrase
 from mato.evaluation.summary import Training
 from mato.report import findings, learned
+from mato.report.effects import effects_section
 from mato.report.mistakes import mistakes_section, routing_section
 from mato.report.page import Page
 from mato.report.ranked import ranking_section
@@ -43,6 +44,7 @@ def training_page(summary: Training, lang: Language) -> Page:
         routing_section(found),
         residuals_section(found),
         learned.reasons_section(summary),
+        effects_section(summary),
         learned.models_section(summary),
         learned.columns_section(summary),
     ]

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from itertools import accumulate
 from unicodedata import east_asian_width
 
+from mato.core.digits import comma
 from mato.core.notices import Phrase
 from mato.report.blocks import Words, say
 
@@ -13,14 +14,14 @@ from mato.report.blocks import Words, say
 def number(value: float, digits: int = 3) -> str:
     """At least `digits` significant digits, and no exponent at everyday sizes.
 
-    >>> number(0.041234), number(12345.6), number(-2.5), number(3e-9)
-    ('0.0412', '12,346', '-2.50', '3.00e-09')
+    >>> number(0.041234), number(12345.6), number(-2.5), number(3e-9), number(2008.2)
+    ('0.0412', '12,346', '-2.50', '3.00e-09', '2008')
     """
     if value == 0 or not math.isfinite(value):
         return "0" if value == 0 else "–"
     if not 1e-5 <= abs(value) < 1e15:
         return f"{value:.{digits - 1}e}"
-    return f"{value:,.{max(0, digits - 1 - math.floor(math.log10(abs(value))))}f}"
+    return f"{value:{comma(value)}.{max(0, digits - 1 - math.floor(math.log10(abs(value))))}f}"
 
 
 def percent(share: float, decimals: int = 1) -> str:

@@ -12,6 +12,7 @@ from mato.core.messages import message
 from mato.core.notices import Notice, Noticeboard
 from mato.evaluation import scores
 from mato.evaluation.assessment import assess, class_weights, uneven_weights
+from mato.evaluation.coverage import coverage
 from mato.evaluation.identity import labelled_copy_keys, row_hashes
 from mato.evaluation.scores import Predictions
 from mato.evaluation.summary import Assessment, Comparison, EvaluationSummary, Verdict
@@ -45,6 +46,8 @@ def evaluate(
         Scoring(fitted),
         *([Scoring(_comparable(head, *other_model))] if other_model else []),
     ]
+    usual = fitted.summary.assessment.coverage
+    level = options.interval or (usual.level if usual else None)
     late = None if options.outcomes is None else OutcomesFile(head, options.outcomes, options.on)
     labels, board = late or TargetColumn(head), Noticeboard()
     scored, top_rows, labelled = ScoredRows(head, options.top), TopRows(options.top), 0
@@ -59,6 +62,8 @@ def evaluate(
                 board.add([left_out(table, options.weight, weightless, "no_weight")])
         batches = [scoring.batch(table) for scoring in scorings]
         margins = np.stack([batch.margins for batch in batches], axis=1)
+        if level:  # the bounds are kept, or thinned, with the margins
+            margins = np.hstack([margins, batches[0].bounds(level)[..., None]])
         rows, labelled = known & (weights > 0), labelled + int(known.sum())
         keys = _group_keys(batches[0], y, rows, scored.rows)
         scored.add(margins[rows], y[rows], weights[rows], keys)
@@ -85,7 +90,11 @@ def evaluate(
         rate_was_given=rates is not None,
         top=top_rows.answered or options.top,
         rows=scored.rows,
+        unit=fitted.summary.assessment.unit,
     )
+    if level:
+        held = coverage(level, y, ours.predicted, margins[:, -2:, 0], weights)
+        found = replace(found, coverage=held)
     comparison = None
     if other_model:
         theirs = _predictions(scorings[1].fitted.head, margins[:, 1], y, weights, rates)

@@ -51,6 +51,8 @@ class Evaluation(Result):
         found = facts(self.summary.assessment, self.notices, self.lang)
         found["verdict"] = self.summary.verdict
         found["conclusion"] = conclusion(self.summary).say(self.lang)
+        if held := self.summary.assessment.coverage:
+            found["coverage"] = held.as_dict()
         if self.summary.verdict == "not_comparable":
             found["beats_baseline"] = None
         before = self.summary.at_training.scores

@@ -19,8 +19,10 @@ from mato.workflow.options import TrainOptions
 from mato.workflow.train import repeating
 from mato.workflow.train.candidates import selection
 from mato.workflow.train.candidates.base import Job
+from mato.workflow.train.conformal import calibrate
 from mato.workflow.train.cross_validation import CrossValidation
 from mato.workflow.train.dataset import Dataset
+from mato.workflow.train.dependence import with_effects
 from mato.workflow.train.held_out import HeldOut
 from mato.workflow.train.importance import blend_of
 from mato.workflow.train.setup import Setup
@@ -100,16 +102,19 @@ def _train(
     whole, members = validation.refit([c for c in candidates if c.name in blended.weights])
     overview = dataset.overview()
     summary = summarise(validation, blended, held_out, whole, members, overview)
+    blend = blend_of(members, blended, problem.shift)
+    intervals, summary = calibrate(held_out, with_effects(summary, blend, held_out))
     fitted = Fitted(
         problem.columns,
         setup.carried,
-        blend_of(members, blended, problem.shift),
+        blend,
         held_out.head,
         overview.profiles,
         overview.fingerprint,
         summary,
         language_of(setup.table.cells.columns, options.lang),
         run=run,
+        intervals=intervals,
         spellings=unusual_spellings(setup.table, problem.columns),
     )
     return Model(fitted, dataset.paths, partial(dataset.listing, held_out, fitted))

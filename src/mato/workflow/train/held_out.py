@@ -69,6 +69,7 @@ class HeldOut:
             labels=head.labels,
             threshold=None if head.positive is None else head.threshold,
             rate_was_given=head.rate_was_given,
+            unit=head.target.time_unit or head.target.unit,
         )
         if self.periods is None:
             return found
