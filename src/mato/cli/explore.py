@@ -31,6 +31,9 @@ EXPLORING: Group = {
     "scale": (str, "standard|log|none", "How numbers are made comparable. [default: standard]"),
     "per": (str, "COL", "Divide the numbers by this size, such as population."),
 }
+CLUSTERING: Group = {
+    "describe": (list[str], "COLS", "Describe the clusters by these, and do not cluster on them."),
+}
 COMPONENTS: Group = {
     "keep": (float, "SHARE", "Keep enough components to hold this share of the variance."),
     "color": (str, "COL", "Colour the biplot by this column."),
@@ -51,7 +54,7 @@ def pca(
     _explore("pca", files, k, output, report, save, as_json, options)
 
 
-@command(EXPLORING, FITTING, DISTRIBUTING, READING)
+@command(CLUSTERING, EXPLORING, FITTING, DISTRIBUTING, READING)
 def cluster(
     files: Files,
     k: Annotated[

@@ -133,6 +133,7 @@ class Rival:
     gain: Gain
     is_better: bool
     shows: Verdict  # what its being better would mean
+    against: Decomposition  # of the diagnosed model, on those resamples
 
     @property
     def share(self) -> float:
@@ -164,9 +165,8 @@ def compare(
     lowers_bias = kind == "more flexible" or (
         kind in ("forest", "other setting") and gain.size - from_variance > from_variance
     )
-    return Rival(
-        kind, setting, theirs, gain, is_better, "underfitting" if lowers_bias else "overfitting"
-    )
+    shows: Verdict = "underfitting" if lowers_bias else "overfitting"
+    return Rival(kind, setting, theirs, gain, is_better, shows, ours)
 
 
 def _min_gain(error: float, baseline_error: float, share: float = _MIN_GAIN) -> float:

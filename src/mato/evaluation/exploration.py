@@ -1,7 +1,8 @@
 """What `pca` and `cluster` found, in the form that is saved and drawn."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -10,7 +11,8 @@ from mato.core.digits import brief
 from mato.core.frozen import Frozen, require
 from mato.core.notices import Language, Notice, Phrase
 
-_WEAKEST, _CLEAR = 0.25, 0.65  # silhouettes: merely halving one even spread gives 0.63
+NOTABLE = 0.3  # standard deviations from the overall mean
+_MOST_NAMED = 8
 
 
 class Preparation(Frozen, frozen=True, tag="Preparation"):
@@ -77,6 +79,11 @@ class Trait(Frozen, frozen=True, tag="Trait"):
             return f"{self.column} / {self.per}"
         return self.column if self.level is None else f"{self.column} = {self.level}"
 
+    def as_dict(self, cluster: int) -> dict[str, Any]:
+        names = {"column": self.column, "level": self.level, "per": self.per}
+        figures = {"value": self.values[cluster], "overall": self.overall}
+        return {**names, "statistic": self.statistic, **figures}
+
     def show(self, value: float | None) -> str:
         if value is None:
             return "–"
@@ -94,9 +101,10 @@ class Trait(Frozen, frozen=True, tag="Trait"):
         words = [("low", "小さい"), ("high", "大きい"), ("early", "早い"), ("late", "遅い")]
         en, ja = words[2 * (self.statistic == "date") + (self.contrasts[cluster] > 0)]
         average = ("median", "中央値") if self.statistic == "median" else ("mean", "平均")
+        en, ja = (f"{en} ", f"が{ja}") if abs(self.contrasts[cluster]) >= NOTABLE else ("", "")
         return Phrase(
-            f"{en} {self.name} ({average[0]} {value}; overall {overall})",
-            f"{self.name}が{ja}（{average[1]} {value}、全体 {overall}）",
+            f"{en}{self.name} ({average[0]} {value}; overall {overall})",
+            f"{self.name}{ja}（{average[1]} {value}、全体 {overall}）",
         ).say(lang)
 
 
@@ -108,6 +116,7 @@ class KScore(Frozen, frozen=True, tag="Attempt"):
     explained: float  # the share of the variance that lies between clusters
     largest: float  # the largest cluster's share of the rows
     lopsided: bool
+    coarse: bool = False  # too few clusters, or one too large, to segment by
 
 
 class ClusterSummary(Frozen, frozen=True, tag="Grouping"):
@@ -123,27 +132,61 @@ class ClusterSummary(Frozen, frozen=True, tag="Grouping"):
     marks: tuple[tuple[int, ...], ...]  # for each cluster, the traits that set it apart
     centres: Floats  # (clusters, 2), on the first two principal components
     map_ratios: tuple[float, float]
+    described: tuple[Trait, ...] = ()  # of columns that were not clustered on
+    described_marks: tuple[tuple[int, ...], ...] = ()
+    apart: tuple[bool, ...] = ()  # for each cluster, whether a gap parts it from all the others
+    apart_on_map: tuple[bool, ...] = ()
 
     @property
     def k(self) -> int:
         return len(self.sizes)
 
+    def marking(self, cluster: int) -> tuple[list[Trait], list[Trait]]:
+        """What sets a cluster apart: among the columns clustered on, and among the others."""
+        others = self.described_marks[cluster] if self.described_marks else ()
+        return [self.traits[i] for i in self.marks[cluster]], [self.described[i] for i in others]
+
     def profile(self, cluster: int, lang: Language) -> list[str]:
-        marks = [self.traits[index].say(cluster, lang) for index in self.marks[cluster]]
+        marks = [trait.say(cluster, lang) for trait in self.marking(cluster)[0]]
         return marks or [Phrase("close to the overall average", "全体の平均に近い").say(lang)]
+
+    def beside(self, cluster: int, lang: Language) -> list[str]:
+        """The cluster in the columns that were not clustered on."""
+        return [trait.say(cluster, lang) for trait in self.marking(cluster)[1]]
 
     @property
     def verdict(self) -> Phrase:
-        score = f"{self.silhouette:.2f}"
-        if self.silhouette >= _CLEAR:
-            en, ja = "The clusters stand well apart", "クラスターははっきり分かれています"
-        elif self.silhouette >= _WEAKEST:
-            en = "The clusters touch, so rows near a border could belong to either side"
-            ja = "クラスターは接しており、境界付近の行はどちらにも入りえます"
+        if not self.apart:  # an older file
+            score = f"{self.silhouette:.2f}"
+            return Phrase(f"The silhouette is {score}.", f"シルエット係数は {score} です。")
+        apart = np.flatnonzero(self.apart)
+        if len(apart) == self.k:
+            en = "The clusters stand well apart: a gap parts each from the others."
+            ja = "クラスターははっきり分かれており、どの間にも隙間があります。"
+        elif len(apart):
+            which = _numbered(apart)
+            en = (
+                f"A gap parts {which.en} from the rest. The others adjoin, so they are convenient "
+                "slices, and a row near a border could belong to either side."
+            )
+            ja = (
+                f"{which.ja} は、ほかとの間に隙間があります。残りは地続きの便宜的な区分で、"
+                "境界付近の行はどちらにも入りえます。"
+            )
         else:
-            en = "The clusters overlap heavily: they are convenient slices, not natural groups"
-            ja = "クラスターは大きく重なっています。自然なまとまりではなく、便宜的な区分です"
-        return Phrase(f"{en} (silhouette {score}).", f"{ja}（シルエット係数 {score}）。")
+            en = (
+                "Each cluster adjoins another, so they are convenient slices and not natural "
+                "groups. A row near a border could belong to either side."
+            )
+            ja = (
+                "どのクラスターもほかと地続きです。自然なまとまりではなく便宜的な区分で、"
+                "境界付近の行はどちらにも入りえます。"
+            )
+        if hidden := [cluster for cluster in apart if not self.apart_on_map[cluster]]:
+            which = _numbered(hidden)
+            en += f" The map has only two directions, and hides the gap around {which.en}."
+            ja += f"マップは 2 次元なので、{which.ja} の周りの隙間は見えません。"
+        return Phrase(en, ja)
 
     @property
     def choice(self) -> Phrase:
@@ -155,9 +198,12 @@ class ClusterSummary(Frozen, frozen=True, tag="Grouping"):
         best = max(self.attempts, key=lambda attempt: attempt.silhouette)
         en = f"Of k = {tried[0]} to {tried[1]}, {self.k} has the best silhouette"
         ja = f"k = {tried[0]}〜{tried[1]} のうち、シルエット係数が最もよい {self.k} を選びました"
-        if best.k != self.k:
+        if best.k != self.k and best.lopsided:
             en += f", once splits like k = {best.k}, a few rows against the rest, are set aside"
             ja += f"（k = {best.k} のように、少数の行とそれ以外に分けるだけのものは除きます）"
+        elif best.k != self.k:
+            en += f", once splits like k = {best.k}, too coarse to segment by, are set aside"
+            ja += f"（k = {best.k} のように、セグメント分けには粗すぎるものは除きます）"
         return Phrase(f"{en}.", f"{ja}。")
 
     def check(self) -> None:
@@ -167,11 +213,24 @@ class ClusterSummary(Frozen, frozen=True, tag="Grouping"):
             and sum(self.sizes) == self.preparation.rows < 2**53
             and self.centres.shape == (self.k, 2)
             and np.isfinite(self.centres).all()
-            and all(len(t.values) == len(t.contrasts) == self.k for t in self.traits)
+            and all(
+                len(t.values) == len(t.contrasts) == self.k for t in (*self.traits, *self.described)
+            )
             and len(self.marks) == self.k
-            and all(0 <= index < len(self.traits) for marks in self.marks for index in marks),
+            and all(0 <= index < len(self.traits) for marks in self.marks for index in marks)
+            and len(self.described_marks) in (0, self.k)
+            and all(0 <= i < len(self.described) for marks in self.described_marks for i in marks)
+            and len(self.apart) == len(self.apart_on_map) in (0, self.k),
             "the summary of the clusters is malformed",
         )
+
+
+def _numbered(clusters: Iterable[int]) -> Phrase:
+    names = [str(cluster + 1) for cluster in clusters]
+    if len(names) > _MOST_NAMED:
+        return Phrase(f"{len(names)} of the clusters", f"クラスターのうち {len(names)} 個")
+    en = " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+    return Phrase(f"cluster{'s' * (len(names) > 1)} {en}", f"クラスター {'、'.join(names)}")
 
 
 @dataclass(frozen=True)

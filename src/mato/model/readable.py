@@ -10,6 +10,7 @@ from mato.learners.trees.rules import rules
 from mato.model.fitted import Fitted, Member
 from mato.predictors.linear import Linear
 from mato.predictors.trees import Trees
+from mato.stats.apportioning import percentages
 from mato.table.spelling import counted
 
 _MOST_WEIGHTS = 40
@@ -78,8 +79,10 @@ def describe_clusters(summary: ClusterSummary, lang: Language) -> list[str]:
         f"{rows:,} 行を {width:,} 列にもとづいて {k} 個のクラスターに分けました。",
     )
     lines = [each.say(lang) for each in (heading, summary.choice, summary.verdict)]
+    shares = percentages(summary.sizes)
     for cluster, size in enumerate(summary.sizes[:_MOST_CLUSTERS]):
         count = Phrase(counted(size, "row"), f"{size:,} 行").say(lang)
-        lines.append(f"{cluster + 1}: {count} ({size / rows:.0%})")
+        lines.append(f"{cluster + 1}: {count} ({shares[cluster]})")
         lines += [f"   {mark}" for mark in summary.profile(cluster, lang)]
+        lines += [f"   → {mark}" for mark in summary.beside(cluster, lang)]
     return lines + ["…"] * (k > _MOST_CLUSTERS)

@@ -1,5 +1,7 @@
 """The page of `mato cluster`."""
 
+from collections.abc import Sequence
+
 from mato.core.notices import Language, Phrase
 from mato.evaluation.exploration import ClusterSummary, PlottedRows, Trait
 from mato.report import charts, maps
@@ -17,6 +19,7 @@ from mato.report.blocks import (
 )
 from mato.report.page import Page
 from mato.report.wording import fill, joined, percent, quoted, shorten
+from mato.stats.apportioning import percentages
 
 _MOST_COMPARED, _MOST_TRAITS, _MOST_IN_LEGEND = 20, 30, 12
 _K = Phrase("Number of clusters, k", "クラスター数 k")
@@ -38,6 +41,7 @@ def clusters_page(summary: ClusterSummary, points: PlottedRows | None, lang: Lan
     preparation = summary.preparation
     sections = [
         Section(Phrase("Who is in each", "各クラスターの特徴"), [_profiles(summary)]),
+        Section(Phrase("In the other columns", "分けるのに使っていない列"), _described(summary)),
         Section(Phrase("Where they lie", "クラスターの配置"), [_map(summary, points)]),
         Section(Phrase("Side by side", "列ごとの比較"), _comparison(summary)),
         Section(Phrase("Why this many", "クラスター数の根拠"), _choice(summary)),
@@ -64,23 +68,51 @@ def _opening(summary: ClusterSummary) -> list[Words]:
     )
     advice = Phrase(
         "Write each row's cluster with -o OUT. If the groups do not suit your purpose, choose the "
-        "columns with --columns, or the number with -k.",
+        "columns with --columns, or the number with -k. To compare the clusters by an outcome, "
+        "name it with --describe.",
         "各行のクラスターは -o OUT で書き出せます。目的に合わなければ、--columns で列を、"
-        "-k で数を指定してください。",
+        "-k で数を指定してください。"
+        "結果の列を --describe で指定すると、クラスターごとに比べられます。",
     )
-    return [joined([found, parted]), joined([summary.verdict, explained]), advice]
+    return [
+        joined([found, parted, _outcome(summary)]),
+        joined([summary.verdict, explained]),
+        advice,
+    ]
+
+
+def _outcome(summary: ClusterSummary) -> Words:
+    """The range of the first of the columns that were not clustered on."""
+    if not summary.described:
+        return ""
+    trait = summary.described[0]
+    known = sorted((value, at) for at, value in enumerate(trait.values, 1) if value is not None)
+    return fill(
+        "{name} was not clustered on, and runs from {low} in cluster {a} to {high} in cluster {b}.",
+        "分けるのに使っていない{name}は、クラスター {a} の {low} からクラスター {b} の {high} "
+        "までの幅があります。",
+        name=quoted(trait.name),
+        low=trait.show(known[0][0]),
+        a=str(known[0][1]),
+        high=trait.show(known[-1][0]),
+        b=str(known[-1][1]),
+    )
 
 
 def _profiles(summary: ClusterSummary) -> HtmlTable:
     rows: list[list[Cell]] = []
+    shares, has_others = percentages(summary.sizes), any(summary.described_marks)
     for cluster, size in enumerate(summary.sizes):
-        share = size / summary.preparation.rows
         marks = map(Phrase, summary.profile(cluster, "en"), summary.profile(cluster, "ja"))
-        count = Bar(f"{size:,} ({percent(share, 0)})", share)
-        rows.append([str(cluster + 1), count, Chips(list(marks))])
-    return HtmlTable(
-        ["#", Phrase("Rows", "行数"), Phrase("What sets it apart", "特徴")], rows, "rrl"
-    )
+        count = Bar(f"{size:,} ({shares[cluster]})", size / summary.preparation.rows)
+        others = map(Phrase, summary.beside(cluster, "en"), summary.beside(cluster, "ja"))
+        rows.append(
+            [str(cluster + 1), count, Chips([*marks, *(joined(["→ ", o], "") for o in others)])]
+        )
+    title = Phrase("What sets it apart", "特徴")
+    note = Phrase("→ marks a column that was not clustered on", "→ は分けるのに使っていない列")
+    head: list[Cell] = ["#", Phrase("Rows", "行数"), Noted(title, note) if has_others else title]
+    return HtmlTable(head, rows, "rrl")
 
 
 def _map(summary: ClusterSummary, points: PlottedRows | None) -> Chart:
@@ -99,16 +131,16 @@ def _map(summary: ClusterSummary, points: PlottedRows | None) -> Chart:
     figure = maps.plane(traces, summary.map_ratios, showlegend=summary.k <= _MOST_IN_LEGEND)
     caption = fill(
         "{dots} The rings are the centres. The first two principal components show {share} of the "
-        "variance; clusters that overlap here may lie apart in other directions.",
-        "{dots}丸数字は中心です。第 1・第 2 主成分に表れるのは分散の {share} で、"
-        "ここで重なるクラスターも別の方向では離れていることがあります。",
+        "variance. {verdict}",
+        "{dots}丸数字は中心です。第 1・第 2 主成分に表れるのは分散の {share} です。{verdict}",
+        verdict=summary.verdict,
         dots=maps.drawn(points, summary.preparation.rows),
         share=percent(sum(summary.map_ratios), 0),
     )
     return Chart("map", Phrase("PCA map", "主成分マップ"), figure, caption, wide=True)
 
 
-def _comparison(summary: ClusterSummary) -> list[Block]:
+def _side_by_side(summary: ClusterSummary, traits: Sequence[Trait]) -> HtmlTable:
     clusters = range(min(summary.k, _MOST_COMPARED))
     head: list[Words] = [Phrase("Column", "列"), Phrase("All rows", "全体")]
     rows: list[list[Cell]] = [
@@ -117,8 +149,24 @@ def _comparison(summary: ClusterSummary) -> list[Block]:
             trait.show(trait.overall),
             *(_cell(trait, cluster) for cluster in clusters),
         ]
-        for trait in summary.traits[:_MOST_TRAITS]
+        for trait in traits[:_MOST_TRAITS]
     ]
+    return HtmlTable([*head, *(f"#{cluster + 1}" for cluster in clusters)], rows)
+
+
+def _described(summary: ClusterSummary) -> list[Block]:
+    guide = Phrase(
+        "These columns played no part in making the clusters, so a difference here is a finding "
+        "and not a product of the method. Blanks are left out.",
+        "これらの列はクラスターを作るのに使っていないため、ここでの違いは手法が作り出したもの"
+        "ではありません。空欄は除いて集計しています。",
+    )
+    traits = summary.described
+    return [Text(guide, quiet=True), _side_by_side(summary, traits)] if traits else []
+
+
+def _comparison(summary: ClusterSummary) -> list[Block]:
+    clusters = range(min(summary.k, _MOST_COMPARED))
     guide = Phrase(
         "The columns that part the clusters most come first. ▲ and ▼ mark a cluster that lies half "
         "a standard deviation or more above or below the whole.",
@@ -131,7 +179,7 @@ def _comparison(summary: ClusterSummary) -> list[Block]:
     )
     return [
         Text(joined([guide, some if len(clusters) < summary.k else ""]), quiet=True),
-        HtmlTable([*head, *(f"#{cluster + 1}" for cluster in clusters)], rows),
+        _side_by_side(summary, summary.traits),
     ]
 
 
@@ -161,10 +209,17 @@ def _choice(summary: ClusterSummary) -> list[Block]:
             return charts.points(x, y, label, colour, marker={"size": 13, **marker})
 
         aside = Phrase("A few rows against the rest", "少数の行とそれ以外")
+        coarse = Phrase("Too coarse", "粗すぎる")
         traces = [
             charts.line(counts, values, mode="lines+markers"),
             marked([k == summary.k for k in counts], Phrase("Chosen", "採用"), charts.ORANGE),
             marked([each.lopsided for each in tried], aside, charts.GREY, symbol="x"),
+            marked(
+                [e.coarse and not e.lopsided for e in tried],
+                coarse,
+                charts.GREY,
+                symbol="circle-open",
+            ),
         ]
         up = charts.axis(title, rangemode="tozero", tickformat=style)
         return Chart(name, title, charts.figure(traces, across, up), caption)

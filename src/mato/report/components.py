@@ -11,7 +11,16 @@ from mato.report import charts, maps
 from mato.report.blocks import Bar, Chart, HtmlTable, Section, Words
 from mato.report.charts import Part
 from mato.report.page import Page
-from mato.report.wording import fill, joined, number, percent, quoted, shorten, shorten_apart
+from mato.report.wording import (
+    fill,
+    interval,
+    joined,
+    number,
+    percent,
+    quoted,
+    shorten,
+    shorten_apart,
+)
 
 _USUAL_SHARE = 0.8
 _SCREE_BARS, _LISTED, _ARROWS, _LOADING_AXES = 20, 200, 8, 6
@@ -36,8 +45,7 @@ def components_page(axes: PcaSummary, points: PlottedRows | None, lang: Language
 
 def _opening(axes: PcaSummary) -> list[Words]:
     running, width = np.cumsum(axes.ratios), len(axes.preparation.columns)
-    reach = min(int(np.searchsorted(running, _USUAL_SHARE - 1e-12)) + 1, len(running))
-    count = axes.kept if axes.kept < len(running) else reach
+    count, _ = _stressed(axes)
     held, plane = percent(running[count - 1]), running[:2][-1]
     first = f"The first {count} components hold" if count > 1 else "The first component holds"
     found = Phrase(
@@ -83,25 +91,61 @@ def _meaning(axes: PcaSummary, axis: int) -> Words:
     return fill("PC{n} {how}.", "第 {n} 主成分は、{how}なります。", n=place, how=how)
 
 
+def _stressed(axes: PcaSummary) -> tuple[int, float]:
+    """How many components to stress, and what they hold: those kept or, if all are, the fewest
+    that hold the usual share."""
+    running = np.cumsum(axes.ratios)
+    reach = min(int(np.searchsorted(running, _USUAL_SHARE - 1e-12)) + 1, len(running))
+    count = axes.kept if axes.kept < len(running) else reach
+    return count, float(running[count - 1])
+
+
 def _scree(axes: PcaSummary) -> Chart:
+    (count, held), is_cut = _stressed(axes), axes.kept < len(axes.ratios)
     ratios = axes.ratios[:_SCREE_BARS]
     places, hover = np.arange(1, len(ratios) + 1), "PC%{x}: %{y:.1%}<extra></extra>"
-    colours = [charts.BLUE if place <= axes.kept else charts.PALE for place in places]
-    bars = {"type": "bar", "x": places, "y": ratios, "name": _RATIO, "marker": {"color": colours}}
+    which = "PC1" if count == 1 else interval("PC1", f"PC{count}")
+    en, ja = (
+        ("Kept: {x} ({sum})", "採用: {x}（計 {sum}）")
+        if is_cut
+        else ("{x} ({sum})", "{x}（計 {sum}）")
+    )
+    rest = Phrase("Not kept", "不採用") if is_cut else Phrase("The rest", "残り")
+    bars: list[Part] = [
+        {"type": "bar", "x": places[part], "y": ratios[part], "name": name, "marker": {"color": c}}
+        for part, name, c in (
+            (slice(count), fill(en, ja, x=which, sum=percent(held)), charts.BLUE),
+            (slice(count, None), rest, charts.PALE),
+        )
+    ]
     running = charts.line(places, np.cumsum(ratios), _RUNNING, charts.ORANGE, mode="lines+markers")
+    edge = min(count, len(ratios)) + 0.5
+    band = {"type": "rect", "layer": "below", "x0": 0.5, "x1": edge, "y0": 0, "y1": held}
+    total = {"x": 0.5, "y": held, "xanchor": "left", "yanchor": "bottom", "showarrow": False}
     figure = charts.figure(
-        [trace | {"hovertemplate": hover} for trace in (bars, running)],
+        [trace | {"hovertemplate": hover} for trace in (*bars, running)],
         charts.axis(_COMPONENT, tickvals=places[:: 1 + (len(ratios) > 12)], showgrid=False),
-        charts.share_axis(Phrase("Share of the variance", "分散に占める割合"), range=[0, 1.04]),
+        charts.share_axis(Phrase("Share of the variance", "分散に占める割合"), range=[0, 1.12]),
+        barmode="overlay",
+        shapes=[band | {"fillcolor": charts.BLUE, "opacity": 0.12, "line": {"width": 0}}],
+        annotations=[total | {"text": percent(held), "font": {"color": charts.BLUE, "size": 15}}],
     )
-    caption = Phrase(
-        "Components after the point where the bars level off add little. The blue ones are kept.",
-        "棒がなだらかになった先の主成分は、あまり情報を加えません。青が残した主成分です。",
+    if is_cut:
+        en = "The blue components are kept, and together hold {sum} of the variance."
+        ja = "青が採用した主成分で、合わせて分散の {sum} を説明します。"
+    else:
+        en = "All are kept. The blue ones hold {sum}, and --keep 0.8 would keep only those."
+        ja = "すべて採用しています。--keep 0.8 なら、合わせて {sum} の青だけを残します。"
+    level = Phrase(
+        "Components after the point where the bars level off add little.",
+        "棒がなだらかになった先の主成分は、あまり情報を加えません。",
     )
+    caption = joined([fill(en, ja, sum=percent(held)), level])
     return Chart("scree", Phrase("Scree plot", "スクリープロット"), figure, caption, wide=True)
 
 
 def _eigenvalues(axes: PcaSummary) -> HtmlTable:
+    count, _ = _stressed(axes)
     figures = zip(axes.variances[:_LISTED], axes.ratios, np.cumsum(axes.ratios), strict=False)
     return HtmlTable(
         [_COMPONENT, Phrase("Eigenvalue", "固有値"), _RATIO, _RUNNING],
@@ -109,7 +153,8 @@ def _eigenvalues(axes: PcaSummary) -> HtmlTable:
             [f"PC{axis + 1}", number(variance, 4), Bar(f"{ratio:.2%}", ratio), f"{running:.2%}"]
             for axis, (variance, ratio, running) in enumerate(figures)
         ],
-        shown=6,
+        shown=int(np.clip(count + 1, 6, _SCREE_BARS)),
+        strong=range(count),
     )
 
 

@@ -7,21 +7,16 @@ import numpy as np
 
 from mato.core.arrays import Floats, Ints
 from mato.core.notices import Phrase
-from mato.evaluation.diagnosis import Finding, Reason, Study
+from mato.evaluation.diagnosis import Finding, Study
 from mato.report import charts
 from mato.report.blocks import Chart, Figure, Words
 from mato.report.charts import Part
 from mato.report.wording import fill, joined, number, percent, quoted, shorten
+from mato.stats.apportioning import percentages
 
 _RINGS = 4
 _COMPASS = np.array([(0, 1), (1, 0), (-1, 0), (0, -1)], float)  # where wrong classes are named
-_TITLES: dict[Reason, Phrase] = {
-    "chosen": Phrase("the row you chose", "指定した行"),
-    "typical": Phrase("a typical error", "典型的な誤差"),
-    "easy": Phrase("a small error", "誤差が小さい例"),
-    "off-centre": Phrase("more off-centre than most", "中心からのずれが大きい例"),
-    "scattered": Phrase("more scattered than most", "ばらつきが大きい例"),
-}
+_SMALL, _LARGE = 0.3, 0.7  # as the share of the test rows that have less error
 
 
 class Corners(NamedTuple):
@@ -76,13 +71,36 @@ def _miss(study: Study) -> Phrase:
 
 def dartboard(study: Study, finding: Finding, position: int, name: str) -> Chart:
     draw = _among_classes if len(study.info.labels) > 2 else _along_a_scale
+    offsets, scatters = study.holdout.by_row(finding.predictions)
     title = fill(
         "Row {row}: {why}",
         "{row} 行目：{why}",
         row=str(study.info.numbers[position]),
-        why=_TITLES[study.shown.get(position, "chosen")],
+        why=_kind_of_error(offsets, scatters, position),
     )
-    return Chart(name, title, draw(study, finding, position), _caption(study, finding, position))
+    offset, scatter = percentages([offsets[position], scatters[position]])
+    split = Phrase(
+        f"Of the error on this row, {offset} is from being off-centre and {scatter} from scatter.",
+        f"この行の誤差のうち、中心からのずれが {offset}、散らばりが {scatter} です。",
+    )
+    has_error = offsets[position] + scatters[position] > 0
+    caption = joined([_caption(study, finding, position), split if has_error else ""])
+    return Chart(name, title, draw(study, finding, position), caption)
+
+
+def _kind_of_error(offsets: Floats, scatters: Floats, position: int) -> Phrase:
+    """By this model's own darts: every model has the same rows, but not the same errors."""
+    errors = offsets + scatters
+    if not errors[position]:
+        return Phrase("no error", "誤差なし")
+    rank = np.mean(errors < errors[position]) + np.mean(errors == errors[position]) / 2
+    if rank < _SMALL:
+        return Phrase("a small error", "小さな誤差")
+    if rank < _LARGE:
+        return Phrase("a typical error", "典型的な誤差")
+    if offsets[position] >= scatters[position]:
+        return Phrase("a large error, mostly off-centre", "大きな誤差（主に中心からのずれ）")
+    return Phrase("a large error, mostly scatter", "大きな誤差（主に散らばり）")
 
 
 def _misses(study: Study, finding: Finding, position: int) -> Floats:

@@ -1,15 +1,18 @@
 """The page of `diagnose`: the verdicts, the dartboards, and the curves behind them."""
 
+import math
+
 from mato.core.notices import Language, Phrase
 from mato.evaluation.bias_variance import Decomposition
 from mato.evaluation.diagnosis import Finding, Study
 from mato.report import charts, verdicts
-from mato.report.blocks import Block, Chart, Fold, HtmlTable, Noted, Section, Text, Words
+from mato.report.blocks import Block, Cell, Chart, Fold, HtmlTable, Noted, Section, Text, Words
 from mato.report.charts import Part
 from mato.report.dartboard import dartboard, how_to_read
 from mato.report.findings import notices_section
 from mato.report.page import Page
-from mato.report.wording import fill, number, percent, quoted, shorten
+from mato.report.wording import fill, joined, number, percent, quoted, shorten
+from mato.stats.apportioning import apportion, percentages
 
 _BIAS_AND_NOISE = Phrase("bias² + noise", "バイアス² + ノイズ")
 _VARIANCE = Phrase("variance", "バリアンス")
@@ -84,11 +87,25 @@ def _overview(study: Study) -> list[Block]:
         [[Noted(f.name, verdicts.VERDICTS[f.verdict]), *_figures(f.parts)] for f in findings],
     )
     chart = Chart("parts", Phrase("The parts of the error", "誤差の分解"), figure, caption, True)
-    return [chart, table]
+    reading = Phrase(
+        "The verdict does not follow the larger share, since noise is often most of the error. "
+        "It says which part another model was able to reduce.",
+        "誤差の大半がノイズであることも多いため、判定は割合の大小では決まりません。"
+        "別のモデルで実際に減らせたのがどちらの部分かを表します。",
+    )
+    return [chart, table, Text(reading, quiet=True)]
 
 
-def _figures(parts: Decomposition) -> list[str]:
-    return [*(number(value) for _, value, _ in _split(parts)), number(parts.total)]
+def _figures(parts: Decomposition) -> list[Cell]:
+    """Each part with its share, and then the total, rounded so that they add up as shown."""
+    values = [value for _, value, _ in _split(parts)]
+    if not 1e-5 <= parts.total < 1e15:
+        texts = list(map(number, [*values, parts.total]))
+    else:
+        decimals = max(0, 3 - math.floor(math.log10(parts.total)))
+        units = apportion(values, 10.0**-decimals)
+        texts = [f"{each / 10**decimals:,.{decimals}f}" for each in (*units, sum(units))]
+    return [*map(Noted, texts, percentages(values)), texts[-1]]
 
 
 def _about(study: Study, finding: Finding) -> Section:
@@ -160,19 +177,29 @@ def _complexity(study: Study, finding: Finding, name: str) -> Chart:
         annotations=own,
     )
     caption = Phrase(
-        "Flexibility trades bias for variance; the shortest bar is the best bargain. These use "
-        "only the first few resamples.",
-        "柔軟にするほどバイアスが減り、バリアンスが増えます。最も低い棒が最良の釣り合いです。"
-        "この図は最初の数組の再標本だけを使っています。",
+        "Flexibility trades bias for variance. These use only the first few resamples.",
+        "柔軟にするほどバイアスが減り、バリアンスが増えます。最初の数組の再標本だけを使っています。",
     )
+    best = finding.best_rival
+    if best and best.setting:
+        en, ja = "The verdict rests on {x}.", "判定の根拠は {x} です。"
+        caption = joined([caption, fill(en, ja, x=best.setting)])
+    else:
+        en, ja = (
+            "None of these is clearly better than this model.",
+            "この中に、明らかに優れた設定はありません。",
+        )
+        caption = joined([caption, Phrase(en, ja)])
     return Chart(name, Phrase("Error by complexity", "複雑さと誤差"), figure, caption)
 
 
 def _rivals(finding: Finding) -> list[Block]:
     head: list[Words] = [_MODEL, *(name for name, _, _ in _split(finding.parts)), _TOTAL]
+    own = [[Phrase("this model", "このモデル"), *_figures(finding.rivals[0].against), ""]]
     table = HtmlTable(
         [*head, Phrase("change", "増減")],
-        [
+        own
+        + [
             [
                 verdicts.rival_name(rival),
                 *_figures(rival.parts),
@@ -180,12 +207,14 @@ def _rivals(finding: Finding) -> list[Block]:
             ]
             for rival in finding.rivals
         ],
-        strong=[i for i, rival in enumerate(finding.rivals) if rival.is_better],
+        strong=[i for i, rival in enumerate(finding.rivals, 1) if rival.is_better],
     )
     note = Phrase(
-        "All were trained on the same resamples. Those in bold are better by more than luck "
+        "All were trained on the same first few resamples, so this model's figures may differ a "
+        "little from those above. Those in bold are better by more than luck "
         "explains, by enough to matter, and also without resampling.",
-        "すべて同じ再標本で学習しました。太字は、偶然では説明できない十分な差があり、"
+        "すべて同じ最初の数組の再標本で学習したため、このモデルの値は上の表と少し異なることが"
+        "あります。太字は、偶然では説明できない十分な差があり、"
         "再標本を使わない場合にも優れていたモデルです。",
     )
     return [table, Text(note, quiet=True)]

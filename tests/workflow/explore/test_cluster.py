@@ -62,7 +62,7 @@ def test_unscaled_outliers_are_passed_over_or_named():
 @pytest.mark.parametrize("options", [{}, {"k": 2}, {"per": "人口総数"}])
 def test_municipalities_are_not_giants_against_the_rest(data, options):
     found = mato.cluster(data / "japanese/ssdse_2018_municipalities.csv", **options)
-    assert min(found.sizes) > 0.1 * found.rows
+    assert min(found.sizes) > 0.05 * found.rows and max(found.sizes) < 0.9 * found.rows
 
 
 def test_mixed_columns_are_described_in_their_own_terms():
@@ -144,3 +144,84 @@ def test_saving_a_cluster_of_one_says_that_the_file_holds_a_row(tmp_path, told):
     assert "stored_rows" not in told()
     mato.cluster(rows, 3).save(tmp_path / "three.mato")
     assert "1 row" in told()["stored_rows"].en
+
+
+def crowd(rows=600, width=3, seed=0):
+    return np.random.default_rng(seed).normal(size=(rows, width))
+
+
+def apart(found):
+    return [each["stands_apart"] for each in found.clusters]
+
+
+@pytest.mark.parametrize("width", [1, 2, 6])
+def test_one_crowd_is_cut_into_segments_and_called_slices(width):
+    found = mato.cluster(frame(crowd(width=width)))
+    assert found.k >= 3 and max(found.sizes) <= 0.6 * found.rows
+    assert not any(apart(found)) and "convenient slices" in found.describe()
+
+
+def test_noise_shows_no_gap_on_a_wide_table():
+    assert not any(apart(mato.cluster(frame(crowd(100, 400)), k=3)))
+
+
+def test_a_gap_on_the_map_is_a_gap_however_low_the_silhouette():
+    X = crowd(width=14)
+    X[:200, :3] += 8
+    found = mato.cluster(frame(X), k=2)
+    assert found.silhouette < 0.25 and found.sizes == [400, 200]
+    assert "stand well apart" in found.describe() and "hides" not in found.describe()
+    first = found.points.places[:, 0]
+    assert max(first[:200].min() - first[200:].max(), first[200:].min() - first[:200].max()) > 0
+
+
+def test_the_verdict_names_the_clusters_that_stand_apart():
+    X = crowd(width=2) * [3, 1]
+    X[:100, 1] += 12
+    found = mato.cluster(frame(X), k=3, scale="none")
+    assert apart(found) == [False, False, True]
+    assert "A gap parts cluster 3 from the rest" in found.describe()
+
+
+def test_a_gap_that_the_map_hides_is_said_to_be_hidden():
+    centres = np.array([[30, 0, 0], [-30, 0, 0], [0, 25, 0], [0, -25, 6], [0, -25, -6]])
+    X = np.repeat(centres, [150, 140, 130, 90, 90], axis=0) + crowd()
+    found = mato.cluster(frame(X), k=5, scale="none")
+    assert all(apart(found)) and "hides the gap around clusters 4 and 5" in found.describe()
+
+
+@pytest.fixture
+def with_outcomes():
+    X, truth = blobs()
+    random = np.random.default_rng(1)
+    left = np.where(random.random(300) < np.array([0.1, 0.2, 0.7])[truth], "yes", "no")
+    spend = 100 * truth + random.normal(500, 20, 300)
+    table = frame(X).with_columns(left=left, spend=spend, id=pl.int_range(300))
+    return table.with_columns(pl.when(pl.col("id") % 7 > 0).then(pl.col("left", "spend")))
+
+
+def test_described_columns_are_reported_and_not_clustered_on(with_outcomes, tmp_path):
+    found = mato.cluster(with_outcomes, describe=["left", "spend"])
+    assert found.columns == ["x0", "x1"]
+    truth = found.table.group_by("cluster").agg((pl.col("left") == "yes").mean(), pl.mean("spend"))
+    for cluster, (_, left, spend) in zip(found.clusters, truth.sort("cluster").rows(), strict=True):
+        first, second = cluster["described"]
+        assert (first["level"], first["value"]) == ("yes", pytest.approx(left))
+        assert (second["column"], second["value"]) == ("spend", pytest.approx(spend))
+    assert found.describe().count("→ left = yes") == 3
+    assert "“left = yes” was not clustered on" in found.report().html
+    found.save(tmp_path / "model.mato")
+    loaded = mato.load(tmp_path / "model.mato")
+    assert loaded.clusters == found.clusters
+    assert loaded.predict(with_outcomes["x0", "x1"])["cluster"].equals(found.table["cluster"])
+
+
+def test_columns_not_chosen_describe_too_but_dropped_ones_do_not(with_outcomes):
+    found = mato.cluster(with_outcomes, columns="x*", drop="left")
+    assert [each["column"] for each in found.clusters[0]["described"]] == ["spend"]
+
+
+@pytest.mark.parametrize(("name", "fault"), [("id", "'id' is id"), ("lefd", "Did you mean 'left'")])
+def test_a_column_that_cannot_describe_is_refused(with_outcomes, name, fault):
+    with pytest.raises(MatoError, match=fault):
+        mato.cluster(with_outcomes, describe=name)

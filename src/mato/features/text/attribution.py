@@ -10,9 +10,48 @@ from mato.features.text.grams import Grams
 
 _NOBODY = -1
 
-# Matched against `_letter` of each character. A phrase is a word (w), with any punctuation (')
-# inside it; or an unspaced stem (u) and the hiragana (h) that inflect it; or a run of symbols (s).
-_PHRASE = re.compile(r"w+(?:'w+)*u{0,10}h{0,6}|u{1,10}h{0,6}|h{1,10}|[s']+")
+# These are matched against `_letter` of each character: w for a spaced script, k for katakana,
+# u for kanji and the like, ' for punctuation within words, s for a symbol, and hiragana as it is.
+_PARTICLE = (
+    "から|まで|より|[にでとへ][はもの]|[はにのもへやを]"
+    "|が(?![らりるれろっ])|で(?![すしきあ])|と(?![しす])"  # but not in 値上がり, です or 見落とし
+)
+_ENDING = "(?:(?![おご]u|を)[ぁ-ゖ]){0,16}を?"  # an honorific begins the next word
+_COMPOUND = "(?:u[きちりしみけえれめいびげせ](?=u))?"  # as in 引き落とし
+_NOUN = "w+(?:'w+)*(?:k++|u){0,10}|(?=[uk]{2})(?:k++|u){1,10}"
+# A phrase is a noun and its particle; or a stem, and the hiragana that inflect it; or hiragana
+# alone; or a run of symbols.
+_PHRASE = re.compile(
+    f"(?:[おご](?=u))?(?:(?:{_NOUN})(?:{_PARTICLE}|{_ENDING})|{_COMPOUND}(?:k++|u){{1,10}}{_ENDING})"
+    f"|を|[ぁ-ゖ]{_ENDING}|[s']+"
+)
+_PARTS = re.compile("(.*[^ぁ-ゖ])?([ぁ-ゖ]*)", re.DOTALL)
+_NEGATIVE = re.compile("な[いくかけ]|ません|ず$")
+_AUXILIARY = re.compile("[しすさ]|で[すしあ]|だ|[なに]$")  # する, です and the like
+
+
+def headword(phrase: str) -> tuple[str, str]:
+    """What the forms of one word have in common, and the phrase without a particle or auxiliary.
+
+    >>> [headword(each)[1] for each in ("ページが", "増加している", "改善していない")]
+    ['ページ', '増加', '改善していない']
+    >>> headword("増えている")[0] == headword("増えてきた")[0] != headword("増えない")[0]
+    True
+
+    A scrap of hiragana is no word, and gives two empty strings.
+    """
+    parts = _PARTS.fullmatch(phrase := phrase.casefold())
+    assert parts
+    stem, ending = parts[1] or "", parts[2]
+    if not stem:
+        word = ending.removesuffix("を")
+        return (word, word) if len(word) > 2 and not re.fullmatch(_PARTICLE, word) else ("", "")
+    if _NEGATIVE.search(ending):
+        return f"{stem} ない", phrase
+    is_noun = all(_letter(each) in "ukw" for each in stem[-2:]) and len(stem) > 1
+    if re.fullmatch(_PARTICLE, ending) or (is_noun and _AUXILIARY.match(ending)):
+        return stem, stem
+    return stem, re.sub("(?<=.[ぁ-ゖ])[をのがは]$", "", phrase)
 
 
 def gather(
@@ -47,7 +86,7 @@ def _letter(character: str) -> str:
     folded = fold(character)[-1]
     kind = kind_of(folded)
     if kind == UNSPACED:
-        return "h" if "ぁ" <= folded <= "ゖ" else "u"
+        return folded if "ぁ" <= folded <= "ゖ" else "k" if "\u3099" <= folded <= "ー" else "u"
     if kind == SYMBOL:
         return "'" if folded in "'’-.," and character != "…" else "s"
     return "w" if kind == LETTER else " "

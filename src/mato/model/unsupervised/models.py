@@ -207,17 +207,9 @@ class Clusters(UnsupervisedModel[Partition]):
                 "cluster": cluster + 1,
                 "size": size,
                 "description": Phrase(", ", "、").say(lang).join(summary.profile(cluster, lang)),
-                "traits": [
-                    {
-                        "column": trait.column,
-                        "level": trait.level,
-                        "per": trait.per,
-                        "statistic": trait.statistic,
-                        "value": trait.values[cluster],
-                        "overall": trait.overall,
-                    }
-                    for trait in (summary.traits[index] for index in summary.marks[cluster])
-                ],
+                "traits": [trait.as_dict(cluster) for trait in summary.marking(cluster)[0]],
+                "described": [trait.as_dict(cluster) for trait in summary.described],
+                "stands_apart": summary.apart[cluster] if summary.apart else None,
             }
             for cluster, size in enumerate(summary.sizes)
         ]

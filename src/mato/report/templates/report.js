@@ -7,6 +7,31 @@ const dataOf = (element) => JSON.parse(element.querySelector(":scope > script").
 
 const plots = new Map(all("figure").map((each) => [each.querySelector(".plot"), dataOf(each)]));
 
+/** Plotly's own words: its buttons, and what it says while it saves a picture. */
+const JAPANESE = {
+  "Zoom": "拡大",
+  "Reset axes": "元の範囲に戻す",
+  "Download plot": "画像を保存",
+  "Download plot as a PNG": "PNG 画像として保存",
+  "Capturing image - this may take a few seconds": "画像を作成しています",
+  "Image capture already in progress.": "画像を作成中です。",
+  "Image download succeeded": "画像を保存しました",
+  "Sorry, there was a problem downloading your image!": "画像を保存できませんでした",
+};
+
+/** Hide each label that would lie on an earlier one. Hovering still gives its name. */
+function thinLabels(plot) {
+  const kept = [];
+  for (const label of all(".annotation-text-g", plot)) {
+    const box = label.querySelector("text").getBoundingClientRect();
+    const meets = (other) =>
+      Math.min(box.right, other.right) - Math.max(box.left, other.left) > 1 &&
+      Math.min(box.bottom, other.bottom) - Math.max(box.top, other.top) > 1;
+    if (kept.some(meets)) label.style.visibility = "hidden";
+    else kept.push(box);
+  }
+}
+
 /** Draw at the present width. A chart that is folded away has none, and waits. */
 async function draw(plot) {
   if (!plot.checkVisibility() || !plot.clientWidth) return;
@@ -14,10 +39,13 @@ async function draw(plot) {
   const size = { width: plot.clientWidth, height: parseInt(plot.style.height) };
   await Plotly.react(plot, data, structuredClone({ ...layout, ...size }), {
     displaylogo: false,
+    locale: document.documentElement.lang,
+    locales: { ja: { dictionary: JAPANESE } },
     showTips: false,
     modeBarButtons: [["zoom2d", "resetScale2d", "toImage"]],
     toImageButtonOptions: { filename: plot.closest("figure").dataset.chart, scale: 2 },
   });
+  thinLabels(plot);
   for (const svg of all("svg.main-svg", plot)) {
     svg.setAttribute("viewBox", `0 0 ${size.width} ${size.height}`);
   }
@@ -116,7 +144,9 @@ function setUpSlider(slider) {
 function setUpLink(link) {
   link.addEventListener("click", (event) => {
     event.preventDefault();
-    document.querySelector(link.getAttribute("href")).scrollIntoView();
+    const section = document.querySelector(link.getAttribute("href"));
+    section.scrollIntoView();
+    section.focus({ preventScroll: true }); // so that Tab goes on from there
   });
 }
 

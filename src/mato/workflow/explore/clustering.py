@@ -5,11 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from mato.core import progress
+from mato.core.arrays import Floats
 from mato.core.errors import MatoError
 from mato.core.matrix import Matrix
 from mato.core.notices import Notice
 from mato.core.rows import LocalRows, Rows
 from mato.evaluation.exploration import KScore
+from mato.evaluation.gaps import apart_in_space, apart_on_map
 from mato.evaluation.silhouette import pair_distances, silhouette
 from mato.learners.kmeans.lloyd import Clustering, fit_kmeans
 from mato.predictors.centroids import Centroids
@@ -19,6 +21,8 @@ MOST_CLUSTERS = 200
 _MOST_TRIED = 10
 _RUNS = 10
 _LOPSIDED = 0.95  # of the rows, in one cluster
+_COARSE = 0.6  # of the rows: a segment that large is not one to address on its own
+_NATURAL = 0.5  # the silhouette above which Kaufman and Rousseeuw see a reasonable structure
 _SILHOUETTE_ROWS = 2000
 
 
@@ -44,14 +48,25 @@ class ClusterSearch:
         return fit_kmeans(self.rows, k, self.seed, runs=_RUNS)
 
     def score_of(self, found: Clustering, spread: float) -> KScore:
-        score = silhouette(self.distances, found.record.nearest(self.scored))
+        k, labels = len(found.sizes), found.record.nearest(self.scored)
+        score = silhouette(self.distances, labels)
         explained = 1 - found.inertia / (spread or 1)
         largest = float(found.sizes.max() / found.sizes.sum())
-        return KScore(len(found.sizes), score, explained, largest, largest > _LOPSIDED)
+        coarse = k == 2 or largest > _COARSE
+        if coarse and score >= _NATURAL:  # groups that are plainly there stand, however few
+            coarse = not apart_in_space(self.distances, labels, k).all()
+        return KScore(k, score, explained, largest, largest > _LOPSIDED, coarse)
+
+    def gaps(self, found: Clustering, places: Floats) -> tuple[tuple[bool, ...], tuple[bool, ...]]:
+        """Which clusters stand apart, and which do so where the map `places` the scored rows."""
+        k, labels = len(found.sizes), found.record.nearest(self.scored)
+        on_map = apart_on_map(places, labels, k)
+        apart = on_map | apart_in_space(self.distances, labels, k)
+        return tuple(apart.tolist()), tuple(on_map.tolist())
 
     def choose(self) -> tuple[Clustering, tuple[KScore, ...]]:
-        """The best silhouette. A few outliers against the rest always score well and say
-        nothing about the rest, so such a split wins only if every k gives one."""
+        """The best silhouette. It favours a few outliers against the rest, and then two halves.
+        Neither is of use for segmenting, so such a split wins only if every k gives one."""
         most = int(np.clip(self.rows.count // 3, 2, _MOST_TRIED))
         tried: list[tuple[Clustering, KScore]] = []
         spread = total_squares(self.rows)
@@ -61,7 +76,9 @@ class ClusterSearch:
             if tried and not found.sizes.all():
                 break  # there are no more distinct rows
             tried.append((found, self.score_of(found, spread)))
-        best, _ = max(tried, key=lambda each: (not each[1].lopsided, each[1].silhouette))
+        best, _ = min(
+            tried, key=lambda each: (each[1].lopsided, each[1].coarse, -each[1].silhouette)
+        )
         return best, tuple(attempt for _, attempt in tried)
 
 

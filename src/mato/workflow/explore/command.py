@@ -24,10 +24,11 @@ from mato.table.reading import read
 from mato.table.schema import Kind
 from mato.workflow.distributed.cluster import connect, is_wanted
 from mato.workflow.explore import clustering, components
+from mato.workflow.explore.describing import described_traits
 from mato.workflow.explore.inputs import ExploreOptions, Inputs, first_two
 from mato.workflow.explore.profiles import ClusterProfiles
 from mato.workflow.memory import check_fits
-from mato.workflow.options import check_count
+from mato.workflow.options import check_count, listed
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,6 +51,8 @@ def pca(
     The options are those of `mato pca`: see docs/explore.md.
     """
     reading, settings = split_options(options, PcaOptions)
+    if listed(settings.describe):
+        raise TypeError("'describe' is an option of cluster, but not of pca.")
     if keep is not None and k is not None:
         raise MatoError("Give --keep or -k, not both.")
     if keep is not None and not (isinstance(keep, Real) and 0 < keep <= 1):
@@ -148,6 +151,8 @@ def _describe_clusters(
     drawn = np.sort(inputs.sample(components.POINTS))
     points = PlottedRows(first_two(plane.record.margins(inputs.X[drawn])), inputs.row_names(drawn))
     first, second = first_two(plane.ratios[None])[0].tolist()
+    described, described_marks = described_traits(inputs, own.labels, len(found.sizes))
+    apart, apart_on_map = search.gaps(found, first_two(plane.record.margins(search.scored)))
     summary = ClusterSummary(
         inputs.preparation(),
         tuple(found.sizes.tolist()),
@@ -158,6 +163,10 @@ def _describe_clusters(
         *ClusterProfiles(inputs, own).traits(),
         centres=first_two((found.record.centres - plane.mean) @ plane.axes.T),
         map_ratios=(first, second),
+        described=described,
+        described_marks=described_marks,
+        apart=apart,
+        apart_on_map=apart_on_map,
     )
     groups: list[str | None] = [str(label + 1) for label in own.labels[drawn]]
     return summary, replace(points, groups=groups)

@@ -8,7 +8,7 @@ import polars as pl
 
 from mato.core.arrays import Floats, Ints
 from mato.core.errors import MatoError
-from mato.core.messages import OR, Message, message
+from mato.core.messages import OR, Message, in_language, message
 from mato.core.notices import Notice, Phrase, language_of
 from mato.core.rows import LocalRows, Rows
 from mato.evaluation.drift import Profile
@@ -21,10 +21,11 @@ from mato.table.cells import as_strings
 from mato.table.schema import Column, Kind, Levels
 from mato.table.spelling import counted, quote
 from mato.table.table import Table, file_name
-from mato.workflow.options import FitOptions
+from mato.workflow.options import FitOptions, Names, select
 from mato.workflow.train.preprocessing import blanks
 
 _DROPPED = Phrase("at your request", "指定による")
+_DESCRIBING = Phrase("only describes the clusters", "クラスターの説明にだけ使用")
 _SIZE = Phrase("the size that the others are divided by", "他の列を割る規模")
 _UNVARYING = Phrase("does not vary", "値が一定")
 _NO_REPEATS = Phrase("no level comes twice", "同じ値が 2 回以上現れない")
@@ -42,6 +43,7 @@ _ROUNDING = 1e-14  # a ratio that varies by less than this share of itself is co
 class ExploreOptions(FitOptions):
     scale: Scale = "standard"
     per: str | None = None
+    describe: Names = ()  # for `cluster` alone
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -97,13 +99,15 @@ class Inputs:
     def _type_columns(self) -> tuple[list[Column], list[Column]]:
         """The columns to measure, and the size if there is one."""
         table, options = self.table, self.options
-        chosen = dict.fromkeys(options.chosen(table))
+        described = select(table, options.describe)
+        chosen = dict.fromkeys(name for name in options.chosen(table) if name not in described)
         size = [] if options.per is None else [table.find(options.per)]
         self.typed = options.typed(table, {}, [*chosen, *size])
         if any(c.name in size and c.kind in ("id", "constant") for c in self.typed.columns):
             self.typed = options.typed(table, {size[0]: "number"}, [*chosen, *size])
         self.notices += self.typed.notices
         self.left_out = {name: _DROPPED for name in table.cells.columns if name not in chosen}
+        self.left_out |= dict.fromkeys(described, _DESCRIBING)
         for column in self.typed.columns:
             if column.name in size:
                 if column.kind != "number":
@@ -156,7 +160,7 @@ class Inputs:
     def _note_columns(self) -> None:
         by_cause: dict[tuple[str, str], list[str]] = {}
         for name, why in self.left_out.items():
-            if why not in (_DROPPED, _SIZE):
+            if why not in (_DROPPED, _DESCRIBING, _SIZE):
                 by_cause.setdefault((why.en, why.ja), []).append(name)
         if causes := [(quote(names, 8), Phrase(*why)) for why, names in by_cause.items()]:
             self._note(
@@ -234,7 +238,8 @@ class Inputs:
         rows = self.rows[rows]
         ids = [column.name for column in self.typed.columns if column.kind == "id"][:2]
         if not ids:
-            return [self.table.place(row).rpartition(", ")[2] for row in rows.tolist()]
+            numbers = rows + 1 if self.table.row_numbers is None else self.table.row_numbers[rows]
+            return [in_language(t"row {number}", self.lang) for number in numbers.tolist()]
         cells = pl.DataFrame([as_strings(self.table.cells[name].gather(rows)) for name in ids])
         return [" ".join(filter(None, row))[:60] for row in cells.iter_rows()]
 

@@ -6,14 +6,13 @@ from typing import Any
 import numpy as np
 
 from mato.core.arrays import Floats
-from mato.evaluation.exploration import Trait
+from mato.evaluation.exploration import NOTABLE, Trait
 from mato.features.steps import OneHot
 from mato.learners.kmeans.lloyd import Clustering
 from mato.stats.moments import moments
 from mato.workflow.explore.inputs import Inputs
 
 _KEY_TRAITS = 4
-_NOTABLE = 0.3  # deviations from the overall mean
 _COMPARED = 30
 
 
@@ -37,7 +36,7 @@ class ClusterProfiles:
         """The traits worth showing, and those among them that mark each cluster."""
         marks = [self._key_traits(contrasts) for contrasts in self.contrasts]
         by_separation = np.argsort(-(self.found.sizes @ self.contrasts**2), kind="stable")
-        is_minor = self.is_level & (np.abs(self.contrasts).max(axis=0) < _NOTABLE / 2)
+        is_minor = self.is_level & (np.abs(self.contrasts).max(axis=0) < NOTABLE / 2)
         compared = by_separation if is_minor.all() else by_separation[~is_minor[by_separation]]
         wanted = {*compared[:_COMPARED].tolist(), *(j for each in marks for j in each)}
         chosen = [j for j in by_separation.tolist() if j in wanted]
@@ -51,7 +50,7 @@ class ClusterProfiles:
         strengths = np.where(self.is_level, contrasts, np.abs(contrasts))
         by_column: dict[str, int] = {}
         for j in np.argsort(-strengths, kind="stable").tolist():
-            if strengths[j] < _NOTABLE or len(by_column) == _KEY_TRAITS:
+            if strengths[j] < NOTABLE or len(by_column) == _KEY_TRAITS:
                 break
             by_column.setdefault(self.features[j][0].column, j)
         return list(by_column.values())
@@ -73,7 +72,7 @@ class ClusterProfiles:
         overall, *each = self._averages(values, np.median if statistic == "median" else np.mean)
         marked = zip(each, self.contrasts[:, j], strict=True)
         # Medians hide a difference when most rows share one value, such as zero.
-        if statistic == "median" and any(v == overall and abs(c) >= _NOTABLE for v, c in marked):
+        if statistic == "median" and any(v == overall and abs(c) >= NOTABLE for v, c in marked):
             statistic, (overall, *each) = "mean", self._averages(values, np.mean)
         contrasts = tuple(self.contrasts[:, j].tolist())
         return Trait(name, statistic, level, per, column.unit, overall, tuple(each), contrasts)

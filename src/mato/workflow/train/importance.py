@@ -1,6 +1,6 @@
 """Which columns and words the model leans on, measured on rows that it had not seen."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ import polars as pl
 from mato.core import threads
 from mato.core.arrays import Array, Floats, Ints
 from mato.features.recipe import take
+from mato.features.text.attribution import headword
 from mato.model.contributions import Explanation
 from mato.model.fitted import Blend, Member
 from mato.model.reasons import words_of
@@ -148,6 +149,7 @@ class Importance:
         head = self.problem.head
         sides = head.labels or ("-", "+")
         pushes: dict[tuple[str, str], list[float]] = defaultdict(list)
+        forms: dict[str, Counter[str]] = defaultdict(Counter)
         texts = {name: each for name, each in values.items() if isinstance(each, pl.Series)}
         most = max(_TEXTS, _TERMS * len(sides)) // len(self.samples)
         for rows, explained, *_ in self.samples:
@@ -155,17 +157,20 @@ class Importance:
                 for position, text in enumerate(cells.gather(rows[:most]).fill_null("")):
                     for word, push in words_of(explained, column, position, text):
                         own = self.problem.y[rows[position]] if head.outputs > 1 else int(push > 0)
-                        pushes[sides[own], word.casefold()].append(
-                            push if head.outputs > 1 else abs(push)
-                        )
+                        key, form = headword(word)
+                        forms[key][form] += 1
+                        pushes[sides[own], key].append(push if head.outputs > 1 else abs(push))
         often = {
             key: sum(each) / len(each) ** 0.5
             for key, each in pushes.items()
-            if len(each) >= _FEWEST_TEXTS
+            if key[1] and len(each) >= _FEWEST_TEXTS
         }
         best: dict[str, list[str]] = {side: [] for side in sides}
-        for side, word in sorted(often, key=lambda key: -often[key]):
-            best[side] += [word] if often[side, word] > 0 else []
+        for side, key in sorted(often, key=lambda pair: -often[pair]):
+            word = forms[key].most_common(1)[0][0]
+            # With one margin, a word cannot speak for both sides.
+            is_taken = head.outputs == 1 and any(word in words for words in best.values())
+            best[side] += [word] if often[side, key] > 0 and not is_taken else []
         return {side: tuple(words[:_TERMS]) for side, words in best.items() if words}
 
 
