@@ -31,6 +31,8 @@ TRAINING: Group = {
     "gain": (float, "G", "With --cost, draw the line for the most profit: the gain for a hit."),
     "cost": (float, "C", "The cost of each contact."),
     "base_rate": (float, "R", "The positive class's true share, if the rows were resampled."),
+    "increasing": (list[str], "COLS", "The prediction may never fall as these rise."),
+    "decreasing": (list[str], "COLS", "The prediction may never rise as these rise."),
     "pca": (float, "KEEP", "Learn from principal components: a share of variance, or a count."),
 }
 

@@ -147,6 +147,18 @@ class Preprocessing(Frozen, frozen=True, tag="Treatment"):
     what: Phrase
 
 
+class Constraints(Frozen, frozen=True, tag="Constraints"):
+    """The columns with which the prediction may only rise or fall, and what that cost."""
+
+    increasing: tuple[str, ...]
+    decreasing: tuple[str, ...]
+    left_out: tuple[str, ...]  # the models that cannot obey
+    rows: int  # the held-out rows on which the two losses were measured
+    loss: float
+    free_loss: float  # of all the models, without the constraints
+    is_clear: bool  # whether the two differ by more than chance
+
+
 class Training(Frozen, frozen=True, tag="Training"):
     source: str
     rows: int  # all that were learned from; under time order, fewer are validated
@@ -161,6 +173,7 @@ class Training(Frozen, frozen=True, tag="Training"):
     notices: tuple[Notice, ...]
     effects: tuple[Effect, ...] = ()  # the most important column's first
     interaction: Interaction | None = None  # the strongest
+    constraints: Constraints | None = None
     time: str | None = None  # the column by which rows arrive, whose later values are no drift
     group: str | None = None  # the column whose rows were kept together, as not independent
     crosses: tuple[str, ...] = ()  # those that helped on held-out rows, the most useful first

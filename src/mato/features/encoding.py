@@ -1,6 +1,6 @@
 """Encodings: how each kind of column becomes features. A candidate names the one that suits it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import NormalDist
 from typing import Any, Literal, NamedTuple, get_args
@@ -100,9 +100,11 @@ class Encoder:
         encoding: Encoding,
         columns: Sequence[Column],
         crosses: tuple[Cross, ...] = (),
+        monotone: Collection[str] = (),
     ) -> None:
+        """Each feature of a `monotone` column rises with it, or marks its blanks."""
         self.statistics, self.encoding, self.columns = statistics, encoding, columns
-        self.crosses = crosses
+        self.crosses, self.monotone = crosses, monotone
         has_text = any(column.kind == "text" for column in columns)
         self._beside_words = has_text and encoding == ONE_HOT
         found = [step for column in columns for step in self._steps(column)]
@@ -146,7 +148,8 @@ class Encoder:
             fills,
             centre,
             scale,
-            ignores_unseen=True,
+            # In trees, what is taken out for an unseen level varies with the other columns.
+            ignores_unseen=not (self.monotone and encoding.numbers == "raw"),
             never_blank=never_blank,
             crosses=self.crosses,
         )
@@ -171,9 +174,8 @@ class Encoder:
 
     def _number(self, name: str, is_cross: bool = False) -> Iterator[Step | Encoded]:
         statistics, encoding = self.statistics, self.encoding
-        are_codes = (
-            encoding.categories != "ordinal" and not is_cross and statistics.acts_as_codes(name)
-        )
+        may_be_codes = encoding.categories != "ordinal" and not (is_cross or name in self.monotone)
+        are_codes = may_be_codes and statistics.acts_as_codes(name)
         codes = statistics.levels(name).size if are_codes else 0
         if codes > (0 if encoding.categories == "one_hot" else _MANY_CODES):
             yield from self._levels(name)

@@ -127,6 +127,15 @@ class Recipe(Frozen, frozen=True, tag="Recipe"):
         places = zip(self.ordered, self.starts, strict=False)
         return [start for step, start in places if isinstance(step, Lookup) and step.is_code]
 
+    def directions(self, by_column: Mapping[str, int]) -> dict[int, int]:
+        """Each column's direction, given to the features that rise with it."""
+        return {
+            start + offset: by_column[step.column]
+            for step, start in zip(self.ordered, self.starts, strict=False)
+            if step.column in by_column and isinstance(step, Number | Ramps)
+            for offset in range(step.width)
+        }
+
     def names(self) -> list[str]:
         if self.projection:
             return [f"PC{k + 1}" for k in range(self.width)]

@@ -202,6 +202,7 @@ class Model(Applicable):
             "run": self.fitted.run and self.fitted.run.as_dict(),
             "validation": summary.validation.say(said),
             "model": summary.chosen,
+            "constraints": summary.constraints and msgspec.structs.asdict(summary.constraints),
             "why_chosen": why_chosen(summary).say(said) or None,
             "leaderboard": [msgspec.structs.asdict(entry) for entry in summary.leaderboard],
             "strongest_pair": pair and {"columns": list(pair.columns), "share": pair.share},

@@ -43,6 +43,8 @@ class _Auto(BaseEstimator):
     time: str | None = None
     shuffle: bool = False
     pca: float | None = None
+    increasing: Names | None = None
+    decreasing: Names | None = None
     date_order: str | None = None
     decimal: str | None = None
     lang: str | None = None

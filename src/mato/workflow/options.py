@@ -82,6 +82,8 @@ class TrainOptions(FitOptions):
     base_rate: float | None = None
     trust: Names = ()
     pca: float | None = None
+    increasing: Names = ()
+    decreasing: Names = ()
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -20,7 +20,7 @@ from mato.workflow.distributed.parsing import Parser, parse_all
 from mato.workflow.distributed.part import Part
 from mato.workflow.distributed.pieces import cut
 from mato.workflow.distributed.training_fold import ClusterFold
-from mato.workflow.options import TrainOptions
+from mato.workflow.options import TrainOptions, listed
 from mato.workflow.train import target as targets
 from mato.workflow.train.dataset import Dataset, Overview
 from mato.workflow.train.held_out import HeldOut
@@ -38,6 +38,8 @@ def check_options(options: TrainOptions) -> None:
     """Refuse, before any reading, what a cluster cannot do."""
     if any(name.rpartition(".")[2] == "batch_size" for name in options.param):
         raise MatoError("--param batch_size: on a cluster, each update is from all the rows.")
+    if listed(options.increasing) or listed(options.decreasing):
+        raise MatoError("--increasing and --decreasing need the rows here: leave out --scheduler.")
 
 
 class ClusterDataset(Dataset):

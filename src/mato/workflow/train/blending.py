@@ -93,7 +93,7 @@ class OutOfFold:
             self.problem.head, self.margins[:, at], self.y[at], self.weights[at], self.on_scale
         )
 
-    def _row_losses(self, margins: Floats) -> Floats:
+    def row_losses(self, margins: Floats) -> Floats:
         """Log loss, or squared error in the target's own units."""
         if not self.problem.classes:
             return (self.problem.head.numbers(margins) - self.y) ** 2
@@ -104,7 +104,7 @@ class OutOfFold:
     def loss(self, margins: Floats) -> float:
         """Log loss or RMSE, on the scored rows."""
         weights = self.problem.population_weights[self.rows[self.scored]]
-        mean = float(np.average(self._row_losses(margins)[self.scored], weights=weights))
+        mean = float(np.average(self.row_losses(margins)[self.scored], weights=weights))
         return mean if self.problem.classes else mean**0.5
 
     def blend(self) -> Blended:
@@ -144,7 +144,7 @@ class OutOfFold:
         margins = [stacker.apply(self.margins) for stacker in stackers.singles]
         best, found = margins[stackers.best], {}
         for name, own, share in zip(self.names, margins, stackers.shares, strict=True):
-            excess = (self._row_losses(own) - self._row_losses(best)) * self.weights
+            excess = (self.row_losses(own) - self.row_losses(best)) * self.weights
             is_worse = excess.mean() > _CLEARLY_WORSE * excess.std() / np.sqrt(len(excess))
             if is_worse and share < _USEFUL_SHARE:
                 found[name] = self.loss(own) / (self.loss(best) or 1)

@@ -16,7 +16,7 @@ from mato.table.reading import read
 from mato.workflow.distributed.cluster import connect, is_wanted
 from mato.workflow.memory import check_fits
 from mato.workflow.options import TrainOptions
-from mato.workflow.train import repeating
+from mato.workflow.train import monotone, repeating
 from mato.workflow.train.candidates import selection
 from mato.workflow.train.candidates.base import Job
 from mato.workflow.train.conformal import calibrate
@@ -86,7 +86,9 @@ def _train(
 
     # Choose the candidates, and the scale on which they learn a number.
     job = Job.of(problem, options.effort)._replace(rows=dataset.rows, on_cluster=dataset.on_cluster)
-    candidates = selection.choose(job, options.model_names, options.param)
+    problem = monotone.constrained(problem, setup)
+    everyone = selection.choose(job, options.model_names, options.param)
+    candidates = monotone.obedient(everyone, problem)
     if dataset.on_cluster:
         candidates, left_out = selection.able_on_cluster(candidates)
         dataset.notices += left_out
@@ -102,6 +104,7 @@ def _train(
     whole, members = validation.refit([c for c in candidates if c.name in blended.weights])
     overview = dataset.overview()
     summary = summarise(validation, blended, held_out, whole, members, overview)
+    summary = monotone.with_cost(summary, validation, everyone)
     blend = blend_of(members, blended, problem.shift)
     intervals, summary = calibrate(held_out, with_effects(summary, blend, held_out))
     fitted = Fitted(

@@ -33,16 +33,22 @@ class CrossValidation:
     def finalists(self) -> list[Candidate]:
         return [each for each in self.candidates if each.name not in self.dropped]
 
+    @property
+    def first_folds(self) -> int:
+        """How many are enough to compare models by: a few, if they are large and shuffled."""
+        problem = self.problem
+        is_shuffled = problem.times is None and not self.dataset.on_cluster
+        few_will_do = is_shuffled and len(problem.y) >= _FEWEST_ROWS_TO_SCREEN
+        return min(SCREENING_FOLDS, len(problem.folds)) if few_will_do else len(problem.folds)
+
     def run(self, screen: bool) -> OutOfFold:
         """With `screen`, drop the candidates that the first folds show to be of no use."""
-        problem = self.problem
-        is_worthwhile = len(problem.y) >= _FEWEST_ROWS_TO_SCREEN and len(self.candidates) > 1
-        is_shuffled = problem.times is None and not self.dataset.on_cluster
-        if screen and is_worthwhile and is_shuffled and len(problem.folds) > SCREENING_FOLDS:
-            self.dropped = self._run_until(SCREENING_FOLDS).useless()
-        return self._run_until(len(problem.folds))
+        folds = len(self.problem.folds)
+        if screen and len(self.candidates) > 1 and self.first_folds < folds:
+            self.dropped = self.run_until(self.first_folds).useless()
+        return self.run_until(folds)
 
-    def _run_until(self, end: int) -> OutOfFold:
+    def run_until(self, end: int) -> OutOfFold:
         problem, finalists = self.problem, self.finalists
         folds = problem.folds[len(self.fills) : end]
         together = self._side_by_side(CELLS_SIDE_BY_SIDE)
@@ -59,7 +65,7 @@ class CrossValidation:
                 self.models[job[0].name].append(model)
                 self.margins[job[0].name].append(margins)
             self.fills += [training.fill for training in trainings]
-        margins = {each.name: self.margins[each.name] for each in finalists}
+        margins = {each.name: self.margins[each.name][:end] for each in finalists}
         on_scale = [each.gives_log_odds or not problem.classes for each in finalists]
         return OutOfFold(problem, problem.folds[:end], margins, on_scale)
 

@@ -1,7 +1,7 @@
 """A supervised problem, ready to learn: parsed once, tokenised once, and split into folds."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -34,6 +34,8 @@ class Problem:
     seed: int
     pca: float | None = None
     rates: Floats | None = None  # the classes' shares in the population, if they differ
+    # For some columns, whether the margin must rise with them (1) or fall (-1).
+    directions: Mapping[str, int] = field(default_factory=dict)
 
     @property
     def classes(self) -> int:
@@ -89,7 +91,7 @@ class Problem:
 
 
 def settings_of(options: TrainOptions, head: Head) -> tuple[int, float | None, Floats | None]:
-    """The last three fields of a `Problem`."""
+    """The seed, `pca` and rates of a `Problem`."""
     rates = None if options.base_rate is None else head.rates_for(options.base_rate)
     return options.seed, options.pca, rates
 

@@ -1,6 +1,7 @@
 """Encoded rows, as a candidate meets them."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Protocol, Self
 
@@ -45,6 +46,7 @@ class Sample:
     classes: int
     categorical: list[int]  # the features that are codes of levels
     seed: int
+    directions: Mapping[int, int] = field(default_factory=dict)  # by feature: 1 rises, -1 falls
 
     def __getitem__(self, rows: Array) -> Self:
         weights = None if self.weights is None else self.weights[rows]

@@ -87,21 +87,27 @@ class TrainingFold:
 
     def _sample(self, recipe: Recipe, X: Matrix) -> Sample:
         problem = self.problem
-        return Sample(X, self.y, self.weights, problem.classes, recipe.categorical, problem.seed)
+        directions = recipe.directions(problem.directions)
+        return Sample(
+            X, self.y, self.weights, problem.classes, recipe.categorical, problem.seed, directions
+        )
 
     @property
     def crosses(self) -> tuple[Cross, ...]:
         if self._crosses is None:
             encoder = Encoder(self.statistics, TARGET_WITH_BLANKS, self.problem.columns)
             recipe, X = encoder.fit_transform(self.fill)
-            self._crosses = find_crosses(self.statistics, recipe, self._sample(recipe, X))
+            found = find_crosses(self.statistics, recipe, self._sample(recipe, X))
+            monotone = self.problem.directions.keys()
+            self._crosses = tuple(each for each in found if not monotone & {each.left, each.right})
             self.statistics.add(self._crosses)
         return self._crosses
 
     def encode(self, encoding: Encoding) -> tuple[Recipe, Sample]:
         with self._lock:  # candidates on other threads share the statistics
             crosses = self.crosses if encoding.crosses else ()
-            encoder = Encoder(self.statistics, encoding, self.problem.columns, crosses)
+            columns, monotone = self.problem.columns, self.problem.directions
+            encoder = Encoder(self.statistics, encoding, columns, crosses, monotone)
             recipe, X = encoder.fit_transform(self.fill)
         if self.problem.pca and X.width and len(X) > 1:
             recipe = projected(recipe, LocalRows(X), self.problem.pca)

@@ -75,6 +75,7 @@ class Candidate:
     tuned: ClassVar[str] = ""  # the parameter that is searched, unless the user gives it
     cost: ClassVar[int] = 0  # the costliest start first, so that the threads end together
     gives_log_odds: ClassVar[bool] = False
+    can_be_monotone: ClassVar[bool] = False  # whether its fits obey `sample.directions`
     stores_rows: ClassVar[bool] = False  # then it runs only when it is asked for
     # How it learns on Dask: from `sample.rows` alone, as sub-forests, by xgboost.dask, or not.
     on_cluster: ClassVar[Literal["rows", "sub_forests", "xgboost"] | None] = None

@@ -36,6 +36,7 @@ _TINY_GAIN = 1e-4  # of the starting loss: rounds that gain less than this are n
 @register
 class Boosting(Candidate):
     family, tuned, cost, gives_log_odds = "boosting", "n_estimators", 12, True
+    can_be_monotone = True
     accepts: ClassVar = {
         **dict.fromkeys(("n_estimators", "max_depth", "min_samples_leaf"), Count),
         **dict.fromkeys(("subsample", "max_features", "max_features_per_tree"), _Share),
@@ -86,7 +87,7 @@ class Boosting(Candidate):
 
     def fit(self, sample: Sample, setting: float) -> Fit:
         rounds = max(1, round(setting))
-        plan = replace(self._settings, max_iter=rounds)
+        plan = replace(self._settings, max_iter=rounds, monotonic_cst=sample.directions)
         return Fit(fit_boosting(*sample.arguments, plan, seed=sample.seed).record, rounds)
 
     def search(self, sample: Sample, tune: Sample) -> Fit:
@@ -98,6 +99,7 @@ class Boosting(Candidate):
             max_iter=int(np.clip(_MOST_LEAF_VALUES // values, 100, _MOST_ROUNDS)),
             n_iter_no_change=int(np.clip(3 / plan.learning_rate, 10, 100)),
             relative_tol=_TINY_GAIN,
+            monotonic_cst=sample.directions,
         )
         validation = Validation(*tune.arguments[:3])
         fit = fit_boosting(*sample.arguments, plan, seed=sample.seed, validation=validation)

@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import ClassVar, Literal, Self
+from typing import ClassVar, Literal, Self, cast
 
 import numpy as np
 
+from mato.core.matrix import Matrix
 from mato.features.encoding import SPLINE
 from mato.learners.linear.descent import DescentSettings, fit_descent
 from mato.learners.linear.least_squares import ridge_path
 from mato.learners.linear.newton import fit_logistic
+from mato.predictors.linear import Linear
 from mato.workflow.train.candidates.base import (
     Amount,
     Candidate,
@@ -19,7 +21,7 @@ from mato.workflow.train.candidates.base import (
     Positive,
     register,
 )
-from mato.workflow.train.sample import RowSample
+from mato.workflow.train.sample import RowSample, Sample
 
 _MOST_TEXT_MARGINS = 50_000  # rows × classes; past this, the linear SVC does as well far sooner
 _MOST_CURVED_CLASSES = 10  # each class has a weight for every bend
@@ -29,14 +31,32 @@ _TOLERANCE = 1e-2  # a closer fit predicts no better
 class Regression(Candidate):
     """Each penalty starts from the last one's answer, and a curved variant runs beside it."""
 
-    on_cluster = "rows"
+    on_cluster, can_be_monotone = "rows", True
 
     def variants(self, job: Job) -> list[Self]:
         suits = job.has_table and job.classes <= _MOST_CURVED_CLASSES
         return [replace(self, variant="curved", encoding=SPLINE)] if suits else []
 
     def fit(self, sample: RowSample, setting: float) -> Fit:
-        return next(self.fit_path(sample, [setting]))
+        return self._obeying(next(self.fit_path(sample, [setting])), sample)
+
+    def search(self, sample: Sample, tune: Sample) -> Fit:
+        return self._obeying(super().search(sample, tune), sample)
+
+    def _obeying(self, fit: Fit, sample: RowSample) -> Fit:
+        """Fit again without the features whose weights have the wrong sign, until none has."""
+        if not (isinstance(sample, Sample) and sample.directions):
+            return fit
+        signs = np.array([sample.directions.get(j, 0) for j in range(sample.X.width)])
+        kept, record = np.ones(len(signs), bool), cast(Linear, fit.record)
+        while (wrong := signs * record.weights[:, 0] < 0).any():
+            kept &= ~wrong
+            dense = sample.X.dense * kept[: sample.X.dense_width]
+            fewer = replace(sample, X=Matrix.beside(dense, sample.X.csr()))
+            fit = next(self.fit_path(fewer, [fit.setting]))
+            record = cast(Linear, fit.record)
+            record = Linear(record.weights * kept[:, None], record.intercept, record.centre)
+        return fit._replace(record=record)
 
     def fit_path(self, sample: RowSample, settings: Sequence[float]) -> Iterator[Fit]:
         raise NotImplementedError
