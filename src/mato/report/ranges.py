@@ -21,7 +21,7 @@ def amount(value: float, unit: str) -> Phrase:
     """
     text = number(value)
     if unit in ("$", "€", "£", "¥", "₩", "₹"):
-        signed = f"{'-' * (value < 0)}{unit}{number(abs(value))}"
+        signed = f"-{unit}{text[1:]}" if value < 0 else f"{unit}{text}"
         return Phrase(signed, f"{text} 円" if unit == "¥" else signed)
     return Phrase(f"{text} {unit}".strip(), f"{text} {_UNITS.get(unit, unit)}".strip())
 
