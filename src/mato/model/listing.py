@@ -51,8 +51,7 @@ class Listing:
         frame, head = self.whole(), self.head
         if head and head.labels and head.label_type != "text":
             typed = {label: head.typed_label(label) for label in head.labels}
-            top = range(1, self.facts.get("top_classes", 0) + 1)
-            labels = pl.col("prediction", *(f"class_{place}" for place in top))
+            labels = pl.col(label_columns(head, self.facts.get("top_classes", 0)))
             frame = frame.with_columns(labels.replace_strict(typed, default=None))
         return self.table.like_input(frame, self.rows)
 
@@ -99,26 +98,50 @@ def streamed(
 def prediction_columns(
     head: Head, margins: Floats, thresholds: Floats | None = None
 ) -> pl.DataFrame:
-    if not head.labels:
-        return pl.DataFrame({"prediction": head.numbers(margins)})
-    probabilities = head.probabilities(margins)
-    return class_columns(head, head.decide(probabilities, thresholds), probabilities)
+    return _as_frame(head, prediction_arrays(head, margins, thresholds))
 
 
 def class_columns(
     head: Head, classes: Array, probabilities: Floats, top: int | None = None
 ) -> pl.DataFrame:
     """`prediction`, then each class's probability, or else the `top` likeliest with theirs."""
-    labels = pl.Series(head.labels)
-    columns: dict[str, Any] = {"prediction": labels.gather(classes)}
+    return _as_frame(head, _class_arrays(head, classes, probabilities, top), top or 0)
+
+
+def label_columns(head: Head, top: int) -> list[str]:
+    """Those of the added columns that hold labels."""
+    places = range(1, min(top, len(head.labels)) + 1)
+    return ["prediction", *(f"class_{place}" for place in places)] if head.labels else []
+
+
+def prediction_arrays(
+    head: Head, margins: Floats, thresholds: Floats | None = None
+) -> dict[str, Array]:
+    """As `prediction_columns`, but with each label's code in place of it."""
+    if not head.labels:
+        return {"prediction": head.numbers(margins)}
+    probabilities = head.probabilities(margins)
+    return _class_arrays(head, head.decide(probabilities, thresholds), probabilities, None)
+
+
+def _class_arrays(
+    head: Head, classes: Array, probabilities: Floats, top: int | None
+) -> dict[str, Array]:
+    columns = {"prediction": classes}
     if top is None:
-        for label, shares in zip(head.labels, probabilities.T, strict=True):
-            columns[f"p_{label}"] = np.ascontiguousarray(shares)
-        return pl.DataFrame(columns)
+        pairs = zip(head.labels, probabilities.T, strict=True)
+        return columns | {f"p_{label}": shares for label, shares in pairs}
     likeliest = np.argsort(-probabilities, axis=1, kind="stable")[:, :top]
     for place, codes in enumerate(likeliest.T, 1):
-        columns[f"class_{place}"] = labels.gather(codes.copy())
+        columns[f"class_{place}"] = codes
         columns[f"probability_{place}"] = probabilities[np.arange(len(codes)), codes]
+    return columns
+
+
+def _as_frame(head: Head, arrays: dict[str, Array], top: int = 0) -> pl.DataFrame:
+    columns: dict[str, Any] = {name: np.ascontiguousarray(each) for name, each in arrays.items()}
+    for name in label_columns(head, top):
+        columns[name] = pl.Series(head.labels).gather(columns[name])
     return pl.DataFrame(columns)
 
 

@@ -1,6 +1,7 @@
 """The trained model, as Python programs meet it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from mato.model.evaluate.command import evaluate
 from mato.model.evaluate.result import Evaluation, facts
 from mato.model.fitted import Fitted
 from mato.model.listing import Listing, renaming
+from mato.model.one_row import predict_one
 from mato.model.options import (
     EffectOptions,
     EvaluateOptions,
@@ -33,6 +35,7 @@ from mato.report.page import Page
 from mato.table.options import ReadOptions
 from mato.table.pieces import batches
 from mato.table.reading import read
+from mato.table.records import RecordReader
 from mato.table.table import Table
 from mato.table.writing import checked_for_length, write
 
@@ -79,6 +82,18 @@ class Model(Applicable):
     @property
     def notices(self) -> tuple[Notice, ...]:
         return self.fitted.summary.notices
+
+    def predict_one(self, record: Mapping[str, Any], **options: Any) -> dict[str, Any]:
+        """What `predict` would add to this one row. Several threads may call it at once.
+
+        A missing key, or a cell that cannot be read, is an error. `None` is a blank.
+        """
+        stated = {name: value for name, value in options.items() if value is not False}
+        return predict_one(self.fitted, self._reader, record, stated)
+
+    @cached_property
+    def _reader(self) -> RecordReader:
+        return RecordReader(self.fitted.columns)
 
     def rank(
         self, data: Any, top: int | None = None, *, output: str | Path | None = None, **options: Any

@@ -16,6 +16,7 @@ from mato.features.recipe import take
 from mato.model import intervals, reasons
 from mato.model.contributions import Explanation
 from mato.model.fitted import Fitted
+from mato.model.head import Head
 from mato.model.listing import Listing, class_columns, prediction_columns, streamed
 from mato.model.options import PredictOptions
 from mato.table.schema import Values
@@ -57,12 +58,15 @@ class Scoring:
 class Batch:
     def __init__(self, fitted: Fitted, table: Table, data: dict[str, Values]) -> None:
         self.fitted, self.table, self.data = fitted, table, data
-        self.names = [column.name for column in fitted.columns]
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [column.name for column in self.fitted.columns]
 
     @cached_property
     def margins(self) -> Floats:
         with np.errstate(all="ignore"):
-            margins = self.fitted.blend.margins(self.data, len(self.table))
+            margins = self.fitted.blend.margins(self.data, len(self.data[self.names[0]]))
         if not np.isfinite(margins).all():
             place = self.table.place(int(np.isfinite(margins).all(axis=1).argmin()))
             raise MatoError(t"{place} holds a number too large for this model to score.")
@@ -116,10 +120,8 @@ class Batch:
         return added
 
 
-def predict(
-    fitted: Fitted, tables: Iterator[Table], options: PredictOptions, lang: Language
-) -> Listing:
-    head, least = fitted.head, options.min_probability
+def check_options(head: Head, options: PredictOptions) -> None:
+    least = options.min_probability
     if least is not None and not (head.labels and 0 <= least <= 1):
         raise MatoError("--min-probability takes a number from 0 to 1, and a model of classes.")
     if options.top_classes is not None and not head.labels:
@@ -127,7 +129,13 @@ def predict(
             t"--top-classes lists the likeliest classes, but {head.target.name!r} is a number. "
             t"For a range around each prediction, use --interval."
         )
-    scoring = Scoring(fitted)
+
+
+def predict(
+    fitted: Fitted, tables: Iterator[Table], options: PredictOptions, lang: Language
+) -> Listing:
+    head, scoring = fitted.head, Scoring(fitted)
+    check_options(head, options)
 
     def added(table: Table) -> pl.DataFrame:
         return scoring.batch(table).predictions(options, lang)

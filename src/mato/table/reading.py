@@ -46,6 +46,11 @@ def read(
         table, options = data, data.options if options == DEFAULTS else options
     elif paths := paths_of(data):
         table = stack([read_file(path, options, expect) for path in paths])
+    elif isinstance(data, dict):
+        raise MatoError(
+            "Cannot read a dict as a table. For one row, use a model's predict_one. For several, "
+            "give a list of dicts, or a pandas, Polars or Arrow table."
+        )
     elif records.are_records(data):
         table = records.from_dicts(data, expect)
     else:
