@@ -15,6 +15,8 @@ from mato.cli.main import app
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("README*.md"), *ROOT.glob("docs/**/*.md")])
+# The guide to deployment mixes commands, Python and JavaScript, and has tests of its own.
+RUNNABLE = [page for page in PAGES if page.name != "deployment.md"]
 MANUAL = "\n".join(page.read_text(encoding="utf-8") for page in PAGES)
 SOURCE = [
     path.as_posix() + "/" * path.is_dir()
@@ -34,7 +36,7 @@ def checkout(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
+@pytest.mark.parametrize("page", [p for p in RUNNABLE if blocks(p, "python")], ids=lambda p: p.name)
 def test_python_examples_run(page, checkout):
     names = {}
     for block in blocks(page, "python"):
@@ -47,7 +49,7 @@ def commands_of(page):
     return found if any("examples/" in line for line in lines) else []
 
 
-@pytest.mark.parametrize("page", list(filter(commands_of, PAGES)), ids=lambda p: p.name)
+@pytest.mark.parametrize("page", list(filter(commands_of, RUNNABLE)), ids=lambda p: p.name)
 def test_commands_on_the_example_files_run(page, checkout, command):
     for words in commands_of(page):
         command(*words)
