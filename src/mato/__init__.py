@@ -38,6 +38,7 @@ _HOMES = {
     "workflow.commands": ["evaluate", "inspect", "predict", "rank"],
     "workflow.diagnose.command": ["diagnose"],
     "workflow.diagnose.estimators": ["bias_variance"],
+    "workflow.events.command": ["features"],
     "workflow.explore.command": ["cluster", "pca"],
     "workflow.train.command": ["train"],
     "stats.bayes": ["bayes_update"],

@@ -32,15 +32,15 @@ def export(
         terminal.say_json(facts)
     else:
         _show(facts)
-    terminal.remark(f"Wrote {path}")
+    terminal.remark(t"Wrote {path}")
 
 
 def _show(facts: dict[str, Any]) -> None:
     terminal.say_table(["input", "type", "meaning"], ([*each.values()] for each in facts["inputs"]))
     terminal.say()
-    terminal.say(f"Outputs: {', '.join(facts['outputs'])}")
+    terminal.say(t"Outputs: {', '.join(facts['outputs'])}")
     if facts["labels"]:
-        terminal.say(f"Labels, in order: {', '.join(facts['labels'])}")
+        terminal.say(t"Labels, in order: {', '.join(facts['labels'])}")
     if checked := facts["checked"]:
         rows, gap = checked["rows"], checked["largest_difference"]
-        terminal.say(f"On {rows:,} rows, ONNX Runtime differs from mato by at most {gap:.1g}.")
+        terminal.say(t"On {rows:,} rows, ONNX Runtime differs from mato by at most {gap:.1g}.")

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 import mato
-from mato.cli import diagnose, explore, export, train, use, warming
+from mato.cli import diagnose, explore, export, features, train, use, warming
 from mato.cli.supervisor import supervise
 from mato.cli.terminal import complain, discard_output
 from mato.core import progress
@@ -26,7 +26,14 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (train.train, *use.COMMANDS, export.export, diagnose.diagnose, *explore.COMMANDS):
+for command in (
+    train.train,
+    *use.COMMANDS,
+    features.features,
+    export.export,
+    diagnose.diagnose,
+    *explore.COMMANDS,
+):
     app.command()(command)
 
 

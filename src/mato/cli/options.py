@@ -67,6 +67,15 @@ MODELLING: Group = {
     "param": (list[str], "NAME=VALUE", "A model's parameter, such as C=1 or forest.max_depth=8."),
     "trust": (list[str], "COLS", "Keep these even if they look like a leak."),
 }
+AS_OF: Group = {
+    "master": (str, "FILE", "With a log: a table with one row for each id."),
+    "as_of": (str, "DATE", "With a log: use nothing from this date on. [default: its end]"),
+}
+LOG: Group = {
+    "id": (str, "COL", "With a log: whose event each row is."),
+    "horizon": (str, "90d|2w|1m", "Take the data as an event log, and predict this far ahead."),
+    **AS_OF,
+}
 DISTRIBUTING: Group = {
     "scheduler": (str, "local|ADDRESS", "Work in parts, on a Dask cluster: a new one, or yours."),
 }

@@ -13,6 +13,7 @@ from mato.cli.destinations import check_destinations, check_length, stem
 from mato.cli.options import (
     DISTRIBUTING,
     FITTING,
+    LOG,
     MODELLING,
     READING,
     AsJson,
@@ -37,7 +38,7 @@ TRAINING: Group = {
 }
 
 
-@command(MODELLING, TRAINING, FITTING, DISTRIBUTING, READING)
+@command(MODELLING, TRAINING, LOG, FITTING, DISTRIBUTING, READING)
 def train(
     files: Files,
     target: Annotated[
@@ -60,10 +61,11 @@ def train(
     """Learn a model, score it honestly, and write it with its report."""
     model_path = Path(output or f"{stem(files[0])}.mato").expanduser()
     report_path = Path(report or f"{model_path}.html").expanduser()
-    check_destinations(files, model_path, report_path, table=predictions)
+    check_destinations([*files, options.get("master")], model_path, report_path, table=predictions)
     if predictions and "scheduler" in options:
         raise MatoError("--predictions needs the rows here, and --scheduler leaves them there.")
-    check_length(predictions, files, options, *filter(None, [target]))
+    if "horizon" not in options:
+        check_length(predictions, files, options, *filter(None, [target]))
     model = mato.train(files, target, like=like, **options)
     if output is None:
         _keep_earlier(model_path, None if report else report_path)

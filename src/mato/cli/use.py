@@ -10,6 +10,8 @@ import mato
 from mato.cli import terminal, views
 from mato.cli.destinations import check_destinations
 from mato.cli.options import (
+    AS_OF,
+    DISTRIBUTING,
     READING,
     TYPING,
     AsJson,
@@ -60,34 +62,39 @@ VARYING: Group = {
 }
 
 
-@command(PREDICTING, READING)
+@command(PREDICTING, AS_OF, DISTRIBUTING, READING)
 def predict(
     model: ModelFile, files: Files, output: Output = None, as_json: AsJson = False, **options: Any
 ) -> None:
     """Write a prediction for every row."""
-    check_destinations([model, *files], table=output)
+    check_destinations([model, *files, options.get("master")], table=output)
     loaded: Any = mato.load(model)
-    listing = loaded.predicted(files, output, **options)
-    _deliver(listing, output, as_json, loaded.language(options.get("lang")))
+    with _data_for(loaded, files, options) as data:
+        listing = loaded.predicted(data, output, **options)
+    deliver(listing, output, as_json, loaded.language(options.get("lang")))
 
 
-@command(RANKING, READING)
+@command(RANKING, AS_OF, DISTRIBUTING, READING)
 def rank(
     model: ModelFile, files: Files, output: Output = None, as_json: AsJson = False, **options: Any
 ) -> None:
     """List whom to approach first, and why."""
-    check_destinations([model, *files, options.get("exclude")], table=output)
+    check_destinations([model, *files, options.get("master"), options.get("exclude")], table=output)
     loaded: Any = mato.load(model)
-    listing = loaded.ranked(files, output, **options)
-    _deliver(listing, output, as_json, loaded.language(options.get("lang")))
+    with _data_for(loaded, files, options) as data:
+        listing = loaded.ranked(data, output, **options)
+    deliver(listing, output, as_json, loaded.language(options.get("lang")))
 
 
-@command(EVALUATING, READING)
+@command(EVALUATING, AS_OF, DISTRIBUTING, READING)
 def evaluate(
     model: ModelFile, files: Files, report: Report = None, as_json: AsJson = False, **options: Any
 ) -> None:
     """Score a model on new labelled rows, and say what has drifted."""
-    check_destinations([model, *files, options.get("outcomes"), options.get("against")], report)
+    check_destinations(
+        [model, *files, options.get("master"), options.get("outcomes"), options.get("against")],
+        report,
+    )
     evaluation = mato.evaluate(model, files, **options)
     if report:
         evaluation.report(report)
@@ -144,7 +151,13 @@ def inspect(files: Files, as_json: AsJson = False, **options: Any) -> None:
 COMMANDS = [predict, rank, evaluate, effect, inspect]
 
 
-def _deliver(listing: Listing, output: str | None, as_json: bool, lang: Language) -> None:
+def _data_for(*arguments: Any) -> Any:
+    from mato.workflow.commands import data_for
+
+    return data_for(*arguments)
+
+
+def deliver(listing: Listing, output: str | None, as_json: bool, lang: Language) -> None:
     """To a file if one is named. Otherwise a terminal gets a short table, and a pipe it all."""
     from mato.core.notices import tell
     from mato.table.writing import write_csv_stream

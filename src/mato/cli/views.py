@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from mato.cli.backtests import show_backtests
 from mato.cli.terminal import say, say_table, shown
 from mato.core.messages import COMMA, Message, message
 
@@ -51,6 +52,7 @@ def show_model(facts: dict[str, Any]) -> None:
     _headline(facts)
     say(facts["validation"])
     _scores(facts, {})
+    show_backtests(facts)
     folds = max(entry["folds"] for entry in facts["leaderboard"])
     rows = [
         (
@@ -101,6 +103,7 @@ def show_evaluation(facts: dict[str, Any]) -> None:
             n: f"{s['value']:+.3g} (" + _interval(s) + ")" for n, s in differences
         }
     _scores(facts, extra)
+    show_backtests(facts)
     if top := facts["top"]:
         say()
         say(

@@ -63,10 +63,10 @@ def graph_of(fitted: Fitted) -> onnx.ModelProto:
 def _refuse_text(fitted: Fitted) -> None:
     if texts := [column.name for column in fitted.columns if column.kind == "text"]:
         raise MatoError(
-            f"ONNX's standard operators cannot cut the text of {quote(texts, 8)} into terms as "
-            f"mato does. Train again with {option_text('--drop', ','.join(texts))}, or with "
-            f"{option_text('--kind', f'{texts[0]}=category')} if its cells repeat. To keep the "
-            "text, serve the model from Python with predict_one."
+            t"ONNX's standard operators cannot cut the text of {quote(texts, 8)} into terms as "
+            t"mato does. Train again with {option_text('--drop', ','.join(texts))}, or with "
+            t"{option_text('--kind', f'{texts[0]}=category')} if its cells repeat. To keep the "
+            t"text, serve the model from Python with predict_one."
         )
 
 

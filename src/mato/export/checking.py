@@ -40,9 +40,9 @@ class Checker:
         cells = {c.name: table.cells[table.find(c.name)] for c in columns if c.kind == "category"}
         if (row := self._first_difference(parse(table, columns).values, cells)) is not None:
             raise MatoError(
-                f"{table.place(row)}: the graph and mato give different predictions, so nothing "
-                "was written. The graph knows each level as training spelt it, in either case. "
-                "Look in that row for another spelling, such as one with stray spaces."
+                t"{table.place(row)}: the graph and mato give different predictions, so nothing "
+                t"was written. The graph knows each level as training spelt it, in either case. "
+                t"Look in that row for another spelling, such as one with stray spaces."
             )
 
     def check_synthetic_rows(self) -> None:
@@ -65,8 +65,8 @@ class Checker:
                 data[column.name] = np.where(is_odd, np.nan, drawn)
         if self._first_difference(data, cells) is not None:
             raise MatoError(
-                f"In ONNX Runtime {onnxruntime.__version__}, the graph does not give mato's "
-                "predictions, so nothing was written. Upgrade onnxruntime, or train other --models."
+                t"In ONNX Runtime {onnxruntime.__version__}, the graph does not give mato's "
+                t"predictions, so nothing was written. Upgrade onnxruntime, or train other --models."
             )
 
     def _first_difference(

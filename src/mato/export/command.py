@@ -36,7 +36,7 @@ def export(
 ) -> dict[str, Any]:
     """`tables` are the user's own rows, on which the graph is checked as well."""
     if not find_spec("onnx"):
-        raise MatoError(f"Exporting needs the onnx package. {_REMEDY}")
+        raise MatoError(t"Exporting needs the onnx package. {_REMEDY}")
     has_runtime = bool(find_spec("onnxruntime"))
     if tables is not None and not has_runtime:
         raise MatoError("--check runs the graph, so it needs: pip install onnxruntime")
@@ -45,7 +45,7 @@ def export(
     from mato.export.blend import graph_of, input_names
 
     if path.suffix.lower() != ".onnx":
-        raise MatoError(f"{path}: models are exported as ONNX, so the name must end in .onnx.")
+        raise MatoError(t"{path}: models are exported as ONNX, so the name must end in .onnx.")
     check_destination(path, inputs)
     model = graph_of(fitted)
     if model.ByteSize() > onnx.checker.MAXIMUM_PROTOBUF:

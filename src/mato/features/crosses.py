@@ -40,7 +40,7 @@ class Cross(Frozen, frozen=True, tag="Cross"):
             {kind_of.get(self.left), kind_of.get(self.right)} <= allowed
             and (self.levels is not None) == (self.operation == "&")
             and self.name not in kind_of,
-            f"the cross {self.name!r} does not suit its columns",
+            t"the cross {self.name!r} does not suit its columns",
         )
         for keys in self.levels or ():
             keys.check()

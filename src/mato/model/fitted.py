@@ -14,6 +14,7 @@ from mato.evaluation.summary import Training
 from mato.features.recipe import Data, Recipe, take
 from mato.model import contributions
 from mato.model.contributions import Explanation
+from mato.model.events.stored import Events
 from mato.model.head import Head
 from mato.model.intervals import Intervals
 from mato.model.run import Run
@@ -94,6 +95,7 @@ class Fitted(Frozen, frozen=True, tag="Fitted"):
     # than the case of ASCII letters. An exported graph cannot work out a key, so it looks these up.
     spellings: dict[str, tuple[str, ...]] = {}  # noqa: RUF012
     intervals: Intervals | None = None  # of a number; format 1 has none
+    events: Events | None = None  # of a model that was learned from a log
 
     @property
     def known_columns(self) -> tuple[Column, ...]:
@@ -109,4 +111,6 @@ class Fitted(Frozen, frozen=True, tag="Fitted"):
         self.fingerprint.check()
         if self.intervals:
             self.intervals.check(self.columns, self.head)
+        if self.events:
+            self.events.check(self.head)
         self.summary.check(self.head.task, self.head.labels)

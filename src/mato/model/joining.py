@@ -71,11 +71,18 @@ def _loosely(ids: pl.Series) -> pl.Series:
 class Index:
     """The identifiers of another table, for looking up one batch of rows after another."""
 
-    def __init__(self, data: Any, on: str | None, option: str, expect: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        data: Any,
+        on: str | None,
+        option: str,
+        expect: Sequence[str] = (),
+        reading: ReadOptions | None = None,
+    ) -> None:
         if on is None:
             raise MatoError(t"{option} needs --on, the identifier that both tables have.")
         # In a bare list of identifiers, a row that looks like a note may still be a person.
-        reading = ReadOptions(keep_rows=not expect)
+        reading = reading or ReadOptions(keep_rows=not expect)
         self.table, self.on = read(data, reading, [on, *expect], may_be_empty=True), on
         self.ids = identifiers(self.table, on)
         self.distinct = self.ids.drop_nulls().unique(maintain_order=True)

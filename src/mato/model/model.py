@@ -56,7 +56,7 @@ class Model(Applicable):
         self._held_out = held_out
 
     def __reduce__(self) -> Any:
-        return Model, (self.fitted,)  # without the training rows
+        return type(self), (self.fitted,)  # without the training rows
 
     @property
     def task(self) -> str:
@@ -126,14 +126,9 @@ class Model(Applicable):
     def evaluate(self, data: Any, **options: Any) -> Evaluation:
         """Scores on new labelled rows."""
         reading, settings = split_options(options, EvaluateOptions)
-        rival, lang = settings.against, self.language(settings.lang)
-        rival = load(rival) if isinstance(rival, str | Path) else rival
-        if rival is not None and not isinstance(rival, Model):
-            raise MatoError("--against takes a model from `mato train`, not from pca or cluster.")
-        named = (
-            (rival.path.name if rival.path else "the other model", rival.fitted) if rival else None
-        )
-        summary, inputs = evaluate(self.fitted, self._read(data, reading), settings, named)
+        rival, lang = self._rival(settings.against), self.language(settings.lang)
+        tables = self._read(data, reading)
+        summary, inputs = evaluate(self.fitted, tables, settings, rival and rival.named)
         tell(summary.notices, lang)
         return Evaluation(summary, lang, (*inputs, *self.inputs, *(rival.inputs if rival else ())))
 
@@ -242,6 +237,17 @@ class Model(Applicable):
         return f"<mato.Model of {found.target!r}: {self.fitted.summary.chosen}, held-out {loss}>"
 
     @property
+    def named(self) -> tuple[str, Fitted]:
+        """As the other model of a comparison."""
+        return self.path.name if self.path else "the other model", self.fitted
+
+    def _rival(self, given: Any) -> Model | None:
+        rival = load(given) if isinstance(given, str | Path) else given
+        if rival is not None and not isinstance(rival, Model):
+            raise MatoError("--against takes a model from `mato train`, not from pca or cluster.")
+        return rival
+
+    @property
     def _needed(self) -> list[str]:
         return [column.name for column in self.fitted.columns]
 
@@ -260,4 +266,8 @@ def load(path: str | Path) -> Any:
         return PrincipalComponents(fitted, (path,))
     if isinstance(fitted, Partition):
         return Clusters(fitted, (path,))
+    if fitted.events:
+        from mato.model.events.model import LogModel
+
+        return LogModel(fitted, path=path)
     return Model(fitted, path=path)

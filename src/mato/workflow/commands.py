@@ -1,9 +1,12 @@
 """The Python calls behind the commands that take a model, or look at a file."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from mato.core.errors import MatoError
 from mato.core.notices import language_of, tell
 from mato.table.describe import describe
 from mato.table.kinds import infer
@@ -21,19 +24,40 @@ def _opened(model: Any) -> Any:
     return load(Path(model)) if isinstance(model, str | os.PathLike) else model
 
 
+@contextmanager
+def data_for(model: Any, data: Any, options: dict[str, Any]) -> Iterator[Any]:
+    """The data as this model takes it. A log may be read on the cluster that `options` names."""
+    cluster = options.pop("scheduler", None), options.pop("client", None)
+    if hasattr(model, "events"):
+        from mato.workflow.events.sources import opened
+
+        with opened(data, *cluster) as source:
+            yield source
+    elif any(each is not None for each in (*cluster, options.get("master"), options.get("as_of"))):
+        raise MatoError(
+            "--master, --as-of and --scheduler are for a model that was trained on a log, with "
+            "--horizon."
+        )
+    else:
+        yield data
+
+
 def predict(model: Any, data: Any, **options: Any) -> Any:
     """`Model.predict`, of a model or of the path of one."""
-    return _opened(model).predict(data, **options)
+    with data_for(model := _opened(model), data, options) as source:
+        return model.predict(source, **options)
 
 
 def rank(model: Any, data: Any, top: int | None = None, **options: Any) -> Any:
     """`Model.rank`, of a model or of the path of one."""
-    return _opened(model).rank(data, top, **options)
+    with data_for(model := _opened(model), data, options) as source:
+        return model.rank(source, top, **options)
 
 
 def evaluate(model: Any, data: Any, **options: Any) -> Evaluation:
     """`Model.evaluate`, of a model or of the path of one."""
-    return _opened(model).evaluate(data, **options)
+    with data_for(model := _opened(model), data, options) as source:
+        return model.evaluate(source, **options)
 
 
 def inspect(

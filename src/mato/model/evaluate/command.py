@@ -34,8 +34,10 @@ def evaluate(
     tables: Iterator[Table],
     options: EvaluateOptions,
     other_model: tuple[str, Fitted] | None,
+    other_table: Table | None = None,
 ) -> tuple[EvaluationSummary, tuple[Path, ...]]:
-    """The findings, and the files that were read."""
+    """The findings, and the files that were read. `other_table` is for the other model, if it
+    has columns of its own for the rows of the only table."""
     head = fitted.head
     if options.top is not None and head.task != "binary":
         raise MatoError(
@@ -60,7 +62,7 @@ def evaluate(
             weights = batch_weights(table, options.weight)
             if (weightless := known & (weights == 0)).any():
                 board.add([left_out(table, options.weight, weightless, "no_weight")])
-        batches = [scoring.batch(table) for scoring in scorings]
+        batches = list(map(Scoring.batch, scorings, (table, other_table or table)))
         margins = np.stack([batch.margins for batch in batches], axis=1)
         if level:  # the bounds are kept, or thinned, with the margins
             margins = np.hstack([margins, batches[0].bounds(level)[..., None]])

@@ -1,6 +1,5 @@
 """`train`: try the candidates, blend the useful ones, and measure the result on held-out rows."""
 
-from functools import partial
 from typing import Any
 
 from mato.core import progress, threads
@@ -14,6 +13,7 @@ from mato.table.levels import unusual_spellings
 from mato.table.options import ReadOptions
 from mato.table.reading import read
 from mato.workflow.distributed.cluster import connect, is_wanted
+from mato.workflow.events.options import LogOptions
 from mato.workflow.memory import check_fits
 from mato.workflow.options import TrainOptions
 from mato.workflow.train import monotone, repeating
@@ -27,7 +27,6 @@ from mato.workflow.train.held_out import HeldOut
 from mato.workflow.train.importance import blend_of
 from mato.workflow.train.setup import Setup
 from mato.workflow.train.summary import summarise
-from mato.workflow.train.target_scale import on_best_scale
 
 
 def train(
@@ -43,19 +42,26 @@ def train(
 
     The options are those of `mato train`, with `_` for `-`: see docs/commands.md. A `scheduler`,
     a Dask `client` or a Dask DataFrame moves the work to a cluster: see docs/dask.md. `like` is
-    an earlier model, or its path, whose target, options and column kinds are the defaults.
+    an earlier model, or its path, whose target, options and column kinds are the defaults. With
+    `id`, `time` and `horizon` the data is an event log: see docs/events.md.
     """
     earlier = None if like is None else repeating.earlier_model(like)
     if earlier:
         options = repeating.options_like(earlier, target, options)
         target = options.pop("target")
-    if target is None:
+    is_log = any(options.get(name) is not None for name in ("id", "horizon", "master", "as_of"))
+    if target is None and not is_log:
         raise MatoError("Name the column to predict with --target, or give a model with --like.")
-    reading, settings = split_options(options, TrainOptions)
+    reading, settings = split_options(options, LogOptions if is_log else TrainOptions)
     rule = Rule.parse(settings.threshold, settings.gain, settings.cost)
     with threads.limit(settings.threads), threads.single_blas():
         progress.report("Reading", 0, 1)
-        if is_wanted(data, scheduler, client):
+        if isinstance(settings, LogOptions):
+            from mato.workflow.events.dataset import panel_dataset
+
+            panel = panel_dataset(data, target, reading, settings, scheduler, client)
+            model = _train(panel, reading, settings, rule, earlier)
+        elif is_wanted(data, scheduler, client):
             from mato.workflow.distributed.dataset import ClusterDataset, check_options
 
             check_options(settings)
@@ -64,7 +70,7 @@ def train(
                 model = _train(dataset, reading, settings, rule, earlier)
         else:
             check_fits(data)
-            setup = Setup(read(data, reading, expect=[target]), str(target), settings)
+            setup = Setup(read(data, reading, expect=[str(target)]), str(target), settings)
             model = _train(Dataset(setup), reading, settings, rule, earlier)
         progress.report("Training", 1, 1)
     tell(model.notices, model.lang)
@@ -87,12 +93,12 @@ def _train(
     # Choose the candidates, and the scale on which they learn a number.
     job = Job.of(problem, options.effort)._replace(rows=dataset.rows, on_cluster=dataset.on_cluster)
     problem = monotone.constrained(problem, setup)
-    everyone = selection.choose(job, options.model_names, options.param)
+    everyone = dataset.candidates(job, options)
     candidates = monotone.obedient(everyone, problem)
     if dataset.on_cluster:
         candidates, left_out = selection.able_on_cluster(candidates)
         dataset.notices += left_out
-    problem = on_best_scale(problem, dataset.extremes, curved=len(candidates) > 1)
+    problem = dataset.on_best_scale(problem, curved=len(candidates) > 1)
 
     # Fit each on each fold, blend their out-of-fold margins, and score the blend.
     validation = CrossValidation(dataset, problem, candidates)
@@ -120,4 +126,4 @@ def _train(
         intervals=intervals,
         spellings=unusual_spellings(setup.table, problem.columns),
     )
-    return Model(fitted, dataset.paths, partial(dataset.listing, held_out, fitted))
+    return dataset.model(fitted, held_out)

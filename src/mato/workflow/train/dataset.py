@@ -1,5 +1,6 @@
 """The data, as the steps of `train` meet it. `distributed/dataset.py` answers the same for Dask."""
 
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,12 +10,17 @@ from mato.evaluation.identity import Fingerprint, row_hashes
 from mato.features.encoding import Fill
 from mato.model.fitted import Fitted
 from mato.model.listing import Listing
+from mato.model.model import Model
 from mato.stats.folds import Fold
+from mato.workflow.options import TrainOptions
 from mato.workflow.train import splitting
+from mato.workflow.train.candidates import selection
+from mato.workflow.train.candidates.base import Candidate, Job
 from mato.workflow.train.held_out import HeldOut
 from mato.workflow.train.preprocessing import Extent
 from mato.workflow.train.problem import Problem
 from mato.workflow.train.setup import Setup
+from mato.workflow.train.target_scale import on_best_scale
 from mato.workflow.train.training_fold import TrainingFold
 
 
@@ -37,6 +43,15 @@ class Dataset:
         self.values, self.rows, self.notices = setup.values, len(setup.rows), setup.notices
         self.extremes = float(setup.y.min()), float(setup.y.max())
         self.paths: tuple[Path, ...] = setup.table.paths
+
+    def candidates(self, job: Job, options: TrainOptions) -> list[Candidate]:
+        return selection.choose(job, options.model_names, options.param)
+
+    def on_best_scale(self, problem: Problem, curved: bool) -> Problem:
+        return on_best_scale(problem, self.extremes, curved)
+
+    def model(self, fitted: Fitted, held_out: HeldOut) -> Model:
+        return Model(fitted, self.paths, partial(self.listing, held_out, fitted))
 
     def training_fold(self, problem: Problem, fold: Fold) -> TrainingFold:
         return TrainingFold(problem, fold.train, fold.tune)

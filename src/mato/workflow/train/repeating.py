@@ -25,7 +25,8 @@ from mato.table.spelling import quote
 from mato.table.table import Table, file_name
 from mato.workflow.train.dataset import Dataset
 
-_NOT_RECORDED = ("threads", "earlier_kinds")  # threads change no result; the columns hold the kinds
+# Threads change no result, the columns hold the kinds, and a later run has its own master and date.
+_NOT_RECORDED = ("threads", "earlier_kinds", "master", "as_of")
 # Ways to say the same thing. One that is given replaces all of the earlier run's.
 _ALTERNATIVES = (("time", "shuffle"), ("threshold", "gain"), ("threshold", "cost"))
 _OF_THE_TARGET = ("task", "positive", "threshold", "gain", "cost", "base_rate")
@@ -100,6 +101,11 @@ def earlier_model(like: Any) -> Fitted:
 def options_like(earlier: Fitted, target: Any, given: Mapping[str, Any]) -> dict[str, Any]:
     """The earlier run's target and options, overruled by those that are given now."""
     head, columns = earlier.head, earlier.known_columns
+    if earlier.events and earlier.run:  # its columns are features, which are made anew
+        if earlier.events.recipe.master and given.get("master") is None:
+            raise MatoError("The model of --like learned from a master. Give --master FILE.")
+        stated = {name: v for name, v in {**given, "target": target}.items() if v is not None}
+        return {"target": None} | earlier.run.options | stated
     if earlier.run:
         options = dict(earlier.run.options)
     else:
