@@ -32,7 +32,7 @@ def backtests_section(windows: Sequence[Window], recipe: LogRecipe) -> Section:
         "直前の{horizon}に記録のある人だけでも測っています。",
         rule=RULES[recipe.question],
         measure=_RMSE if is_amount else _AUC,
-        horizon=recipe.horizon.words,
+        horizon=recipe.horizon.noun,
     )
     groups = Phrase("everyone", "全員"), Phrase("recently active", "最近の利用者")
     head: list[Cell] = [Phrase("Window", "期間")]

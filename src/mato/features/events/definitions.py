@@ -44,7 +44,7 @@ class _Definitions:
         self.past, self.recipe, self.horizon = past, recipe, recipe.horizon
         noun = recipe.layout.noun
         unit = Phrase("months", "月数") if recipe.is_monthly else Phrase("days", "日数")
-        self.words = {"event": noun, "days": unit, "horizon": self.horizon.words}
+        self.words = {"event": noun, "days": unit, "horizon": self.horizon.noun}
         self.expected = recipe.population.expected(*past.history, self.horizon.days)
 
     def named(self, en: str, ja: str, **more: Phrase | str) -> Phrase:
@@ -87,7 +87,7 @@ class _Definitions:
             named("{event}s so far", "これまでの{event}回数"), past.sum("events"), "shown"
         )
         for window in self.recipe.windows:
-            name = named("{event}s in the last {w}", "直近{w}の{event}回数", w=window.words)
+            name = named("{event}s in the last {w}", "直近{w}の{event}回数", w=window.noun)
             role: Role = "shown" if window.days == horizon.days else "other"
             yield Feature(name, past.sum("events", past.last(window)), role)
         change = past.sum("events", past.last(horizon)) - past.sum("events", past.last(horizon, 1))
@@ -104,11 +104,11 @@ class _Definitions:
             name = named(
                 "{s} active {days} per {horizon}", "{horizon}あたりの{event}{days}（{s}）", s=span
             )
-            yield Feature(name, _rounded(pace * horizon.days).round(6))
+            yield Feature(name, _rounded(pace * horizon.days).round(3))
         name = named(
             "active {days} expected from the rhythm so far", "これまでの頻度から見込む{event}{days}"
         )
-        yield Feature(name, _rounded(self.expected).round(6))
+        yield Feature(name, _rounded(self.expected).round(3))
         name = named("rows per {event}", "{event}1回あたりの行数")
         yield Feature(name, _rounded(ratio(past.sum("rows"), past.sum("events"))))
 
@@ -123,7 +123,7 @@ class _Definitions:
 
         yield Feature(named("total {x} so far", "これまでの{x}の合計"), total(), "shown")
         for window in self.recipe.windows:
-            name = named("{x} in the last {w}", "直近{w}の{x}", w=window.words)
+            name = named("{x} in the last {w}", "直近{w}の{x}", w=window.noun)
             role: Role = "last_period" if window.days == horizon.days else "other"
             yield Feature(name, total(past.last(window)), role)
         name = named("change in {x} from the {horizon} before", "その前の{horizon}からの{x}の増減")

@@ -50,6 +50,11 @@ class Period(Frozen, frozen=True, tag="Period"):
         en, ja = _WORDS[self.unit]
         return Phrase(counted(self.count, en), f"{self.count}{ja}")
 
+    @property
+    def noun(self) -> Phrase:
+        """To follow "per" or "the last"."""
+        return Phrase(self.words.en.removeprefix("1 "), self.words.ja)
+
     def after(self, day: int, times: int = 1) -> int:
         if self.unit != "m":
             return day + times * int(self.days)

@@ -27,7 +27,7 @@ def outcome_name(recipe: LogRecipe) -> Phrase:
         return Phrase(f"{recipe.leaving.name} within {en}", f"{ja}以内の{recipe.leaving.name}")
     if recipe.question == "amount":
         name = recipe.layout.numbers[0].name
-        return Phrase(f"{name} in the next {en}", f"今後{ja}の{name}")
+        return Phrase(f"{name} in the next {recipe.horizon.noun.en}", f"今後{ja}の{name}")
     noun = recipe.layout.noun
     return Phrase(f"any {noun.en} within {en}", f"{ja}以内の{noun.ja}")
 

@@ -77,8 +77,9 @@ class Extent:
         notice = Notice(
             f"{self.name} has nothing from {as_date(end)} until {as_date(as_of)}, so everyone "
             "looks quieter than they may be. Give a log that reaches --as-of, or leave that out.",
-            f"{self.name} には {as_date(end)} から {as_date(as_of)} までの記録がなく、全員が実際より"
-            "不活発に見えます。--as-of までのログを渡すか、--as-of を外してください。",
+            f"{self.name} には {as_date(end)} から {as_date(as_of)} までの記録がなく、"
+            "全員が実際より不活発に見えます。"
+            "--as-of までのログを渡すか、--as-of を外してください。",
             "stale_log",
         )
         return End(as_of, end, [*notices, notice])

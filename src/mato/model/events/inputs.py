@@ -103,7 +103,8 @@ def _learned_from(as_of: int, trained: int) -> Notice:
     return Notice(
         f"The model learned from outcomes up to {as_date(trained - 1)}, so as of {as_date(as_of)} "
         f"its answers flatter it. For honest ones, train with --as-of {as_date(as_of)}.",
-        f"このモデルは {as_date(trained - 1)} までの結果から学習しているため、{as_date(as_of)} 時点の"
-        f"予測は実際よりよく見えます。公正に測るには --as-of {as_date(as_of)} で学習してください。",
+        f"このモデルは {as_date(trained - 1)} までの結果から学習しているため、"
+        f"{as_date(as_of)} 時点の予測は実際よりよく見えます。"
+        f"公正に測るには --as-of {as_date(as_of)} で学習してください。",
         "training_rows",
     )

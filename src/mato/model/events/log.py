@@ -175,5 +175,6 @@ class Log:
 
 
 def no_events(name: str, id: str, time: str, before: int | None) -> MatoError:
-    when = "" if before is None else f" before {as_date(before)}"
-    return MatoError(t"{name} has no row with a {id!r} and a {time!r}{when}.")
+    if before is None:
+        return MatoError(t"{name} has no row with a {id!r} and a {time!r}.")
+    return MatoError(t"{name} has no row with a {id!r} and a {time!r} before {as_date(before)}.")

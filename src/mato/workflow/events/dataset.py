@@ -194,7 +194,7 @@ class PanelDataset(Dataset):
         said = Phrase(
             f"Backtested: learned from {len(cutoffs)} cut-offs, from {first} to {last}. Each "
             "scored window is later than every outcome that its model learned from.",
-            f"{first} から {last} までの {len(cutoffs)} 個の基準日から学習し、バックテストしました。"
+            f"{first} から {last} までの {len(cutoffs)} 個の基準日から学習しました。"
             "評価した期間は、そのモデルが学習したどの結果よりも後です。",
         )
         nothing = Fingerprint(np.empty(0, np.int64), 0, 1.0)

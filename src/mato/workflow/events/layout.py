@@ -91,7 +91,7 @@ def _time_column(table: Table, name: str, choice: ColumnChoice) -> Column:
         examples = quote(map(str, table.cells[name].drop_nulls().head(3)))
         raise MatoError(
             t"With --horizon, --time needs dates such as 2024-04-01, or months such as 2024-04, "
-            t"but {name!r} holds {examples or 'none'}."
+            t"but {name!r} holds {examples or '–'}."
         )
     return typed.columns[0]
 

@@ -23,7 +23,7 @@ class LogOptions(TrainOptions):
         if absent := [f"--{n}" for n in ("id", "time", "horizon") if getattr(self, n) is None]:
             raise MatoError(
                 t"Learning from a log needs --id COL, --time COL and --horizon, such as 90d. "
-                t"Give {' and '.join(absent)}."
+                t"Give {', '.join(absent)}."
             )
         for name in _NOT_FOR_A_LOG:
             if getattr(self, name):

@@ -4,10 +4,10 @@ import math
 from typing import NamedTuple
 
 from mato.core.errors import MatoError
+from mato.core.messages import message
 from mato.core.notices import Notice
 from mato.features.events.definitions import YEAR
 from mato.features.events.period import MONTH, Period, as_date
-from mato.table.spelling import counted
 
 MOST_WINDOWS = 4  # the first only calibrates the others
 _MOST_HORIZONS = 12  # back from the end: older cut-offs tell of other times
@@ -63,16 +63,14 @@ def _steps(horizon: Period, is_monthly: bool) -> list[Period]:
 
 def _too_short(start: int, end: int, horizon: Period, is_monthly: bool) -> MatoError:
     days = max(0, end - start)
-    longest = int((days - 1) / (2 + _LEAST_HISTORY))
-    advice = "Give a longer log"
-    if is_monthly and (months := (round(days / MONTH) - 1) * 4 // 9) > 0:
-        advice += f", or a --horizon of {months}m at most"
-    elif not is_monthly and longest > 0:
-        advice += f", or a --horizon of {longest}d at most"
+    longest = Period(int((days - 2) / (2 + _LEAST_HISTORY)), "d")
+    if is_monthly:
+        longest = Period(int(round(days / MONTH) / (2 + _LEAST_HISTORY)), "m")
+    advice = message(t"Give a longer log, or a --horizon of {longest} at most.")
     return MatoError(
-        t"The log covers {counted(days, 'day')} from {as_date(start)}, which is too short for "
-        t"--horizon {horizon}. It needs some history, one horizon to learn from and a later one to "
-        t"score on. {advice}."
+        t"The log covers {days:,} days from {as_date(start)}, which is too short for --horizon "
+        t"{horizon}. It needs some history, one horizon to learn from and a later one to score on. "
+        t"{advice if longest.count > 0 else message('Give a longer log.')}"
     )
 
 

@@ -1,0 +1,170 @@
+"""Find the master's columns that give the future away.
+
+A master is a snapshot of today, so a column that was updated after a cut-off, such as a status or
+a lifetime total, would tell a model what came next. A lasting trait, such as a region, agrees with
+an entity's earlier behaviour as well as with its latest. An updated column does not.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from mato.core.arrays import Array, Flags, Floats, Ints
+from mato.core.notices import Phrase
+from mato.features.events.past import Past
+from mato.features.events.recipe import LogRecipe
+from mato.model.events.master import Master
+from mato.table.levels import as_levels
+from mato.table.schema import Column, Values
+
+_FEWEST = 30  # entities, for any test
+_SMALLEST_GROUP = 5
+_BINS = 8
+_SAME_ORDER = 0.9  # a rank correlation, as a share of the most that ties allow
+_CLOSER_NOW = 0.25  # its distance from 1, as a share of the earlier figure's
+_NEARLY_ALL = 0.9
+_MIRRORS = 0.5  # of an outcome's variance, beyond what the log explains
+_TELLS = 0.02  # of that variance in the latest spell, if it is also…
+_GROWTH = 3  # …this many times what the column told of the earlier ones
+_CHANCE = 1e-4  # of a false alarm
+
+TRACKS = Phrase(
+    "follows a figure of the whole log, such as a total or the last date",
+    "合計や最終日など、ログ全体から求めた値と連動しています",
+)
+WHO_LEFT = Phrase("shows who has left by now", "現時点で誰が離れたかを表しています")
+LATEST = Phrase(
+    "tells of the latest activity far better than of any earlier, as a status that is kept up "
+    "to date does",
+    "随時更新される状態のように、以前の活動よりも最近の活動をはるかによく言い当てます",
+)
+
+
+class Evidence:
+    """Some entities as they are `now`. Their log is complete from `start` to before `end`."""
+
+    def __init__(self, now: Past, start: int, end: int, master: Master, recipe: LogRecipe) -> None:
+        self.now, self.master, self.rows = now, master, master.rows_of(now.ids["id"])
+        self.known, leaving = self.rows >= 0, recipe.leaving
+        self.has_left = None if leaving is None else master.dates(leaving, self.rows) < now.cutoff
+        spell = max(int(min(recipe.horizon.days, (end - start) / 5)), 31 * recipe.is_monthly, 1)
+        self.spells = [self._surprises(end - back * spell, spell) for back in (1, 3, 4)]
+        earlier = (start + 2 * end) // 3
+        self.seen_earlier = now.cutoff - now.tenure < earlier
+        self.figures = list(zip(self._figures(now.cutoff), self._figures(earlier), strict=True))
+
+    def _figures(self, cutoff: int) -> Iterator[Floats]:
+        """What a master may keep up to date, as it stood on this day. The last date comes first."""
+        now = self.now
+        yield now.max(np.where(now["day"] < cutoff, -now.age, -np.inf))
+        sums = ["events", *(name for name in now.days.columns if name.startswith("sum_"))]
+        for days in (np.inf, 365, 90, 30):
+            within = (now["day"] < cutoff) & (now["day"] >= cutoff - days)
+            yield from (now.sum(name, within) for name in sums[: None if days == np.inf else 2])
+
+    def _surprises(self, cutoff: int, days: int) -> tuple[Flags, Floats]:
+        """Who might well have had an event in the spell from this cut-off; and whether each did,
+        less the share who did among those with a like past."""
+        now = self.now
+        before = now["day"] < cutoff
+        seen = now.sum(before) > 0
+        surprises, likely = np.zeros(len(seen)), seen.copy()
+        if seen.any():
+            last = now.max(np.where(before, -now.age, -np.inf))[seen]
+            pace = now.sum(before, now.fading(4.0 * days))[seen]
+            acted = 1.0 * (now.sum("events", now.between(cutoff, cutoff + days)) > 0)[seen]
+            rates = _group_means(_bins(last, 4) * _BINS + _bins(pace, 6), acted)
+            surprises[seen], likely[seen] = acted - rates, rates >= acted.mean() / 2
+        return likely, surprises
+
+    def lacks_leavers(self) -> bool:
+        """Whether rows were deleted from the master as people left."""
+        absent = ~self.known
+        are_quieter = self.spells[0][1][absent].sum() < 0
+        return bool(are_quieter and self._tells(absent.astype(np.int64), np.ones_like(absent)))
+
+    def against(self, column: Column, values: Values) -> Phrase | None:
+        """Why the column gives the future away, if it does."""
+        if column.kind == "date":
+            return TRACKS if self._is_overwritten(self.master.dates(column, self.rows)) else None
+        if isinstance(values, np.ndarray):
+            numbers = np.append(values, np.nan)[self.rows]
+            groups = np.where(np.isnan(numbers), 0, _bins(numbers, _BINS) + 1)
+            tracked = self._tracked(numbers, is_ordered=True)
+        else:
+            groups = as_levels(self.master.table, column).codes[self.rows].astype(np.int64) + 1
+            is_few = len(np.unique(groups)) <= 2 * _BINS
+            tracked = self._tracked(np.where(self.known & is_few, groups, np.nan), is_ordered=False)
+        known, left = self.known, self.has_left
+        if left is not None and _explained(groups[known], 1.0 * left[known]) > _MIRRORS:
+            return WHO_LEFT
+        if tracked is not None:
+            return WHO_LEFT if tracked == 0 and column.kind != "number" else TRACKS
+        return LATEST if self._tells(groups, known) else None
+
+    def _is_overwritten(self, dates: Floats) -> bool:
+        """Only a date's past is used, so one that is written once, as on leaving, is safe. One that
+        each event overwrites is not, and nearly everyone has such a date."""
+        now = self.now
+        passed = np.where(dates < now.cutoff, dates, np.nan)
+        is_last = (passed == now.cutoff - now.recency)[~np.isnan(passed)]
+        is_usual = np.isfinite(dates[self.known]).mean() > _NEARLY_ALL
+        is_usual |= is_last.sum() > _NEARLY_ALL * len(is_last)
+        return bool(is_usual) and self._tracked(passed, is_ordered=True) is not None
+
+    def _tracked(self, values: Floats, is_ordered: bool) -> int | None:
+        """Which figure puts the entities in the values' order now, as it did not earlier."""
+        rows = self.seen_earlier & ~np.isnan(values)
+        if rows.sum() < _FEWEST or not np.ptp(values[rows]):
+            return None
+        for index, pair in enumerate(self.figures):
+            now, earlier = (_agreement(values[rows], each[rows], is_ordered) for each in pair)
+            if now > _SAME_ORDER and 1 - now < _CLOSER_NOW * (1 - earlier) - 1e-9:
+                return index
+        return None
+
+    def _tells(self, groups: Ints, among: Flags) -> bool:
+        """Whether the groups explain the surprises of the latest spell as they did no earlier."""
+        latest, *earlier = ((groups[among & at], each[among & at]) for at, each in self.spells)
+        usual = max(_explained(*spell) for spell in earlier)
+        return _explained(*latest, _CHANCE) > min(_MIRRORS, max(_TELLS, _GROWTH * usual))
+
+
+def _ranks(values: Array) -> Floats:
+    return pl.Series(values).rank().to_numpy().astype(np.float64)
+
+
+def _bins(values: Floats, count: int) -> Ints:
+    return pl.Series(values).rank("min").to_numpy().astype(np.int64) * count // (len(values) + 1)
+
+
+def _group_means(groups: Ints, values: Floats) -> Floats:
+    return (np.bincount(groups, values) / np.bincount(groups).clip(min=1))[groups]
+
+
+def _agreement(values: Floats, figure: Floats, is_ordered: bool) -> float:
+    """1 if the values put the entities in the figure's order, or in its reverse, ties aside."""
+    ranks = _ranks(figure) - (len(figure) + 1) / 2
+    own = _ranks(values if is_ordered else _group_means(values.astype(np.int64), ranks))
+    own *= np.sign(own @ ranks)
+    # Many ties leave little to disagree about, so the two must also vary together.
+    if own @ ranks <= 0.5 * own.std() * ranks.std() * len(own):
+        return 0.0
+    return float(own @ ranks / (np.sort(own) @ np.sort(ranks)))
+
+
+def _explained(groups: Ints, values: Floats, chance: float = 1.0) -> float:
+    """The share of the variance that lies between the groups, less what luck would put there.
+    It is 0 if luck has over this `chance` of giving as much."""
+    from scipy.special import fdtrc
+
+    if len(values) < _FEWEST or not np.ptp(values):
+        return 0.0
+    groups = np.where(np.bincount(groups)[groups] >= _SMALLEST_GROUP, groups + 1, 0)
+    between = len(np.unique(groups)) - 1
+    within, share = len(values) - between - 1, _group_means(groups, values).var() / values.var()
+    luck = (1 - share) * between / within
+    if not between or fdtrc(between, within, share / max(luck, 1e-12)) > chance:
+        return 0.0
+    return max(0.0, float(share - luck))
