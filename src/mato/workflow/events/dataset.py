@@ -99,6 +99,8 @@ class PanelSetup(Setup):
             seed=given.seed,
             effort=given.effort,
             pca=given.pca,
+            increasing=given.increasing,
+            decreasing=given.decreasing,
         )
         super().__init__(table, target, options)
         self.unused |= {moved.get(name, name): why for name, why in panel.unused.items()}
@@ -168,9 +170,8 @@ class PanelDataset(Dataset):
         linear: list[Candidate] = [Logistic(ROBUST)] * bool(job.classes)
         return [*rates, *linear, Boosting(TARGET_WITH_BLANKS, _BOOSTING)]
 
-    def on_best_scale(self, curved: bool) -> Problem:
+    def on_best_scale(self, problem: Problem, curved: bool) -> Problem:
         """Amounts are learned as they are, since their logs would not add up to a total."""
-        problem = self.problem
         balance = 0 if problem.classes else (problem.y.clip(min=0).sum() / np.abs(problem.y).sum())
         if problem.classes or 1 - _ONE_SIGN < balance < _ONE_SIGN:
             return problem

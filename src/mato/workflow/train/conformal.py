@@ -39,7 +39,7 @@ def calibrate(held_out: HeldOut, summary: Training) -> tuple[Intervals | None, T
         return None, summary
     at = np.sort(np.random.default_rng(0).permutation(len(held_out.rows))[:_MOST_ROWS])
     rows, centres = held_out.rows[at], centres_of(head, held_out.margins[at])
-    errors, weights = problem.y_learned[rows] - centres, problem.row_weights[rows]
+    errors, weights = problem.y_learned[rows] - centres, problem.population_weights[rows]
     periods = None if held_out.periods is None else held_out.periods[at]
     model, sizes = _error_model(held_out, rows, centres, errors, list(summary.importance))
     levels = _LEVELS[(1 - _LEVELS) / 2 * (len(rows) + 1) >= 1 - 1e-9]
