@@ -30,8 +30,8 @@ _GROWTH = 3  # …this many times what the column told of the earlier ones
 _CHANCE = 1e-4  # of a false alarm
 
 TRACKS = Phrase(
-    "follows a figure of the whole log, such as a total or the last date",
-    "合計や最終日など、ログ全体から求めた値と連動しています",
+    "follows the log up to today, as a total, a last date or a status does",
+    "合計や最終日、状態のように、今日までのログと連動しています",
 )
 WHO_LEFT = Phrase("shows who has left by now", "現時点で誰が離れたかを表しています")
 LATEST = Phrase(
@@ -55,7 +55,7 @@ class Evidence:
         self.figures = list(zip(self._figures(now.cutoff), self._figures(earlier), strict=True))
 
     def _figures(self, cutoff: int) -> Iterator[Floats]:
-        """What a master may keep up to date, as it stood on this day. The last date comes first."""
+        """What a master may keep up to date, as it stood on this day."""
         now = self.now
         yield now.max(np.where(now["day"] < cutoff, -now.age, -np.inf))
         sums = ["events", *(name for name in now.days.columns if name.startswith("sum_"))]
@@ -91,16 +91,16 @@ class Evidence:
         if isinstance(values, np.ndarray):
             numbers = np.append(values, np.nan)[self.rows]
             groups = np.where(np.isnan(numbers), 0, _bins(numbers, _BINS) + 1)
-            tracked = self._tracked(numbers, is_ordered=True)
+            tracked = self._tracks(numbers, is_ordered=True)
         else:
             groups = as_levels(self.master.table, column).codes[self.rows].astype(np.int64) + 1
             is_few = len(np.unique(groups)) <= 2 * _BINS
-            tracked = self._tracked(np.where(self.known & is_few, groups, np.nan), is_ordered=False)
+            tracked = self._tracks(np.where(self.known & is_few, groups, np.nan), is_ordered=False)
         known, left = self.known, self.has_left
         if left is not None and _explained(groups[known], 1.0 * left[known]) > _MIRRORS:
             return WHO_LEFT
-        if tracked is not None:
-            return WHO_LEFT if tracked == 0 and column.kind != "number" else TRACKS
+        if tracked:
+            return TRACKS
         return LATEST if self._tells(groups, known) else None
 
     def _is_overwritten(self, dates: Floats) -> bool:
@@ -111,18 +111,18 @@ class Evidence:
         is_last = (passed == now.cutoff - now.recency)[~np.isnan(passed)]
         is_usual = np.isfinite(dates[self.known]).mean() > _NEARLY_ALL
         is_usual |= is_last.sum() > _NEARLY_ALL * len(is_last)
-        return bool(is_usual) and self._tracked(passed, is_ordered=True) is not None
+        return bool(is_usual) and self._tracks(passed, is_ordered=True)
 
-    def _tracked(self, values: Floats, is_ordered: bool) -> int | None:
-        """Which figure puts the entities in the values' order now, as it did not earlier."""
+    def _tracks(self, values: Floats, is_ordered: bool) -> bool:
+        """Whether a figure puts the entities in the values' order now, as it did not earlier."""
         rows = self.seen_earlier & ~np.isnan(values)
         if rows.sum() < _FEWEST or not np.ptp(values[rows]):
-            return None
-        for index, pair in enumerate(self.figures):
+            return False
+        for pair in self.figures:
             now, earlier = (_agreement(values[rows], each[rows], is_ordered) for each in pair)
             if now > _SAME_ORDER and 1 - now < _CLOSER_NOW * (1 - earlier) - 1e-9:
-                return index
-        return None
+                return True
+        return False
 
     def _tells(self, groups: Ints, among: Flags) -> bool:
         """Whether the groups explain the surprises of the latest spell as they did no earlier."""
