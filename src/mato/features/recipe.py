@@ -1,8 +1,10 @@
 """A recipe: fitted steps, and the filling and scaling of their dense features."""
 
+import pickle
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from hashlib import sha256
 from typing import Any, Self
 from unicodedata import normalize
 
@@ -36,6 +38,7 @@ type Step = (
     Number | WasMissing | Ramps | Calendar | OneHot | Bands | MultiHot | Lookup | Length | Words
 )
 
+_SHARES_KEPT = 16  # making one takes longer than scoring a row
 _KINDS_FOR = {
     Number: ("number",),
     WasMissing: ("number", "date"),
@@ -148,6 +151,17 @@ class Recipe(Frozen, frozen=True, tag="Recipe"):
     def shares(self, columns: Sequence[str]) -> Any:
         """(features, columns), sparse: how much of each feature comes from each of these columns.
         A cross's two columns have half each, unless it is named itself."""
+        if (found := self._shares.get(key := tuple(columns))) is None:
+            if len(self._shares) >= _SHARES_KEPT:
+                self._shares.clear()
+            found = self._shares[key] = self._shares_among(columns)
+        return found
+
+    @cached_property
+    def _shares(self) -> dict[tuple[str, ...], Any]:
+        return {}
+
+    def _shares_among(self, columns: Sequence[str]) -> Any:
         index_of = {name: index for index, name in enumerate(columns)}
         sides = {c.name: (c.left, c.right) for c in self.crosses if c.name not in index_of}
         owners = [sides.get(step.column, (step.column,) * 2) for step in self.ordered]
@@ -178,9 +192,25 @@ class Recipe(Frozen, frozen=True, tag="Recipe"):
     def project(self, X: Matrix) -> Matrix:
         return Matrix.of(self.projection.margins(X)) if self.projection else X
 
-    def unprojected(self, data: Data, rows: int) -> Matrix:
-        data = {**data, **{cross.name: cross.apply(data) for cross in self.crosses}}
-        blocks = [run(step, data[step.column]) for step in self.steps]
+    @cached_property
+    def _digests(self) -> list[bytes]:
+        """For each cross and then each step. Two with the same digest give the same output."""
+        crosses = {cross.name: cross for cross in self.crosses}
+        parts = [*self.crosses, *((step, crosses.get(step.column)) for step in self.steps)]
+        return [sha256(pickle.dumps(part)).digest() for part in parts]
+
+    def unprojected(self, data: Data, rows: int, done: dict[bytes, Any] | None = None) -> Matrix:
+        """`done` keeps each step's output, for other recipes that meet the same rows."""
+        done, digests, data = {} if done is None else done, iter(self._digests), dict(data)
+        for cross, digest in zip(self.crosses, digests, strict=False):
+            if digest not in done:
+                done[digest] = cross.apply(data)
+            data[cross.name] = done[digest]
+        blocks = []
+        for step, digest in zip(self.steps, digests, strict=True):
+            if digest not in done:
+                done[digest] = run(step, data[step.column])
+            blocks.append(done[digest])
         return self.finish(assemble(self.steps, blocks, rows))
 
     def finish(self, raw: Matrix) -> Matrix:

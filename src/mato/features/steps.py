@@ -160,6 +160,9 @@ class Keys(Frozen, frozen=True, tag="Keys"):
 
     def positions(self, values: Levels | Floats) -> Ints32:
         """Where each row's level stands among these; −1 if it does not."""
+        if not isinstance(values, Levels) and len(values) == 1:
+            at = self.numbers.searchsorted(value := values.item())
+            return np.array([at if self._numbers_and_end.item(at) == value else -1], np.int32)
         if not isinstance(values, Levels):
             found = self.numbers.searchsorted(values).astype(np.int32)
             found[self._numbers_and_end[found] != values] = -1

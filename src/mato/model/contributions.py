@@ -39,12 +39,15 @@ class Explanation:
         )
 
 
-def margins(recipe: Recipe, record: Record, data: Data, rows: int) -> Floats:
-    X = recipe.unprojected(data, rows)
+def margins(
+    recipe: Recipe, record: Record, data: Data, rows: int, done: dict[bytes, Any] | None = None
+) -> Floats:
+    X = recipe.unprojected(data, rows, done)
     found = record.margins(recipe.project(X))
     if unseen := recipe.unseen(data):
         at = np.flatnonzero(np.any(list(unseen.values()), axis=0))
-        X, flags = X[at], np.column_stack([each[at] for each in unseen.values()])
+        X = X if len(at) == rows else X[at]
+        flags = np.column_stack([each[at] for each in unseen.values()])
         for output in range(record.outputs):
             outputs = np.full(len(at), output, np.int32)
             parts = _by_column(recipe, record, list(unseen), X, outputs).parts

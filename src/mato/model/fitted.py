@@ -1,6 +1,7 @@
 """What a model file holds: a weighted sum of margins, and all that is needed around it."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -46,15 +47,17 @@ class Blend(Frozen, frozen=True, tag="Blend"):
     def batches(self, rows: int) -> list[slice]:
         """Few enough rows that their features stay small, whatever the table's size."""
         cells = sum(len(recipe.fill) + len(recipe.steps) for recipe in self.recipes)
-        return threads.spans(rows, int(np.clip(_CELLS_A_BATCH // (cells + 1), 256, 16384)))
+        return threads.spans(rows, min(max(_CELLS_A_BATCH // (cells + 1), 256), 16384))
 
     def margins(self, data: Data, rows: int) -> Floats:
-        margins = np.tile(self.bias, (rows, 1))
+        margins = self.bias[None].repeat(rows, axis=0)
 
         def score(batch: slice) -> None:
-            part, count = take(data, batch), batch.stop - batch.start
+            count, done = batch.stop - batch.start, dict[bytes, Any]()
+            part = data if count == rows else take(data, batch)
             for member in self.members:
-                own = contributions.margins(self.recipes[member.recipe], member.record, part, count)
+                recipe = self.recipes[member.recipe]
+                own = contributions.margins(recipe, member.record, part, count, done)
                 margins[batch] += member.weight * own
 
         threads.run(score, self.batches(rows) if rows else [])

@@ -124,6 +124,9 @@ def _sum_leaves(
             sums.flat[i] = 0.0
         for trees in groups:
             for j in range(_TOGETHER):
+                if len(block) == 1 and not symmetric:
+                    places[j, 0] = _walk(table, first, tests, trees[j, 0], trees[j, 1], sets)
+                    continue
                 own, found = tests[trees[j, 0] : trees[j, 1]], places[j][: len(block)]
                 _find_leaves(table, first, own, sets, symmetric, found, places[_TOGETHER])
             A, B = values[trees[0, 2] :], values[trees[1, 2] :]
@@ -140,6 +143,20 @@ def _sum_leaves(
         for i in range(len(block)):
             for k in range(totals.shape[1]):
                 block[i, k] = sums[i, k]
+
+
+@subroutine(inline="llvm")
+def _walk(table: Bytes, row: int, tests: Array, root: int, end: int, sets: Bytes) -> int:
+    """A lone row's place, from only the tests on its path."""
+    place = 0
+    while root < end and tests[root + place].line >= 0:
+        test = tests[root + place]
+        found = table[test.line, row]
+        if test.members >= 0:
+            place = test.left + np.int64(sets[test.members, found])
+        else:
+            place = test.left + np.int64(np.uint8(found - test.shift) > test.cut)
+    return place
 
 
 @subroutine(inline="numba")

@@ -21,6 +21,7 @@ from mato.predictors.tree_checks import check_trees
 _SCRATCH_CELLS = 1 << 20
 _WALKS_A_TASK = 1 << 14
 _BINNED_ROWS_A_TASK = 1 << 12
+_OUTPUTS_KEPT = 3  # whose node means stay in memory, since one row's reasons need them all
 
 
 class Trees(Frozen, frozen=True, tag="Trees"):
@@ -245,27 +246,43 @@ class Trees(Frozen, frozen=True, tag="Trees"):
         if not len(X):
             return Contributions(np.empty(0), sparse.csr_array((0, X.width)))
         groups = {int(k): np.flatnonzero(output == k) for k in np.unique(output)}
-        found = [self.expanded(k)._explain_output(X[rows], k) for k, rows in groups.items()]
+        if len(groups) == 1:
+            return self._explain_output(X, *groups)
+        found = [self._explain_output(X[rows], k) for k, rows in groups.items()]
         back = np.argsort(np.concatenate(list(groups.values())))
         base = np.concatenate([group.base for group in found])
         parts = sparse.vstack([group.parts for group in found], format="csr")
         return Contributions(base[back], parts[back])
 
+    @cached_property
+    def _kept_paths(self) -> dict[int, tuple[walk.Nodes, Ints32, Floats]]:
+        return {}
+
+    def _paths(self, output: int) -> tuple[walk.Nodes, Ints32, Floats]:
+        """Every node, the roots of one output's trees, and what each node adds to that output."""
+        if found := self._kept_paths.get(output):
+            return found
+        plain, is_sum = self.expanded(output), self.kind == "sum"
+        roots = sealed(plain.roots[plain.feeds == output] if is_sum else plain.roots)
+        found = plain._nodes, roots, plain.means(output) / (1 if is_sum else len(roots))
+        if output < _OUTPUTS_KEPT:
+            self._kept_paths[output] = found
+        return found
+
     def _explain_output(self, X: Matrix, output: int) -> Contributions:
-        roots = sealed(self.roots[self.feeds == output] if self.kind == "sum" else self.roots)
-        means = self.means(output) / (1 if self.kind == "sum" else len(roots))
+        nodes, roots, means = self._paths(output)
 
         def follow(rows: slice) -> list[sparse.csr_array]:
             found = []
             for _, dense in _dense_pieces(X, rows):
                 parts, leaves = np.zeros(dense.shape), np.empty((0, 0), np.int32)
-                walk.follow_paths(dense, self._nodes, roots, means, parts, leaves)
+                walk.follow_paths(dense, nodes, roots, means, parts, leaves)
                 places = np.divmod(np.flatnonzero(parts != 0), X.width)
                 found.append(sparse.csr_array((parts[places], places), shape=parts.shape))
             return found
 
         pieces = [piece for found in threads.run(follow, self._spans(X)) for piece in found]
-        parts = sparse.vstack(pieces, format="csr")
+        parts = sparse.vstack(pieces, format="csr") if pieces[1:] else pieces[0]
         base = np.full(len(X), self.intercept[output] + means[roots].sum())
         if self.kind != "shares":
             return Contributions(base, parts)
