@@ -53,7 +53,7 @@ def graph_of(fitted: Fitted) -> onnx.ModelProto:
 
     model = graph.model(head.target.name)
     model.producer_name, model.producer_version = "mato", mato.__version__
-    facts = {"target": head.target.name, "task": head.task, "labels": head.labels}
+    facts: dict[str, Any] = {"target": head.target.name, "task": head.task, "labels": head.labels}
     facts |= {"run": fitted.run.as_dict()} if fitted.run else {}
     texts = {k: v if isinstance(v, str) else json.dumps(v) for k, v in facts.items()}
     onnx.helper.set_model_props(model, texts)

@@ -66,7 +66,7 @@ class Checker:
         if self._first_difference(data, cells) is not None:
             raise MatoError(
                 t"In ONNX Runtime {onnxruntime.__version__}, the graph does not give mato's "
-                t"predictions, so nothing was written. Upgrade onnxruntime, or train other --models."
+                t"predictions, so nothing was written. Upgrade it, or train other --models."
             )
 
     def _first_difference(

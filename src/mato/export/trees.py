@@ -102,14 +102,15 @@ def _along_paths(record: Trees, means: Floats, nodes: Tensor, unseen: Unseen) ->
     parents = np.arange(len(tests), dtype=np.int32)  # a root is its own
     parents[splits + jumps[splits]] = parents[splits + jumps[splits] + 1] = splits
     read, places = np.unique(tests >> walk.FLAG_BITS, return_inverse=True)
-    shares, parts = unseen.of(read), []
+    shares, parts = unseen.of(read), list[Tensor]()
     climbing = np.flatnonzero(tests == 0)
     table, means_table = nodes.graph.op("Identity", parents), nodes.graph.op("Identity", means)
     features = nodes.graph.op("Identity", places.astype(np.int32))
     while len(climbing) or not parts:
         above = nodes.pick(table)
         share = shares.op("GatherElements", above.pick(features), axis=1).reshape(0, -1, 1)
-        parts[:] = [total([*parts, share * (nodes.pick(means_table) - above.pick(means_table))])]
+        # Summed on the way, so that the runtime holds one step's values at a time.
+        parts = [total([*parts, share * (nodes.pick(means_table) - above.pick(means_table))])]
         nodes, climbing = above, np.unique(parents[climbing])
         climbing = climbing[parents[climbing] != climbing]
     return parts[0]

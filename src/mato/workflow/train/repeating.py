@@ -92,7 +92,7 @@ def _cells_of(frame: pl.DataFrame) -> Iterator[Any]:
 
 
 def earlier_model(like: Any) -> Fitted:
-    model = load(like) if isinstance(like, str | os.PathLike) else like
+    model = load(Path(like)) if isinstance(like, str | os.PathLike) else like
     if not isinstance(model, Model):
         raise MatoError("--like takes a model from `mato train`, or the path of one.")
     return model.fitted
