@@ -40,6 +40,8 @@ _HOMES = {
     "workflow.diagnose.estimators": ["bias_variance"],
     "workflow.events.command": ["features"],
     "workflow.explore.command": ["cluster", "pca"],
+    "workflow.learning.boundary": ["decision_boundary"],
+    "workflow.learning.curves": ["loss_curves"],
     "workflow.train.command": ["train"],
     "stats.bayes": ["bayes_update"],
 }

@@ -37,6 +37,7 @@ class DescentSettings:
     intercept: bool = True
     shuffle: bool = True
     random_start: bool = False
+    may_diverge: bool = False  # to draw what too large a rate does
 
 
 class Seen(NamedTuple):
@@ -165,12 +166,12 @@ class _Cost:
 
     def refuse_rate_if(self, suspect: bool, rate: float, epoch: int) -> None:
         """Odd rows can raise the cost too, so only a rate beyond the stable one is blamed."""
-        if suspect and rate > (stable := self.stable_rate()):
+        if suspect and not self.settings.may_diverge and rate > (stable := self.stable_rate()):
             raise MatoError(
                 t"Training diverged in epoch {epoch}: the learning rate {rate:g} is too large "
                 t"for this data, so the steps overshoot the minimum and the cost grows. Use a "
                 t"rate of {stable:.2g} or less, standardise the features, or leave the rate "
-                t"unset to have it derived from the data."
+                t"unset to have it derived from the data. mato.loss_curves draws what happens."
             )
 
 

@@ -13,7 +13,7 @@ const JAPANESE = {
   "Reset axes": "元の範囲に戻す",
   "Download plot": "画像を保存",
   "Download plot as a PNG": "PNG 画像として保存",
-  "Capturing image - this may take a few seconds": "画像を作成しています",
+  "Preparing image - this may take a few seconds": "画像を作成しています",
   "Image capture already in progress.": "画像を作成中です。",
   "Image download succeeded": "画像を保存しました",
   "Sorry, there was a problem downloading your image!": "画像を保存できませんでした",
