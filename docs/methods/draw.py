@@ -6,12 +6,17 @@ Each function below is given its page's algorithm and a seeded generator, and dr
 
 import sys
 from functools import partial
+from itertools import product
 
 import matplotlib.pyplot as plt
 import numpy as np
+from sklearn.datasets import make_moons
 from textbook import HERE, load
 
+import mato
+
 BLUE, ORANGE, GREEN, GREY = "#0072b2", "#d55e00", "#009e73", "#777777"
+SHADES = ["#d4e7f2", "#f8e0cf"]
 STYLE = {
     "svg.fonttype": "none",  # text stays text, which keeps the files small
     "svg.hashsalt": "mato",  # the same ids on every run
@@ -82,8 +87,6 @@ def adaline(page, rng):
 
 
 def logistic(page, rng):
-    from mato import LogisticRegression
-
     X = rng.uniform(0, 10, (80, 1))
     y = (X[:, 0] - 5 + rng.logistic(size=80) > 0).astype(int)
     left, right = panels("The sigmoid gives a probability", "Newton's method needs few steps")
@@ -92,7 +95,7 @@ def logistic(page, rng):
     left.plot(X, y, "|", color=GREY)
     left.plot(line, page.predict_proba(line, weights, intercept))
     left.set(xlabel="feature", ylabel="probability of class 1")
-    descent = LogisticRegression(solver="gd", tol=None, max_iter=1000).fit(X, y)
+    descent = mato.LogisticRegression(solver="gd", tol=None, max_iter=1000).fit(X, y)
     right.semilogx(np.arange(len(history)) + 1, history, ".-", label="Newton's method")
     right.semilogx(np.arange(1000) + 1, descent.cost_, label="gradient descent")
     right.set(xlabel="step", ylabel="cost")
@@ -138,7 +141,7 @@ def trees(page, rng):
 
     def shade(panel, node, low, high):
         if "value" in node:
-            colour = ["#d4e7f2", "#f8e0cf"][node["value"].argmax()]
+            colour = SHADES[node["value"].argmax()]
             panel.add_patch(plt.Rectangle(low, *(high - low), facecolor=colour, edgecolor="white"))
             return
         is_split = np.arange(2) == node["feature"]
@@ -243,7 +246,43 @@ def network(page, rng):
     right.set(xlabel="step", ylabel="log loss")
 
 
+def boundaries(_, rng):
+    X, y = make_moons(150, noise=0.22, random_state=0)
+    models = {
+        "Logistic regression": mato.LogisticRegression(),
+        "SVC": mato.SVC(C=10),
+        "A tree of depth 5": mato.DecisionTreeClassifier(max_depth=5),
+        "A random forest": mato.RandomForestClassifier(random_state=0),
+    }
+    for panel, model in zip(panels(*models), models.values(), strict=True):
+        found = mato.decision_boundary(model, X, y).regions
+        panel.contourf(found.across, found.up, found.classes, [-1, 0.5, 2], colors=SHADES)
+        scatter(panel, X, y)
+        panel.set(xlabel="", ylabel="")
+
+
+def loss_curves(_, rng):
+    X = rng.normal([5, 3], [2, 0.5], (200, 2))
+    y = (X - [5, 3]) @ [0.5, 2] + rng.normal(0, 0.5, 200) > 0
+    curves = mato.loss_curves(X, y, epochs=30).curves
+    axes = panels(
+        "ADALINE, raw", "ADALINE, standardised", "Logistic, raw", "Logistic, standardised"
+    )
+    for panel, key in zip(axes, product(["adaline", "logistic"], [False, True]), strict=True):
+        own = [curve for curve in curves if (curve["rule"], curve["standardised"]) == key]
+        for curve, colour in zip(own, [BLUE, GREEN, ORANGE], strict=True):
+            name = f"{curve['rate']:g}: {curve['outcome']}"
+            panel.semilogy(range(1, 31), curve["losses"].clip(max=1e9), color=colour, label=name)
+        panel.set(xlabel="epoch", ylim=(0.1, 30 if key[0] == "adaline" else 3000))
+        panel.yaxis.set_major_formatter("{x:g}")
+        panel.minorticks_off()
+        panel.legend(loc="upper center", bbox_to_anchor=(0.5, -0.25), title="learning rate")
+    axes[0].set_ylabel("loss")
+
+
 PICTURES = [
+    boundaries,
+    loss_curves,
     perceptron,
     adaline,
     logistic,
@@ -262,6 +301,7 @@ if __name__ == "__main__":
     plt.rcParams.update(STYLE)
     by_page = {draw.__name__.replace("_", "-"): draw for draw in PICTURES}
     for name in sys.argv[1:] or by_page:
-        by_page[name](load(name), np.random.default_rng(0))
+        page = load(name) if (HERE / f"{name}.md").exists() else None
+        by_page[name](page, np.random.default_rng(0))
         plt.savefig(HERE / "pictures" / f"{name}.svg", metadata={"Date": None, "Creator": None})
         plt.close()

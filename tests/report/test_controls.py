@@ -11,13 +11,13 @@ CLASHES = """() => [...document.querySelectorAll(".js-plotly-plot")].flatMap((pl
   const frame = plot.getBoundingClientRect();
   const texts = [...plot.querySelectorAll("svg text")]
     .filter((each) => each.textContent.trim() && each.checkVisibility({ visibilityProperty: true }))
-    .filter((each) => !/rotate\\(-?(30|45)/.test(each.getAttribute("transform")))
+    .filter((each) => Math.abs(each.getCTM().a * each.getCTM().b) < 0.1) // not slanted
     .map((each) => [each.textContent, each.getBoundingClientRect()]);
   const meet = (a, b) => Math.min(a.right, b.right) - Math.max(a.left, b.left) > 1 &&
     Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top) > 4;
   const name = plot.closest("figure").dataset.chart;
   return texts.flatMap(([text, box], i) => [
-    ...texts.slice(0, i).filter(([, other]) => meet(box, other)).map(([other]) => [name, text, other]),
+    ...texts.slice(0, i).filter(([, its]) => meet(box, its)).map(([other]) => [name, text, other]),
     ...(box.left < frame.left - 2 || box.right > frame.right + 2 ? [[name, text, "edge"]] : []),
   ]);
 })"""

@@ -46,6 +46,7 @@ def figure(
 
 def axis(title: Words = "", **more: Any) -> Part:
     style = {"automargin": True, "gridcolor": GRID, "zerolinecolor": "#c5cdd6"}
+    style["ticklabelstandoff"] = 5  # or the two axes' first labels meet in the corner
     return style | {"title": {"text": title, "standoff": 8}, "exponentformat": "SI"} | more
 
 
@@ -60,7 +61,7 @@ def name_axis(names: Sequence[Words], title: Words = "", width: int = 26, **more
     ja = shorten_apart([say(name, "ja") for name in names], width)
     short = list(map(Phrase, en, ja))
     ticks = {"tickmode": "array", "tickvals": list(range(len(names))), "ticktext": short}
-    style: Part = {"showgrid": False, "zeroline": False, "ticks": "", "ticklabelstandoff": 5}
+    style: Part = {"showgrid": False, "zeroline": False, "ticks": ""}
     style["ticklabeloverflow"] = "allow"  # hidden names would get no margin made for them
     return axis(title, **ticks | style | more)
 

@@ -12,7 +12,10 @@ from mato.report.charts import Part
 from mato.report.page import Page
 from mato.report.wording import fill, joined, number, percent
 
-_HEADROOM = 30  # times the first loss: a curve that climbs higher leaves the chart
+_HEADROOM = 30  # times the first loss: a diverging curve that climbs higher leaves the chart
+_ONES_TWOS_FIVES = {"dtick": "D2", "minorloglabels": "complete"}
+# Logarithmic, since most happens in the first few.
+_EPOCHS = charts.axis(Phrase("Epoch", "エポック"), type="log", **_ONES_TWOS_FIVES)
 _NAMES: dict[Rule, Phrase] = {
     "perceptron": Phrase("Perceptron", "パーセプトロン"),
     "adaline": Phrase("ADALINE", "ADALINE"),
@@ -90,17 +93,10 @@ def _scale(curves: list[LossCurve]) -> Part:
         return charts.axis(
             _LOSSES[rule], range=np.array([-0.03, 1.05]) * (losses.max() or 1), tickformat=".0%"
         )
-    top = min(np.nanmax(losses), _HEADROOM * losses[0])
+    top = min(np.nanmax(losses), losses[0] * (_HEADROOM if rule == "adaline" else 1e12))
     ends = np.log10([max(np.nanmin(losses), 1e-6 * top), top]) + np.array([-0.1, 0.1])
-    step = "D2" if ends[1] - ends[0] < 3.5 else 1  # 1, 2 and 5, or only the powers of ten
-    return charts.axis(
-        _LOSSES[rule],
-        type="log",
-        range=ends,
-        dtick=step,
-        tickformat="~g",
-        minorloglabels="complete",
-    )
+    ticks = _ONES_TWOS_FIVES if ends[1] - ends[0] < 3.5 else {}
+    return charts.axis(_LOSSES[rule], type="log", range=ends, tickformat="~g", **ticks)
 
 
 def _chart(curves: list[LossCurve], scale: Part) -> Chart:
@@ -129,7 +125,7 @@ def _chart(curves: list[LossCurve], scale: Part) -> Chart:
     return Chart(
         f"{rule}_{'standardised' if is_standardised else 'raw'}",
         fill("{name}, {version}", "{name}（{version}）", name=_NAMES[rule], version=version),
-        charts.figure(traces, charts.axis(Phrase("Epoch", "エポック")), scale, height=360),
+        charts.figure(traces, _EPOCHS, scale, height=360),
         _mistakes(curves[0]) if rule == "perceptron" else _explanation(curves),
     )
 
