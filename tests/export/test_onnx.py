@@ -210,3 +210,17 @@ def test_without_the_runtime_it_says_so_and_without_onnx_how_to_get_it(
     monkeypatch.setitem(sys.modules, "onnx", None)
     with pytest.raises(mato.MatoError, match=r"\[onnx\]"):
         small.export(tmp_path / "m.onnx")
+
+
+def test_a_model_of_a_log_exports_a_graph_of_its_features(session, tmp_path, told):
+    log = Path(__file__).parents[2] / "examples/orders.csv"
+    question = {"id": "member_id", "time": "ordered_at", "horizon": "1m"}
+    model = mato.train(log, **question, models="logistic", effort="quick")
+    features, expected = model.features(log), model.predict(log)[f"p_{model.positive}"]
+    model.export(tmp_path / "m.onnx", check=features)
+    assert "takes_features" in told()
+    graph = session(tmp_path / "m.onnx")
+    found = graph.run(None, feeds_of(features, graph))[0][:, model.labels.index(model.positive)]
+    np.testing.assert_allclose(found, expected, atol=1e-7)
+    one = model.predict_one(features.row(0, named=True))
+    assert one[f"p_{model.positive}"] == pytest.approx(expected[0])

@@ -1,4 +1,5 @@
 import pickle
+from dataclasses import fields
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import mato
+from mato.workflow.options import TrainOptions
 
 WEIGHTS_ARE_NOT_COPIES = {
     "check_sample_weight_equivalence_on_dense_data": "The folds depend on the number of rows."
@@ -24,6 +26,15 @@ QUICK = {"effort": "quick", "models": "logistic"}
 )
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
+
+
+def test_every_option_of_train_is_a_parameter():
+    options = {field.name for field in fields(TrainOptions)}
+    assert options - mato.AutoClassifier().get_params().keys() == {
+        "task",
+        "weight",
+        "earlier_kinds",
+    }
 
 
 @pytest.fixture(scope="module")

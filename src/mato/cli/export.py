@@ -36,7 +36,9 @@ def export(
 
 
 def _show(facts: dict[str, Any]) -> None:
-    terminal.say_table(["input", "type", "meaning"], ([*each.values()] for each in facts["inputs"]))
+    terminal.say_table(
+        [t"input", t"type", t"meaning"], ([*each.values()] for each in facts["inputs"])
+    )
     terminal.say()
     terminal.say(t"Outputs: {', '.join(facts['outputs'])}")
     if facts["labels"]:

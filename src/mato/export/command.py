@@ -12,7 +12,6 @@ from mato.table.atomic import atomic, check_destination
 from mato.table.spelling import quote
 from mato.table.table import Table
 
-_REMEDY = 'In mato\'s folder, run: pip install ".[onnx]"'
 _NOT_CHECKED = Notice(
     "The graph was not checked against mato, since onnxruntime is not installed.",
     "onnxruntime がインストールされていないため、mato の予測との照合は行っていません。",
@@ -36,7 +35,9 @@ def export(
 ) -> dict[str, Any]:
     """`tables` are the user's own rows, on which the graph is checked as well."""
     if not find_spec("onnx"):
-        raise MatoError(t"Exporting needs the onnx package. {_REMEDY}")
+        raise MatoError(
+            'Exporting needs the onnx package. In mato\'s folder, run: pip install ".[onnx]"'
+        )
     has_runtime = bool(find_spec("onnxruntime"))
     if tables is not None and not has_runtime:
         raise MatoError("--check runs the graph, so it needs: pip install onnxruntime")
@@ -82,6 +83,12 @@ def export(
 
 
 def _notices(fitted: Fitted, names: dict[str, str]) -> Iterator[Notice]:
+    if fitted.events:
+        yield Notice(
+            "The graph takes the features that `mato features` makes from the log, not the log.",
+            "グラフの入力はログそのものではなく、`mato features` がログから作る特徴量です。",
+            "takes_features",
+        )
     if fitted.run is None and any(column.kind == "category" for column in fitted.columns):
         yield _NO_SPELLINGS
     if renamed := {old: new for old, new in names.items() if old != new}:

@@ -88,7 +88,8 @@ def _lengths(texts: Any) -> Array:
 def run(step: Step, values: Any) -> Any:
     if type(step) is Length:
         return step.apply(_lengths(values))
-    return step.apply(values.tokens if type(values) is Texts else values)
+    given: Any = values.tokens if type(values) is Texts else values
+    return step.apply(given)
 
 
 def assemble(steps: Sequence[Step], blocks: Sequence[Any], rows: int) -> Matrix:

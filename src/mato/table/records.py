@@ -103,12 +103,17 @@ class RecordReader:
         if list(record) != names:  # so that the error lists every key that is absent
             require_columns(table, [column.name for column in self.columns])
         typed = parse(table, columns)
-        for notice in typed.notices:
-            column = next(column for column in columns if column.name == notice.column)
+        if typed.notices:
+            column = next(column for column in columns if column.name == typed.notices[0].column)
             cell = quote([str(table.cells[table.find(column.name)][0])])
+            if column.kind == "date":
+                raise MatoError(
+                    t"The record's {column.name!r} is {cell}, which is no date that mato can read. "
+                    t"For a blank, give None."
+                )
             raise MatoError(
-                t"The record's {column.name!r} is {cell}, which is no {column.kind} that mato can "
-                t"use. For a blank, give None."
+                t"The record's {column.name!r} is {cell}, which is no number that mato can use. "
+                t"For a blank, give None."
             )
         return typed.values
 

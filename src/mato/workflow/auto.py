@@ -42,6 +42,8 @@ class _Auto(BaseEstimator):
     group: str | None = None
     time: str | None = None
     shuffle: bool = False
+    increasing: Names | None = None
+    decreasing: Names | None = None
     pca: float | None = None
     increasing: Names | None = None
     decreasing: Names | None = None

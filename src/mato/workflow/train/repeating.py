@@ -29,7 +29,16 @@ from mato.workflow.train.dataset import Dataset
 _NOT_RECORDED = ("threads", "earlier_kinds", "master", "as_of")
 # Ways to say the same thing. One that is given replaces all of the earlier run's.
 _ALTERNATIVES = (("time", "shuffle"), ("threshold", "gain"), ("threshold", "cost"))
-_OF_THE_TARGET = ("task", "positive", "threshold", "gain", "cost", "base_rate")
+_OF_THE_TARGET = (
+    "task",
+    "positive",
+    "threshold",
+    "gain",
+    "cost",
+    "base_rate",
+    "increasing",
+    "decreasing",
+)
 
 
 def record(dataset: Dataset, *settings: Any) -> Run:
