@@ -42,7 +42,9 @@ class Extent:
         self.dates, self.strays = dates[first : last + 1], dates[last + 1 :]
         self.start, self.last = int(days[first]), int(days[last])
         gaps = np.sort(np.append(gaps[first:last], 1))
-        self.silence = int(gaps[np.searchsorted(gaps.cumsum(), _USUAL_SILENCE * gaps.sum())])
+        usual = gaps[np.searchsorted(gaps.cumsum(), _USUAL_SILENCE * gaps.sum())]
+        # For so many days after its last event, the log may simply have had none.
+        self.silence = min(_SLACK * gaps[-1], 3 * usual) + 1
         on = self.dates["day"].cast(pl.Date)
         by_month = (on == on.dt.month_start()).all() or (on == on.dt.month_end()).all()
         if is_monthly and not by_month:
@@ -72,7 +74,7 @@ class Extent:
                     "as_of_moved",
                 )
             )
-        if as_of <= (end if self.is_monthly else last + _SLACK * self.silence):
+        if as_of <= (end if self.is_monthly else last + self.silence):
             return End(as_of, as_of, notices)
         notice = Notice(
             f"{self.name} has nothing from {as_date(end)} until {as_date(as_of)}, so everyone "

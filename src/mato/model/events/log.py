@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -17,7 +18,7 @@ from mato.model.events.extent import Extent
 from mato.model.events.snapshot import Snapshot
 from mato.model.events.source import Source
 from mato.model.joining import identifiers
-from mato.table.cells import as_strings
+from mato.table.cells import as_strings, spread
 from mato.table.display import displayed
 from mato.table.schema import Column, Levels
 from mato.table.spelling import BLANKS, counted
@@ -25,6 +26,8 @@ from mato.table.table import Table
 from mato.table.values import parse
 
 _PLAIN_ID = r"^[0-9A-Za-z_-]+$"
+_MONTH = r"^((?:19|20)[0-9]{2})(0[1-9]|1[0-2])(?:\.0)?$"
+_UNIX = r"^(1[0-9][0-9]{8})(?:[0-9]{3})?(?:\.[0-9]+)?$"  # from 2001 to 2033
 
 
 class Usable(NamedTuple):
@@ -36,8 +39,22 @@ class Usable(NamedTuple):
     notices: list[Notice]
 
 
+def with_readable_times(table: Table, name: str) -> Table:
+    """202404 as a month, and Unix seconds or milliseconds as times in UTC. Only a column that is
+    known to hold times can be read so: elsewhere these are plain numbers."""
+    cells = table.cells[table.find(name)]
+    sample = as_strings(spread(cells))
+    if not sample.str.contains(f"{_MONTH}|{_UNIX}").any():
+        return table
+    text = pl.lit(as_strings(cells))
+    unix = text.str.extract(_UNIX, 1).cast(pl.Int64)
+    moment = pl.from_epoch(unix, "s").dt.to_string("%Y-%m-%d %H:%M:%S")
+    readable = pl.coalesce(moment, text.str.replace(_MONTH, "${1}-${2}")).alias(cells.name)
+    return replace(table, cells=table.cells.with_columns(readable))
+
+
 def usable(table: Table, id: str, time: Column, before: int | None) -> Usable:
-    typed = parse(table, [time])
+    typed = parse(with_readable_times(table, time.name), [time])
     times = np.asarray(typed.values[time.name])
     counts = Counter(no_time=int(np.isnan(times).sum()))
     is_early = times < (np.inf if before is None else before)

@@ -11,6 +11,7 @@ import polars as pl
 from msgspec import structs
 
 from mato.core.errors import MatoError
+from mato.core.frozen import Frozen
 from mato.core.notices import Language, tell
 from mato.evaluation.backtests import Window
 from mato.evaluation.summary import EvaluationSummary
@@ -105,7 +106,11 @@ class LogModel(Model):
         return super().as_dict(lang) | said
 
     def _page(self, lang: Language) -> Page:
-        return _with_windows(super()._page(lang), self.events.backtests, self.events.recipe)
+        from mato.report.training import training_page
+
+        names = {name.say(self.lang): name.say(lang) for name in self.events.names}
+        page = training_page(_renamed(self.fitted.summary, names), lang)
+        return _with_windows(page, self.events.backtests, self.events.recipe)
 
     def _ask(
         self, data: Any, options: Mapping[str, Any], outcomes: bool = False
@@ -140,6 +145,17 @@ def _reworded(reasons: pl.Series, names: Mapping[str, str]) -> pl.Series:
     pattern = "^(" + "|".join(map(pl.escape_regex, names)) + ") = "
     name = reasons.str.extract(pattern).replace(dict(names))
     return (name + ": " + reasons.str.replace(pattern, "")).fill_null(reasons).alias(reasons.name)
+
+
+def _renamed(value: Any, names: Mapping[str, str]) -> Any:
+    """A summary with new names for its columns, wherever it holds them."""
+    if isinstance(value, Frozen):
+        return type(value)(*(_renamed(each, names) for each in structs.astuple(value)))
+    if isinstance(value, dict):
+        return {_renamed(key, names): _renamed(each, names) for key, each in value.items()}
+    if isinstance(value, tuple):
+        return tuple(_renamed(each, names) for each in value)
+    return names.get(value, value) if isinstance(value, str) else value
 
 
 class LogEvaluation(Evaluation):

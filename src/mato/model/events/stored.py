@@ -1,6 +1,7 @@
 """What a model file holds about a log."""
 
 from mato.core.frozen import Frozen, require
+from mato.core.notices import Phrase
 from mato.evaluation.backtests import Window
 from mato.features.events.period import as_date
 from mato.features.events.recipe import LABELS, LogRecipe
@@ -12,6 +13,7 @@ class Events(Frozen, frozen=True, tag="Events"):
     recipe: LogRecipe
     as_of: int  # the first day that training did not use
     backtests: tuple[Window, ...]
+    names: tuple[Phrase, ...]  # of the features and the outcome, for a report in either language
 
     def check(self, head: Head) -> None:
         self.recipe.check()

@@ -209,6 +209,7 @@ class PanelDataset(Dataset):
             for at in (cutoffs == cutoff for cutoff in np.unique(cutoffs))
         )
         notices = (*fitted.summary.notices, *_against_the_rule(windows, panel.recipe.question))
+        names = map(Phrase, self.entities.names("en"), self.entities.names("ja"))
         assert fitted.run
         options = fitted.run.options | {"target": panel.recipe.target}
         fitted = structs.replace(
@@ -218,7 +219,7 @@ class PanelDataset(Dataset):
             run=structs.replace(
                 fitted.run, options={n: v for n, v in options.items() if v is not None}
             ),
-            events=Events(panel.recipe, panel.as_of, windows),
+            events=Events(panel.recipe, panel.as_of, windows, (*names, outcome_name(panel.recipe))),
         )
         return LogModel(fitted, self.paths, partial(self.listing, held_out, fitted))
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from mato.core.errors import MatoError
 from mato.core.notices import Notice, Phrase
 from mato.features.events.recipe import Category, Layout
-from mato.model.events.log import no_events, usable
+from mato.model.events.log import no_events, usable, with_readable_times
 from mato.model.events.source import Source
 from mato.table.identifiers import has_id_name
 from mato.table.kinds import infer
@@ -85,6 +85,7 @@ def find_layout(
 
 
 def _time_column(table: Table, name: str, choice: ColumnChoice) -> Column:
+    table = with_readable_times(table, name)
     typed = infer(table, {name: "date"}, choice.blanks(table), [name])
     times = np.asarray(typed.values[name])
     if np.isnan(times).sum() > len(times) - _READABLE * table.cells[name].count() - 1:

@@ -6,6 +6,7 @@ an entity's earlier behaviour as well as with its latest. An updated column does
 """
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -27,6 +28,7 @@ _NEARLY_ALL = 0.9
 _MIRRORS = 0.5  # of an outcome's variance, beyond what the log explains
 _TELLS = 0.02  # of that variance in the latest spell, if it is also…
 _GROWTH = 3  # …this many times what the column told of the earlier ones
+_SILENT = 0.4  # of the activity expected
 _CHANCE = 1e-4  # of a false alarm
 
 TRACKS = Phrase(
@@ -41,6 +43,14 @@ LATEST = Phrase(
 )
 
 
+class _Spell(NamedTuple):
+    """A stretch of days, with an entry for each entity."""
+
+    acted: Floats  # 1 if it was known before, and had an event
+    expected: Floats  # the share who did, among those with a like past
+    likely: Flags  # whether that share was high enough for a silence to tell anything
+
+
 class Evidence:
     """Some entities as they are `now`. Their log is complete from `start` to before `end`."""
 
@@ -49,7 +59,7 @@ class Evidence:
         self.known, leaving = self.rows >= 0, recipe.leaving
         self.has_left = None if leaving is None else master.dates(leaving, self.rows) < now.cutoff
         spell = max(int(min(recipe.horizon.days, (end - start) / 5)), 31 * recipe.is_monthly, 1)
-        self.spells = [self._surprises(end - back * spell, spell) for back in (1, 3, 4)]
+        self.spells = [self._spell(end - back * spell, spell) for back in (1, 3, 4, 6)]
         earlier = (start + 2 * end) // 3
         self.seen_earlier = now.cutoff - now.tenure < earlier
         self.figures = list(zip(self._figures(now.cutoff), self._figures(earlier), strict=True))
@@ -63,26 +73,19 @@ class Evidence:
             within = (now["day"] < cutoff) & (now["day"] >= cutoff - days)
             yield from (now.sum(name, within) for name in sums[: None if days == np.inf else 2])
 
-    def _surprises(self, cutoff: int, days: int) -> tuple[Flags, Floats]:
-        """Who might well have had an event in the spell from this cut-off; and whether each did,
-        less the share who did among those with a like past."""
+    def _spell(self, cutoff: int, days: int) -> _Spell:
         now = self.now
         before = now["day"] < cutoff
         seen = now.sum(before) > 0
-        surprises, likely = np.zeros(len(seen)), seen.copy()
-        if seen.any():
-            last = now.max(np.where(before, -now.age, -np.inf))[seen]
-            pace = now.sum(before, now.fading(4.0 * days))[seen]
-            acted = 1.0 * (now.sum("events", now.between(cutoff, cutoff + days)) > 0)[seen]
-            rates = _group_means(_bins(last, 4) * _BINS + _bins(pace, 6), acted)
-            surprises[seen], likely[seen] = acted - rates, rates >= acted.mean() / 2
-        return likely, surprises
+        acted = 1.0 * (seen & (now.sum("events", now.between(cutoff, cutoff + days)) > 0))
+        last = now.max(np.where(before, -now.age, -np.inf))[seen]
+        pace, expected = now.sum(before, now.fading(4.0 * days))[seen], np.zeros(len(seen))
+        expected[seen] = _group_means(_bins(last, 4) * _BINS + _bins(pace, 6), acted[seen])
+        return _Spell(acted, expected, expected > acted.sum() / (2 * seen.sum() or 1))
 
     def lacks_leavers(self) -> bool:
         """Whether rows were deleted from the master as people left."""
-        absent = ~self.known
-        are_quieter = self.spells[0][1][absent].sum() < 0
-        return bool(are_quieter and self._tells(absent.astype(np.int64), np.ones_like(absent)))
+        return self._falls_silent(np.zeros_like(self.rows), ~self.known)
 
     def against(self, column: Column, values: Values) -> Phrase | None:
         """Why the column gives the future away, if it does."""
@@ -101,7 +104,7 @@ class Evidence:
             return WHO_LEFT
         if tracked:
             return TRACKS
-        return LATEST if self._tells(groups, known) else None
+        return LATEST if self._tells(groups) or self._falls_silent(groups, known) else None
 
     def _is_overwritten(self, dates: Floats) -> bool:
         """Only a date's past is used, so one that is written once, as on leaving, is safe. One that
@@ -124,11 +127,27 @@ class Evidence:
                 return True
         return False
 
-    def _tells(self, groups: Ints, among: Flags) -> bool:
+    def _tells(self, groups: Ints) -> bool:
         """Whether the groups explain the surprises of the latest spell as they did no earlier."""
-        latest, *earlier = ((groups[among & at], each[among & at]) for at, each in self.spells)
+        latest, *earlier = (
+            (groups[self.known & likely], (acted - expected)[self.known & likely])
+            for acted, expected, likely in self.spells
+        )
         usual = max(_explained(*spell) for spell in earlier)
         return _explained(*latest, _CHANCE) > min(_MIRRORS, max(_TELLS, _GROWTH * usual))
+
+    def _falls_silent(self, groups: Ints, among: Flags) -> bool:
+        """Whether a group did far less in the latest spell than its earlier ones would suggest."""
+        from scipy.special import pdtr
+
+        (acted, expected), *earlier = (
+            np.array([np.bincount(groups, each * among) for each in spell[:2]])
+            for spell in self.spells
+        )
+        acted_before, expected_before = np.sum(earlier, axis=0)
+        expected = expected * (acted_before / expected_before.clip(min=1)).clip(max=1)
+        is_clear = pdtr(acted, expected) < 10 * _CHANCE / len(acted)
+        return bool((is_clear & (acted < _SILENT * expected)).any())
 
 
 def _ranks(values: Array) -> Floats:
