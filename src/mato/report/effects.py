@@ -166,7 +166,8 @@ def _of_numbers(effect: Effect, found: Assessment, outputs: Sequence[int]) -> Fi
 def _reach(x: Floats, gaps: tuple[int, ...]) -> tuple[Floats, Floats]:
     """How far each point's bar extends each way: halfway to its neighbour, but not over a gap."""
     halves = np.diff(x) / 2
-    halves[list(gaps)] = np.delete(halves, gaps).min(initial=halves.min() / 10)
+    others = np.delete(halves, gaps)
+    halves[list(gaps)] = others.min() if len(others) else halves.min() / 10
     return np.append(halves[0], halves), np.append(halves, halves[-1])
 
 
@@ -183,9 +184,9 @@ def _of_levels(effect: Effect, found: Assessment, outputs: Sequence[int]) -> Fig
     rows = effect.rows[order]
     traces.append(_row_bars(rows, x=rows, y=y, orientation="h", width=0.5, xaxis="x2"))
     down = charts.name_axis(names, width=16, range=[len(y) - 0.5, -0.5], showgrid=True)
-    beside = charts.axis(_ROWS, domain=[0.86, 1], showticklabels=False, showgrid=False)
+    beside = charts.axis(_ROWS, domain=[0.88, 1], showticklabels=False, showgrid=False, side="top")
     across = _prediction_axis(found, domain=[0, 0.82], nticks=5, tickangle=0)
-    return charts.figure(traces, across, down, xaxis2=beside)
+    return charts.figure(traces, across, down, xaxis2=beside, legend={"xref": "container"})
 
 
 def _row_bars(rows: Floats, **more: Any) -> Part:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from mato.core.digits import comma
 from mato.core.notices import Phrase
 from mato.evaluation.coverage import Coverage
 from mato.evaluation.summary import Assessment
@@ -13,13 +14,18 @@ _THIRDS = Phrase("low", "小さい"), Phrase("middling", "中くらいの"), Phr
 _UNITS = {"seconds": "秒", "minutes": "分", "hours": "時間", "days": "日"}
 
 
+def _rounded(value: float) -> str:
+    """A typical error of 6,044,987 would claim more than is known."""
+    return number(float(f"{value:.3g}") if comma(value) else value)
+
+
 def amount(value: float, unit: str) -> Phrase:
     """A number with the unit in which the target was written.
 
     >>> amount(1234.5, "$").en, amount(12, "¥").ja, amount(2.5, "kg").en
     ('$1234', '12.0 円', '2.50 kg')
     """
-    text = number(value)
+    text = _rounded(value)
     if unit in ("$", "€", "£", "¥", "₩", "₹"):
         signed = f"-{unit}{text[1:]}" if value < 0 else f"{unit}{text}"
         return Phrase(signed, f"{text} 円" if unit == "¥" else signed)
@@ -30,7 +36,7 @@ def typical_error(found: Assessment) -> Phrase:
     """One sentence: the mean absolute error, beside the baseline's, and where it is largest."""
     unit = "" if found.unit == "%" else found.unit  # an error of 2% would read as relative
     return fill(
-        "A prediction typically misses by {ours} (always guessing the mean, by {nothing}){where}.",
+        "A prediction typically misses by {ours} (the mean alone would miss by {nothing}){where}.",
         "予測は平均して {ours} ずれ{where}（常に平均値を答えた場合のずれは {nothing}）。",
         ours=amount(found.scores["mae"].value, unit),
         nothing=amount(found.baseline["mae"], unit),
@@ -69,7 +75,7 @@ def coverage_sentence(found: Coverage) -> Phrase:
         level=_level(found),
         share=percent(found.share),
         span=interval(percent(low), percent(high)),
-        width=number(found.width),
+        width=_rounded(found.width),
     )
     if high >= found.level:
         return held
@@ -92,12 +98,12 @@ def interval_blocks(found: Coverage | None, is_new: bool) -> list[Block]:
         "幅は平均 {width} で、予測しにくい行ほど広くなります。",
         option=f"{found.level:g}",
         level=_level(found),
-        width=number(found.width),
+        width=_rounded(found.width),
     )
     head = [Phrase("Mean prediction", "予測値の平均"), Phrase("Mean interval", "区間の平均")]
     head += [Phrase("Held", "収まった割合")] * is_new
     rows: list[list[Cell]] = [
-        [number(middle), interval(number(low), number(high)), *[percent(share)] * is_new]
+        [_rounded(middle), interval(_rounded(low), _rounded(high)), *[percent(share)] * is_new]
         for middle, low, high, share in found.bands
     ]
     title = fill(
