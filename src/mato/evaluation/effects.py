@@ -30,7 +30,7 @@ class Effect(Frozen, frozen=True, tag="Effect"):
             and len(self.levels) == (points if is_category else 0)
             and all(np.isfinite(each).all() for each in (self.values, self.predictions, self.rows))
             and all(0 <= gap < points - 1 for gap in self.gaps),
-            f"the effect of {self.column!r} is malformed",
+            t"the effect of {self.column!r} is malformed",
         )
 
 

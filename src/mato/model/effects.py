@@ -8,6 +8,7 @@ probability between 0 and 1. For a column that is independent of the rest, the t
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ from mato.model.varying import Variation, numbers_or_codes, varied_margins
 from mato.table.schema import Column, Levels
 
 _FEWEST_A_STEP = 4
-_ROUNDS_TO_CENTRE = 30
+_ROUNDS_TO_CENTRE, _CENTRED = 30, 1e-4  # at most so many, or until within this share of its range
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,10 @@ class ScoredData:
     margins: Floats
     y: Array | None = None  # with -1 or NaN where it is unknown
     stands_for: float = 1.0  # how many rows each of these represents
+
+    @cached_property
+    def shuffled(self) -> Ints:
+        return np.random.default_rng(0).permutation(len(self.weights))
 
     def predictions(self, margins: Floats) -> Floats:
         """(rows, classes), or (rows, 1) for a number."""
@@ -67,23 +72,23 @@ def _steps(scored: ScoredData, column: Column, points: Points, budget: int) -> V
     for end in range(1, len(values)):
         if column.kind == "category":
             start = 0
-            sides = [_drawn(own == values[k], scored.weights, count // 2) for k in (start, end)]
+            sides = [_drawn(scored, own == values[k], count // 2) for k in (start, end)]
             drawn = np.concatenate(sides)
         else:
             start = end - 1
             near = (own >= values[start]) & (own <= values[end])
             if near.sum() < FEWEST_ROWS:
                 near = (points.nearest == start) | (points.nearest == end)
-            drawn = _drawn(near, scored.weights, count)
+            drawn = _drawn(scored, near, count)
         rows += [drawn, drawn]
         changed.append(np.repeat(values[[start, end]], len(drawn)))
     return Variation(np.concatenate(rows), {column.name: np.concatenate(changed)})
 
 
-def _drawn(among: Array, weights: Floats, count: int) -> Ints:
+def _drawn(scored: ScoredData, among: Array, count: int) -> Ints:
     """A systematic sample, by weight, in a random order: no row is drawn more than it must be."""
-    rows = np.random.default_rng(0).permutation(np.flatnonzero(among))
-    total = weights[rows].cumsum()
+    rows = scored.shuffled[among[scored.shuffled]]
+    total = scored.weights[rows].cumsum()
     return rows[np.searchsorted(total, (np.arange(count) + 0.5) / count * total[-1])]
 
 
@@ -116,10 +121,12 @@ def _centred(scored: ScoredData, curve: Floats, points: Points) -> Floats:
     shares = np.bincount(points.nearest[inside], scored.weights[inside], len(curve))
     weights = (scored.weights * inside)[scored.mean_at]
     mean = np.average(scored.predictions(scored.margins), 0, weights if weights.any() else None)
-    target = head.margins_of(mean)
-    curve = curve - np.average(curve, 0, shares) + target
+    target, shares = head.margins_of(mean), shares / shares.sum()
+    curve, close_enough = curve - shares @ curve + target, _CENTRED * np.ptp(curve)
     for _ in range(_ROUNDS_TO_CENTRE):
-        curve += target - head.margins_of(np.average(scored.predictions(curve), 0, shares))
+        curve += (shift := target - head.margins_of(shares @ scored.predictions(curve)))
+        if np.abs(shift).max() <= close_enough:
+            break
     return scored.predictions(curve)
 
 

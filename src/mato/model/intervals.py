@@ -44,15 +44,15 @@ class Intervals(Frozen, frozen=True, tag="Intervals"):
         if self.errors and len(centres):
             X = self.errors.recipe.apply({**data, head.target.name: centres}, len(centres))
             sizes = np.exp(self.errors.record.margins(X)[:, 0])
-        return self.around(head, centres, sizes, level)
+        return self.around(head, margins, sizes, level)
 
-    def around(self, head: Head, centres: Floats, sizes: Floats, level: float) -> Floats:
-        ends = []
+    def around(self, head: Head, margins: Floats, sizes: Floats, level: float) -> Floats:
+        """The bounds for rows whose errors are expected to have these sizes."""
+        centres, predictions, ends = centres_of(head, margins), head.numbers(margins), []
         for side in self.quantiles:
             at_knots = [np.interp(level, self.levels, each) for each in side.T]
-            margins = centres + sizes * np.interp(centres, self.knots, at_knots)
-            ends.append(head.numbers(margins[:, None]))
-        predictions = head.numbers(centres[:, None])
+            end = centres + sizes * np.interp(centres, self.knots, at_knots)
+            ends.append(head.numbers(end[:, None]))
         return np.column_stack([np.minimum(ends[0], predictions), np.maximum(ends[1], predictions)])
 
     def check(self, columns: Sequence[Column], head: Head) -> None:

@@ -53,8 +53,8 @@ def calibrate(held_out: HeldOut, summary: Training) -> tuple[Intervals | None, T
     intervals = Intervals(len(rows), levels, knots, quantiles, model)
     if levels[-1] < USUAL_LEVEL:
         return intervals, summary
-    bounds = intervals.around(head, centres, sizes, USUAL_LEVEL)
-    predictions = head.numbers(centres[:, None])
+    bounds = intervals.around(head, held_out.margins[at], sizes, USUAL_LEVEL)
+    predictions = head.numbers(held_out.margins[at])
     found = coverage(USUAL_LEVEL, problem.y[rows], predictions, bounds, weights)
     return intervals, replace(summary, assessment=replace(summary.assessment, coverage=found))
 

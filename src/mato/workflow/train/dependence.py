@@ -16,9 +16,9 @@ _LEADING = 6  # the most important columns: the report draws them, and they get 
 _MOST_COLUMNS = 100
 _MOST_CURVES = 2000  # columns × classes
 # The rows that are scored in all: so many for each training row, within these limits.
-_SCORED_A_ROW, _FEWEST_SCORED, _MOST_SCORED = 3, 8000, 40_000
+_SCORED_A_ROW, _FEWEST_SCORED, _MOST_SCORED = 3, 4000, 30_000
 _MOST_CELLS = 8_000_000
-_SHARE_FOR_PAIRS = 0.25
+_SHARE_FOR_PAIRS = 0.3
 
 
 def with_effects(summary: Training, blend: Blend, held_out: HeldOut) -> Training:
@@ -42,11 +42,11 @@ def with_effects(summary: Training, blend: Blend, held_out: HeldOut) -> Training
         summary.rows / len(rows),
     )
     budget = int(np.clip(_SCORED_A_ROW * total, _FEWEST_SCORED, _MOST_SCORED))
-    budget = min(budget, max(_FEWEST_SCORED // 4, _MOST_CELLS * total // problem.cells))
+    budget = min(budget, max(_FEWEST_SCORED // 2, _MOST_CELLS * total // problem.cells))
     leading, others = columns[:_LEADING], columns[_LEADING:]
     budgets = {each: budget // 2 // len(part) for part in (leading, others) for each in part}
     found, pair = effects(scored, budgets), None
     if summary.assessment.beats_baseline:
         names = [effect.column for effect in found[:_LEADING]]
-        pair = strongest_pair(scored, names, max(1000, int(_SHARE_FOR_PAIRS * budget)))
+        pair = strongest_pair(scored, names, int(_SHARE_FOR_PAIRS * budget))
     return replace(summary, effects=found, interaction=pair)
