@@ -137,6 +137,6 @@ def _observed(scored: ScoredData, points: Points) -> Floats:
         return totals + np.nan
     known = (points.nearest >= 0) & (y >= 0 if classes else ~np.isnan(y))
     at, weights, y = points.nearest[known], scored.weights[known], y[known]
-    np.add.at(totals, (at, y if classes else 0), weights if classes else weights * y)
+    np.add.at(totals, (at, y if classes else 0 * at), weights if classes else weights * y)
     enough = np.bincount(at, minlength=count) >= FEWEST_ROWS
     return totals / np.where(enough, np.bincount(at, weights, count), np.nan)[:, None]
