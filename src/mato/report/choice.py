@@ -16,15 +16,15 @@ def why_chosen(summary: Training) -> Phrase:
         ja = "損失が最も小さいのはベースラインですが、行どうしを区別できないため、"
         ja += "それ以外で最も良いモデルを採用しました。"
     elif summary.chosen == "blend":
-        en = "{best} has a lower loss than the blend, but only in hindsight. When each fold picked "
-        en += "its best single model beforehand, the blend did better, so the blend is chosen."
-        ja = "{best} の損失はブレンドより小さいものの、結果を見たあとの比較です。分割ごとに最良の"
-        ja += "単独モデルを事前に選ぶとブレンドのほうが良かったため、ブレンドを採用しました。"
+        en = "{best} has a lower loss than the blend, but by no more than chance or hindsight "
+        en += "could give. A blend is the safer choice for new rows, so it is chosen."
+        ja = "{best} の損失はブレンドより小さいものの、その差は偶然や事後の選択でも生じる程度です。"
+        ja += "新しい行にはブレンドのほうが安定するため、ブレンドを採用しました。"
     elif best.model == "blend":
         en = "The blend has a lower loss, but on all the rows its weights came down to {chosen} "
-        en += "alone, or it did no better than letting each fold pick one model."
+        en += "alone, or it did worse than letting each fold pick one model."
         ja = "ブレンドの損失のほうが小さいものの、全行で重みを決めると {chosen} だけが残ったか、"
-        ja += "分割ごとに 1 つのモデルを選ぶ方法を上回らなかったため、{chosen} を採用しました。"
+        ja += "分割ごとに 1 つのモデルを選ぶ方法を下回ったため、{chosen} を採用しました。"
     else:
         en = "{best} has a lower loss here, where each fold is calibrated apart. Calibrated on all "
         en += "the held-out rows, as the saved model is, and on the scale that it learns, {chosen} "

@@ -19,8 +19,8 @@ from mato.workflow.train.problem import Problem
 from mato.workflow.train.stacking import Stackers, fit_stackers
 
 _MOST_MARGINS = 250_000  # a few weights need no more evidence than this
-_USEFUL_SHARE = 0.1  # a candidate with this much of the blend is never dropped
-_CLEARLY_WORSE = 1.5  # standard errors
+_USEFUL_SHARE = 0.05  # a candidate with this much of the blend is never dropped
+_CLEARLY_WORSE = 2.0  # standard errors
 
 
 class Blended(NamedTuple):
@@ -108,7 +108,7 @@ class OutOfFold:
         return mean if self.problem.classes else mean**0.5
 
     def blend(self) -> Blended:
-        """Blend if that validates better than the best candidate alone."""
+        """Blend, unless the best candidate alone validates clearly better."""
         folds = range(len(self.folds))
         *by_fold, final = threads.run(
             self._stackers, [*map(self.calibration_rows, folds), np.arange(len(self.rows))]
@@ -130,7 +130,7 @@ class OutOfFold:
         if len(self.names) > 1:
             blended = cross_fitted([each.blend for each in by_fold])
             losses["blend"] = self.loss(blended)
-            if losses["blend"] < self.loss(margins):
+            if not self._is_worse(blended, margins):
                 margins, stacker, shares = blended, final.blend, final.shares
         baselines = [self.problem.baseline_margin(fold.train) for fold in self.folds]
         baseline = np.array(baselines)[self.fold_of]
@@ -144,11 +144,14 @@ class OutOfFold:
         margins = [stacker.apply(self.margins) for stacker in stackers.singles]
         best, found = margins[stackers.best], {}
         for name, own, share in zip(self.names, margins, stackers.shares, strict=True):
-            excess = (self.row_losses(own) - self.row_losses(best)) * self.weights
-            is_worse = excess.mean() > _CLEARLY_WORSE * excess.std() / np.sqrt(len(excess))
-            if is_worse and share < _USEFUL_SHARE:
+            if share < _USEFUL_SHARE and self._is_worse(own, best):
                 found[name] = self.loss(own) / (self.loss(best) or 1)
         return found
+
+    def _is_worse(self, these: Floats, those: Floats) -> bool:
+        """Whether these margins lose to those by more than chance explains."""
+        excess = ((self.row_losses(these) - self.row_losses(those)) * self.weights)[self.scored]
+        return bool(excess.mean() > _CLEARLY_WORSE * excess.std() / np.sqrt(len(excess)))
 
 
 def _distinct_share(groups: Ints, margins: Floats) -> float:

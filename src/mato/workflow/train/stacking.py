@@ -10,7 +10,7 @@ from mato.stats.calibration import Stacker, fit_stacker, row_losses
 
 # Each stiffness is that of a normal prior: 1 / its variance.
 _SCALE_STIFFNESS = 0.05  # a margin that is no log odds may need any scale
-_SHARE_STIFFNESS = 8.0
+_SHARE_STIFFNESS = 30.0
 _LOG_STIFFNESS = 100.0  # weights that suit the logs are within about 0.1 of those for the means
 # Folds that chose a heavy penalty ask for a large scale, which would ruin a fold that did not.
 _MOST_SCALE = 2.0

@@ -19,6 +19,7 @@ Positive = Annotated[float, Meta(gt=0)]
 Amount = Annotated[float, Meta(ge=0)]
 Count = Annotated[int, Meta(ge=1)]
 
+_MANY_ROWS = 200_000
 _WORTH_A_STEP = 5e-4  # the least fall in loss, as a share, for which a search goes on
 
 
@@ -47,6 +48,11 @@ class Job(NamedTuple):
     def has_local_table(self) -> bool:
         """Whether there are ordinary columns, and all the rows are in one place."""
         return self.has_table and not self.on_cluster
+
+    @property
+    def is_large(self) -> bool:
+        """Whether the usual amount of work for each row would take minutes."""
+        return self.rows > _MANY_ROWS and not self.is_thorough
 
     @property
     def is_thorough(self) -> bool:

@@ -29,7 +29,8 @@ _FEW_ROWS = 5000
 _MOST_CLASSES = 30  # every leaf has a value for each
 _DEEPEST_SYMMETRIC = 10  # each level doubles a symmetric tree's size
 _MOST_ROUNDS = 1500
-_MOST_LEAF_VALUES = 400_000  # of one model, which bounds its file
+_MOST_LEAF_VALUES = 600_000  # of one model, which bounds its file
+_MOST_WORK = 12_000_000_000  # rows × features × rounds
 _TINY_GAIN = 1e-4  # of the starting loss: rounds that gain less than this are not worth their time
 
 
@@ -55,8 +56,8 @@ class Boosting(Candidate):
     def default(cls, job: Job) -> Self:
         is_small = job.rows < _FEW_ROWS
         params = {
-            "learning_rate": _rate(job, 0.08 if is_small else 0.16),
-            "max_depth": 6 if is_small and job.classes == 2 else 8,
+            "learning_rate": _rate(job, 0.06 if is_small else 0.12),
+            "max_depth": {0: 7 if is_small else 8, 2: 5 if is_small else 6}.get(job.classes, 6),
             "l2_regularization": 3,
             "subsample": 0.8,
             "max_features": round(
@@ -67,7 +68,7 @@ class Boosting(Candidate):
             "min_samples_leaf": 1,
             "symmetric": True,
         }
-        return cls(_CROSSED, params, refinement=2)
+        return cls(_CROSSED, params, refinement=1 if job.is_large else 2)
 
     def variants(self, job: Job) -> list[Self]:
         params = {
@@ -80,7 +81,16 @@ class Boosting(Candidate):
             "random_strength": 3,
             "min_samples_leaf": 8,
         }
-        return [replace(self, variant="leafwise", params=params)]
+        found = [replace(self, variant="leafwise", params=params)]
+        if job.is_thorough:
+            shallow, deep = (
+                {**self.params, "max_depth": n} for n in (3, self.params["max_depth"] + 2)
+            )
+            found.append(
+                replace(self, variant="shallow", params=shallow, encoding=TARGET_WITH_BLANKS)
+            )
+            found.append(replace(self, variant="deep", params={**deep, "random_strength": 3}))
+        return found
 
     def grid(self, sample: RowSample) -> Sequence[float]:
         return [50, _MOST_ROUNDS]  # the first is for rows too few to search on
@@ -94,9 +104,12 @@ class Boosting(Candidate):
         plan = self._settings
         leaves = 2 ** (plan.max_depth or 0) if plan.symmetric else 4 * (plan.max_leaf_nodes or 256)
         values = leaves * (sample.classes if sample.classes > 2 else 1) * self.refinement
+        affordable = min(
+            _MOST_LEAF_VALUES // values, _MOST_WORK // (len(sample.y) * sample.X.width)
+        )
         plan = replace(
             plan,
-            max_iter=int(np.clip(_MOST_LEAF_VALUES // values, 100, _MOST_ROUNDS)),
+            max_iter=int(np.clip(affordable, 100, _MOST_ROUNDS)),
             n_iter_no_change=int(np.clip(3 / plan.learning_rate, 10, 100)),
             relative_tol=_TINY_GAIN,
             monotonic_cst=sample.directions,
@@ -123,6 +136,6 @@ class Boosting(Candidate):
 
 def _rate(job: Job, usual: float) -> float:
     """More work for each round is paid for with fewer, longer steps."""
-    rate = usual * {"quick": 1.5, "standard": 1, "thorough": 0.5}[job.effort]
+    rate = usual * {"quick": 1.6, "standard": 1, "thorough": 0.5}[job.effort]
     rate *= 1.5 if job.classes > 2 or job.text_columns else 1
     return round(min(0.4, rate * max(1, job.rows / 100_000) ** 0.3), 3)

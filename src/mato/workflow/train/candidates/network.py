@@ -1,5 +1,6 @@
 """A small neural network."""
 
+from dataclasses import replace
 from typing import Annotated, Any, ClassVar, Self
 
 from msgspec import Meta
@@ -20,7 +21,9 @@ from mato.workflow.train.sample import Sample
 
 # The network scales its own inputs, by their quartiles.
 _ENCODING = Encoding("raw", "target", "common_words", one_hot_levels=32)
-_THOROUGH = {"n_networks": 3, "steps_factor": 3.0}
+# A number is usually less noisy than a class, so it rewards more steps and less regularisation.
+_FOR_CLASSES = {"hidden_layer_sizes": (128, 96), "dropout": 0.3, "weight_decay": 0.12}
+_STEPS = {"quick": (1.0, 1.0), "standard": (2.0, 3.0), "thorough": (3.0, 10.0)}  # classes, numbers
 
 _Units = Annotated[int, Meta(ge=1, le=2048)]
 _Layers = Annotated[tuple[_Units, ...], Meta(min_length=1, max_length=MOST_HIDDEN_LAYERS)]
@@ -44,11 +47,20 @@ class NeuralNetwork(Candidate):
 
     @classmethod
     def runs_by_default(cls, job: Job) -> bool:
-        return job.has_local_table and job.effort != "quick"
+        return job.has_local_table
 
     @classmethod
     def default(cls, job: Job) -> Self:
-        return cls(_ENCODING, _THOROUGH if job.is_thorough else {"n_networks": 1}, refinement=4)
+        params: dict[str, Any] = {
+            "n_networks": 2 if job.is_thorough else 1,
+            "steps_factor": _STEPS[job.effort][not job.classes],
+        }
+        params |= _FOR_CLASSES if job.classes else {}
+        return cls(_ENCODING, params, refinement=2 if job.effort == "quick" or job.is_large else 4)
+
+    def variants(self, job: Job) -> list[Self]:
+        crossed = replace(self, variant="crossed", encoding=replace(_ENCODING, crosses=True))
+        return [crossed] if job.is_thorough else []
 
     def fit(self, sample: Sample, setting: float) -> Fit:
         plan: dict[str, Any] = dict(self.params)

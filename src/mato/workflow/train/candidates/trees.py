@@ -12,6 +12,8 @@ from mato.learners.trees.tree import TreeSettings, fit_tree
 from mato.workflow.train.candidates.base import Candidate, Count, Fit, Job, register
 from mato.workflow.train.sample import RowSample, Sample
 
+_MOST_LEAVES = 4000  # of one extra tree, roughly, which bounds the model's file
+
 
 @register
 class Tree(Candidate):
@@ -73,15 +75,20 @@ class ExtraTrees(Forest):
 
     @classmethod
     def runs_by_default(cls, job: Job) -> bool:
-        return job.has_local_table and (job.effort != "quick" or job.classes > 10)
+        return job.has_local_table and (not job.is_large or job.classes > 10)
 
     @classmethod
     def default(cls, job: Job) -> Self:
-        trees = 100 if job.rows < 5000 else 30
-        return cls(replace(TARGET, crosses=True), {"n_estimators": trees}, refinement=2)
+        trees = (100 if job.rows < 3000 else 30) * {"quick": 0.5, "standard": 1, "thorough": 2}[
+            job.effort
+        ]
+        params = {"n_estimators": round(trees)}
+        if job.is_thorough:
+            params["min_samples_leaf"] = max(2, job.rows // 20_000)
+        return cls(replace(TARGET, crosses=True), params, refinement=2)
 
     def grid(self, sample: RowSample) -> Sequence[float]:
-        return [max(2, sample.rows.count // 5000)]
+        return [max(2, -(-sample.rows.count // _MOST_LEAVES))]
 
     def refined(self, setting: float) -> tuple[Self, float]:
         return self.with_params(n_estimators=self.params["n_estimators"] * self.refinement), setting
