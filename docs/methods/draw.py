@@ -10,6 +10,7 @@ from itertools import product
 
 import matplotlib.pyplot as plt
 import numpy as np
+from matplotlib.colors import ListedColormap
 from sklearn.datasets import make_moons
 from textbook import HERE, load
 
@@ -256,7 +257,9 @@ def boundaries(_, rng):
     }
     for panel, model in zip(panels(*models), models.values(), strict=True):
         found = mato.decision_boundary(model, X, y).regions
-        panel.contourf(found.across, found.up, found.classes, [-1, 0.5, 2], colors=SHADES)
+        ends = (*found.across[[0, -1]], *found.up[[0, -1]])
+        style = {"cmap": ListedColormap(SHADES), "aspect": "auto", "interpolation": "none"}
+        panel.imshow(found.classes, extent=ends, origin="lower", **style)
         scatter(panel, X, y)
         panel.set(xlabel="", ylabel="")
 

@@ -10,8 +10,11 @@ from string import Formatter
 from typing import get_args
 
 import pytest
+import typer
 
 import mato
+from mato.cli.main import app
+from mato.cli.usage import help_texts
 from mato.core.errors import MatoError
 from mato.core.messages import COMMA, catalogue, japanese, message
 from mato.evaluation.bias_variance import Verdict
@@ -89,6 +92,14 @@ def test_every_message_has_a_translation():
 
 def test_no_message_bypasses_the_catalogue():
     assert not BYPASSING, 'Write t"…", or message(t"…") for a part:\n' + "\n".join(BYPASSING)
+
+
+def test_all_help_has_a_translation():
+    root = typer.main.get_command(app)
+    texts = {text for each in (root, *root.commands.values()) for text in help_texts(each)}
+    assert sorted(text for text in texts if text and text not in catalogue()) == []
+    written = tomllib.loads((SOURCE / "core/japanese/help.toml").read_text("utf-8"))
+    assert sorted(written.keys() - texts) == []
 
 
 def test_the_fixed_words_of_results_have_translations():

@@ -39,7 +39,7 @@ def results(customers):
         "train": model,
         "number": mato.train(rows.drop_nulls("age"), "age", models="linear", effort="quick"),
         "evaluate": model.evaluate(rows),
-        "diagnose": mato.diagnose(rows, "churned", models="logistic", resamples=4),
+        "diagnose": mato.diagnose(rows, "churned", models="logistic,tree", resamples=4),
         "pca": mato.pca(pl.DataFrame(alike, [f"都道府県別の指標その{j}" for j in range(8)]), k=2),
         "cluster": mato.cluster(rows, describe="churned"),
         "curves": mato.loss_curves(numbers, y),
@@ -85,7 +85,8 @@ def test_the_kept_components_stand_out_with_their_sum(results):
 
 def test_the_parts_of_a_diagnosis_add_up_as_shown(open_page, results):
     tab = open_page(results["diagnose"].report(lang="en"))
-    tab.locator("summary").first.click()
+    for fold in tab.locator("summary").all():
+        fold.click()
     for row in tab.locator("tbody tr").all():
         bias, variance, total = (cell.split() for cell in row.locator("td").all_inner_texts()[1:4])
         assert float(bias[0]) + float(variance[0]) == pytest.approx(float(total[0]), abs=1e-12)

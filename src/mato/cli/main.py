@@ -12,10 +12,11 @@ import mato
 from mato.cli import diagnose, explore, export, features, train, use, warming
 from mato.cli.supervisor import supervise
 from mato.cli.terminal import complain, discard_output
+from mato.cli.usage import run_in_japanese
 from mato.core import progress
 from mato.core.errors import MatoError
 from mato.core.process_limits import process_limit
-from mato.core.speaking import speaking
+from mato.core.speaking import speaking, spoken
 from mato.table.atomic import unwinding_on_sigterm
 
 app = typer.Typer(
@@ -75,6 +76,8 @@ def _run(arguments: list[str] | None) -> None:
     has_cluster = any(word.startswith("--scheduler") for word in arguments or sys.argv)
     try:
         with unwinding_on_sigterm() if has_cluster else nullcontext():
+            if spoken() == "ja":
+                sys.exit(run_in_japanese(app, arguments or sys.argv[1:]))
             app(arguments, prog_name="mato", windows_expand_args=False)
     except MatoError as error:
         complain(error.message)

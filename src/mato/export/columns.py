@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 from onnx import TensorProto
 
+from mato.core.messages import message
 from mato.export.graph import Graph, Tensor
 from mato.features.steps import Keys, Lookup, OneHot
 from mato.model.fitted import Fitted
@@ -34,10 +35,18 @@ type Input = Tensor | Category  # a number is (n, 1)
 
 def read_column(graph: Graph, fitted: Fitted, column: Column, name: str) -> Input:
     if column.kind == "category":
-        cells = graph.input(name, TensorProto.STRING, 'A category; "" for a blank').reshape(-1)
+        cells = graph.input(
+            name, TensorProto.STRING, message('A category; "" for a blank')
+        ).reshape(-1)
         return _category(cells, column, spellings_of(fitted, column))
-    unit = "days since 1970-01-01" if column.kind == "date" else column.time_unit or column.unit
-    meaning = f"A number{f' of {unit}' * bool(unit)}; NaN for a blank"
+    unit = (
+        message("days since 1970-01-01")
+        if column.kind == "date"
+        else column.time_unit or column.unit
+    )
+    meaning = message(
+        t"A number of {unit}; NaN for a blank" if unit else "A number; NaN for a blank"
+    )
     values = graph.input(name, TensorProto.DOUBLE, meaning)
     blank = values.op("Abs").equals(np.inf)
     for stand_in in stand_ins(column).tolist():

@@ -7,6 +7,7 @@ from scipy import sparse
 
 from mato.core.arrays import Array, Floats32
 from mato.core.frozen import Frozen, require
+from mato.core.messages import message
 from mato.table.choices import split
 from mato.table.schema import Levels
 from mato.table.spelling import level_key
@@ -53,7 +54,7 @@ class MultiHot(Frozen, frozen=True, tag="MultiHot"):
         return table.tocsr()[rows]
 
     def names(self) -> list[str]:
-        return [f"{self.column} has {choice}" for choice in self.choices]
+        return [message(t"{self.column} has {choice}") for choice in self.choices]
 
     def attribute(self, cell: str, features: Array, parts: Array) -> list[tuple[str, float]]:
         """The choices in a cell as they were typed, with what their features added to a margin."""

@@ -12,6 +12,7 @@ import numpy as np
 
 from mato.core.arrays import Array, Floats, Floats32, Ints, Ints32
 from mato.core.frozen import Frozen, require
+from mato.core.messages import message
 from mato.features.blocks import Ones
 from mato.table.schema import BLANK, Levels
 
@@ -57,7 +58,7 @@ class WasMissing(Frozen, frozen=True, tag="WasMissing"):
         return np.isnan(values)[None]
 
     def names(self) -> list[str]:
-        return [f"{self.column} is blank"]
+        return [message(t"{self.column} is blank")]
 
     def check(self) -> None:
         pass
@@ -86,7 +87,7 @@ class Ramps(Frozen, frozen=True, tag="Ramps"):
         return np.minimum(np.maximum((values - starts) / lengths, 0.0), 1.0)
 
     def names(self) -> list[str]:
-        return [f"{self.column} over {knot:g}" for knot in self.knots[:-1]]
+        return [message(t"{self.column} over {knot:g}") for knot in self.knots[:-1]]
 
     def check(self) -> None:
         require(self.width > 0 and (np.diff(self.knots) > 0).all(), "a ramp's knots do not rise")

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from mato.core.messages import Message, message
 from mato.core.notices import Language, Phrase
 from mato.evaluation.exploration import ClusterSummary, PcaSummary
 from mato.features.recipe import Recipe
@@ -21,9 +22,17 @@ def describe_members(fitted: Fitted) -> str:
     blend, head = fitted.blend, fitted.head
     what = head.target.name if head.link == "identity" else f"{head.link}({head.target.name})"
     if head.labels:
-        what = f"log odds of {head.labels[1]}" if head.task == "binary" else "each class's margin"
+        what = (
+            message(t"log odds of {head.labels[1]}")
+            if head.task == "binary"
+            else message("each class's margin")
+        )
     terms = " + ".join(f"{member.weight:.3g} × {member.name}" for member in blend.members)
-    lines = [f"{what} = {terms} + " + (f"{blend.bias[0]:.4g}" if head.outputs == 1 else "a bias")]
+    lines = [
+        what
+        + f" = {terms} + "
+        + (f"{blend.bias[0]:.4g}" if head.outputs == 1 else message("a bias"))
+    ]
     if len(blend.members) == 1:
         (member,) = blend.members
         recipe = blend.recipes[member.recipe]
@@ -31,10 +40,10 @@ def describe_members(fitted: Fitted) -> str:
             lines += _weights(fitted, member, member.record, recipe)
         elif isinstance(member.record, Trees) and len(member.record.roots) == 1:
             codes = [step for step in recipe.ordered if isinstance(step, Lookup) and step.is_code]
-            names = [[*step.keys.names(), "(other)"] for step in codes]
+            names = [[*step.keys.names(), message("(other)")] for step in codes]
             levels = dict(zip(recipe.categorical, names, strict=False))
             lines += [rules(member.record, recipe.names(), head.labels or None, levels=levels)]
-    return "\n".join(lines)
+    return Message("\n").join(lines)
 
 
 def _weights(fitted: Fitted, member: Member, record: Linear, recipe: Recipe) -> list[str]:
@@ -51,8 +60,10 @@ def _weights(fitted: Fitted, member: Member, record: Linear, recipe: Recipe) -> 
         strongest = np.argsort(-(weights if several else np.abs(weights)), kind="stable")
         lines += [f"{fitted.head.labels[output]}:"] if several else []
         shown = strongest[: max(5, _MOST_WEIGHTS // record.outputs)]
-        lines += [f"  {weights[j] / scale[j]:+11.4g} × {names[j]}" for j in shown]
-        lines += [f"  and {len(names) - len(shown):,} smaller weights"] * (len(names) > len(shown))
+        lines += [f"  {weights[j] / scale[j]:+11.4g} × " + names[j] for j in shown]
+        lines += [message(t"  and {len(names) - len(shown):,} smaller weights")] * (
+            len(names) > len(shown)
+        )
     return lines
 
 

@@ -9,7 +9,7 @@ import polars as pl
 from mato.core import threads
 from mato.core.arrays import Array, Floats
 from mato.core.errors import MatoError, nearest
-from mato.core.messages import Message, message
+from mato.core.messages import Message, japanese, message
 from mato.core.notices import Notice
 from mato.table.cells import as_strings, factorize
 from mato.table.conventions import settle
@@ -147,7 +147,7 @@ def _unparsed(table: Table, column: Column, cells: pl.Series, rows: Array) -> li
         en=f"{column.name!r} has {counted(len(rows), 'cell')} with no readable {column.kind}, "
         f"taken as blank: {examples} (first at {place}).",
         ja=f"列「{column.name}」の {len(rows):,} 件は{noun}として読めないため、空欄として扱います: "
-        f"{examples}（最初は {_in_japanese(place)}）。",
+        f"{examples}（最初は {japanese(place)}）。",
         code="unparsed",
         column=column.name,
     )
@@ -160,12 +160,7 @@ def _infinite(table: Table, column: Column, rows: Array) -> Notice:
         en=f"{column.name!r} has {counted(len(rows), 'infinite value')}, taken as blank (first at "
         f"{place}). A division by zero is the usual cause.",
         ja=f"列「{column.name}」の {len(rows):,} 件は無限大のため、空欄として扱います"
-        f"（最初は {_in_japanese(place)}）。ゼロ除算がないか確認してください。",
+        f"（最初は {japanese(place)}）。ゼロ除算がないか確認してください。",
         code="infinite",
         column=column.name,
     )
-
-
-def _in_japanese(place: str) -> str:
-    name, _, row = place.rpartition(", row ")
-    return f"{name} の {row} 行目"

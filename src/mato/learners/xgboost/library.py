@@ -4,13 +4,14 @@ import sys
 from typing import Any
 
 from mato.core.errors import MatoError
+from mato.core.messages import message
 
 # Its compiled code needs OpenMP, which its package leaves to the system on these two.
 _REMEDIES = {
-    "darwin": "Run `brew install libomp`",
-    "win32": "Install the Microsoft Visual C++ Redistributable",
+    "darwin": message("Run `brew install libomp`"),
+    "win32": message("Install the Microsoft Visual C++ Redistributable"),
 }
-_REINSTALL = "Run `pip install --force-reinstall --no-deps xgboost`"
+_REINSTALL = message("Run `pip install --force-reinstall --no-deps xgboost`")
 
 
 def import_xgboost() -> Any:

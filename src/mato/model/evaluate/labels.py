@@ -6,7 +6,7 @@ import numpy as np
 
 from mato.core.arrays import Array, Flags, Floats
 from mato.core.errors import MatoError
-from mato.core.messages import message
+from mato.core.messages import japanese, message
 from mato.core.notices import Notice, Noticeboard
 from mato.model.head import Head
 from mato.model.joining import Index, RowCount, identifiers
@@ -28,7 +28,7 @@ def left_out(table: Table, column: str, rows: Flags, code: str) -> Notice:
     count, first = int(rows.sum()), table.place(int(rows.argmax()))
     return Notice(
         f"Left out: {counted(count, 'row')} with no {column!r} (first at {first}).",
-        f"「{column}」のない {count:,} 行を除きました。",
+        f"「{column}」のない {count:,} 行を除きました（最初は {japanese(first)}）。",
         code,
         column,
     )

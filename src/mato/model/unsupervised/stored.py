@@ -8,6 +8,7 @@ import polars as pl
 from mato.core.arrays import Array, Flags
 from mato.core.frozen import Frozen, require
 from mato.core.matrix import Matrix
+from mato.core.messages import japanese
 from mato.core.notices import Language, Notice
 from mato.evaluation.drift import Profile, check_profiles
 from mato.evaluation.exploration import ClusterSummary, PcaSummary, Preparation
@@ -114,7 +115,7 @@ def _unusable(
     count, first = int(rows.sum()), table.place(int(rows.argmax()))
     return Notice(
         f"{en} in {counted(count, 'row')} (first: {first}). Such rows get a blank result.",
-        f"{count:,} 行で{ja}です（最初は {first}）。これらの行は結果を空欄にします。",
+        f"{count:,} 行で{ja}です（最初は {japanese(first)}）。これらの行は結果を空欄にします。",
         code,
         column,
     )
