@@ -1,4 +1,4 @@
-"""Help and usage errors in Japanese. Typer words its own in English, with no way to replace them."""
+"""Help and usage errors in Japanese, since Typer has no way to replace its English."""
 
 import re
 from collections.abc import Sequence
