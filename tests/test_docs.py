@@ -124,3 +124,11 @@ def test_a_methods_page_is_indexed_and_has_a_picture_and_an_oracle_test(page):
     assert f"](pictures/{page.stem}.svg)" in page.read_text(encoding="utf-8")
     tests = [path.read_text(encoding="utf-8") for path in ROOT.glob("tests/textbook/*.py")]
     assert any(f'textbook("{page.stem}")' in test for test in tests)
+
+
+def test_the_architecture_page_names_every_folder_and_each_file_of_train():
+    page, package = (ROOT / "docs/architecture.md").read_text(encoding="utf-8"), ROOT / "src/mato"
+    folders = [*package.glob("*/__init__.py"), *package.glob("workflow/*/__init__.py")]
+    wanted = [f"`{path.parent.relative_to(package).as_posix()}/`" for path in folders]
+    wanted += [f"`{path.name}`" for path in package.glob("workflow/train/[!_]*.py")]
+    assert [name for name in wanted if name not in page] == []

@@ -1,1 +1,1 @@
-"""The scikit-learn shells: each validates, calls a learner and keeps its record."""
+"""The scikit-learn estimators: each validates, calls a learner and keeps its record."""

@@ -65,7 +65,7 @@ class WasMissing(Frozen, frozen=True, tag="WasMissing"):
 
 
 class Ramps(Frozen, frozen=True, tag="Ramps"):
-    """One 0-to-1 ramp between each pair of knots. Their weighted sum is a bent line, flat
+    """One 0-to-1 ramp between each pair of knots. Their weighted sum is piecewise linear, flat
     beyond the ends, and a penalty on the weights keeps it smooth."""
 
     is_sparse: ClassVar[bool] = False

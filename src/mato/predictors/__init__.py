@@ -1,1 +1,1 @@
-"""The four forms that a fitted algorithm takes: score, explain, check."""
+"""The forms that a fitted algorithm takes: score, explain, check."""

@@ -1,4 +1,4 @@
-"""What every fitted algorithm can do, whichever of the four forms it takes."""
+"""What every fitted algorithm can do, whichever form it takes."""
 
 from typing import Any, NamedTuple, Protocol
 

@@ -106,7 +106,7 @@ def reasons_section(summary: Training) -> Section:
             [sides.get(label, label), Chips(words)] for label, words in summary.words.items()
         ]
         head = Phrase("Points to", "予測の向き"), Phrase("Words, strongest first", "語（強い順）")
-        title = Phrase("Telling words", "手がかりになった語")
+        title = Phrase("Most informative words", "手がかりになった語")
         blocks.append(HtmlTable(head, rows, "ll", shown=8, title=title))
     return Section(Phrase("What it relies on", "予測の手がかり"), blocks)
 
