@@ -224,3 +224,10 @@ def test_a_model_of_a_log_exports_a_graph_of_its_features(session, tmp_path, tol
     np.testing.assert_allclose(found, expected, atol=1e-7)
     one = model.predict_one(features.row(0, named=True))
     assert one[f"p_{model.positive}"] == pytest.approx(expected[0])
+
+
+def test_a_model_with_no_features_gives_its_constant(session, tmp_path):
+    frame = pl.DataFrame({"code": [f"k{n}" for n in range(30)], "y": np.arange(30.0) % 7})
+    model = mato.train(frame, "y", task="regression", kind={"code": "category"}, models="linear")
+    model.export(tmp_path / "m.onnx")
+    assert_agrees(model, session(tmp_path / "m.onnx"), frame)

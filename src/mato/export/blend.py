@@ -9,11 +9,13 @@ from onnx import TensorProto
 
 import mato
 from mato.core.errors import MatoError
+from mato.core.matrix import Matrix
 from mato.export import records
-from mato.export.columns import Category, read_column
-from mato.export.features import Features, features_of
+from mato.export.columns import Category, Input, read_column
+from mato.export.features import features_of
 from mato.export.graph import Graph, Tensor, beside, total
 from mato.export.trees import trees
+from mato.features.recipe import Recipe
 from mato.model.fitted import Fitted, Predictor
 from mato.model.head import LARGEST_EXPONENT, Head
 from mato.model.listing import renaming
@@ -46,9 +48,7 @@ def graph_of(fitted: Fitted) -> onnx.ModelProto:
     first = next(iter(columns.values()))
     zeros = (first.codes if isinstance(first, Category) else first.op("IsNaN")).floats() * 0
     zeros = zeros.reshape(-1, 1)
-    used = sorted({member.recipe for member in blend.members})
-    features = {index: features_of(blend.recipes[index], columns, zeros) for index in used}
-    parts = [m.weight * _margins(m.record, features[m.recipe]) for m in blend.members]
+    parts = [m.weight * _margins(blend.recipes[m.recipe], m.record, columns) for m in blend.members]
     _add_outputs(graph, head, total([zeros + blend.bias, *parts]))
 
     model = graph.model(head.target.name)
@@ -70,7 +70,10 @@ def _refuse_text(fitted: Fitted) -> None:
         )
 
 
-def _margins(record: Predictor, features: Features) -> Tensor:
+def _margins(recipe: Recipe, record: Predictor, columns: dict[str, Input]) -> Any:
+    if not recipe.width:  # training found nothing to learn from
+        return record.margins(Matrix.of(np.empty((1, 0))))
+    features = features_of(recipe, columns)
     margins, unseen_part = _WRITERS[type(record)](record, features)
     if (unseen := features.unseen) is None:
         return margins

@@ -61,8 +61,7 @@ class Features:
         return total(parts)
 
 
-def features_of(recipe: Recipe, columns: Mapping[str, Input], zeros: Tensor) -> Features:
-    """`zeros` has a row for each row, and stands in if the recipe has no features."""
+def features_of(recipe: Recipe, columns: Mapping[str, Input]) -> Features:
     data = {**columns, **{cross.name: apply_cross(cross, columns) for cross in recipe.crosses}}
     steps = [step for step in recipe.ordered if step.width]
     blocks = [apply_step(step, data[step.column]) for step in steps]
@@ -70,7 +69,7 @@ def features_of(recipe: Recipe, columns: Mapping[str, Input], zeros: Tensor) -> 
         raw = beside([block.select(np.arange(block.width)) for block in blocks[:dense]])
         scaled = (raw.op("IsNaN").where(recipe.fill, raw) - recipe.centre) * (1 / recipe.scale)
         blocks[:dense] = [Dense(scaled, len(recipe.fill))]
-    features = Features(blocks or [Dense(zeros, 1)], _unseen(recipe, columns))
+    features = Features(blocks, _unseen(recipe, columns))
     return _projected(features, recipe.projection) if recipe.projection else features
 
 
