@@ -1,6 +1,7 @@
 """Effects and interactions, against synthetic data whose true ones are known."""
 
 import datetime as dt
+import json
 
 import numpy as np
 import polars as pl
@@ -145,13 +146,18 @@ def test_what_has_no_effect_is_refused(model):
         model.effect("wave", rows)
 
 
-def test_the_command_prints_the_same_table(path, model, capfd, tmp_path):
+def test_the_command_prints_the_same_table(path, model, table, capfd, tmp_path):
     for more in ([], ["-o", str(tmp_path / "out.csv")]):
         with pytest.raises(SystemExit, match="0"):
             main(["effect", str(path), "wave", "--observed", *more])
     printed = pl.read_csv(capfd.readouterr().out.encode())
     assert printed.equals(pl.read_csv(tmp_path / "out.csv"))
     assert printed.equals(model.effect("wave", observed=True))
+    table.with_columns(pl.col("slope") + 5).write_csv(tmp_path / "shifted.csv")
+    with pytest.raises(SystemExit, match="0"):
+        main(["effect", str(path), "area", str(tmp_path / "shifted.csv"), "--json"])
+    found = json.loads(capfd.readouterr().out)
+    assert len(found["table"]) == 3 and found["notices"][0]["code"] == "drift"
 
 
 def test_a_model_of_format_1_measures_on_rows_and_says_what_it_lacks(request):

@@ -114,16 +114,19 @@ def effect(
     **options: Any,
 ) -> None:
     """Show how the prediction depends on one column."""
+    from mato.core.notices import tell
     from mato.table.writing import write_csv_stream
 
     check_destinations([model, *(files or ())], table=output)
     loaded: Any = mato.load(model)
     if not hasattr(loaded, "effect"):
         raise MatoError("effect takes a model from `mato train`, not from pca or cluster.")
-    frame = loaded.effect(column, files or None, output=output, **options)
+    lang = loaded.language(options.get("lang"))
+    frame, notices = loaded.varied(column, files or None, output, **options)
+    tell(notices, lang)
     if as_json:
         rows = {} if output else {"table": json.loads(frame.write_json())}
-        terminal.say_json({"column": column, **rows})
+        terminal.say_json({"column": column, "notices": [n.as_dict(lang) for n in notices], **rows})
     elif output:
         terminal.remark(t"Wrote {output}")
     elif sys.stdout.isatty():

@@ -158,16 +158,20 @@ class Model(Applicable):
         It is what training measured, unless `data` gives other rows to measure it on. `label`
         chooses a class, and `observed=True` adds the target's `observed` mean and the `rows` there.
         """
+        frame, notices = self.varied(column, data, output, **options)
+        tell(notices, self.language(options.get("lang")))
+        return frame if output is None else None
+
+    def varied(
+        self, column: str, data: Any = None, output: str | Path | None = None, **options: Any
+    ) -> tuple[pl.DataFrame, list[Notice]]:
+        """As `effect`, but with the notices in the result instead of the log."""
         reading, settings = split_options(options, EffectOptions)
-        lang, table = self.language(settings.lang), None
-        if data is not None:
-            table = read(data, reading, self._needed)
+        table = None if data is None else read(data, reading, self._needed)
         frame, notices = effect_table(self.fitted, str(column), table, settings)
-        tell(notices, lang)
-        if output is None:
-            return frame
-        write(frame, output, inputs=(*self.inputs, *(table.paths if table else ())))
-        return None
+        if output is not None:
+            write(frame, output, inputs=(*self.inputs, *(table.paths if table else ())))
+        return frame, notices
 
     @property
     def strongest_pair(self) -> tuple[str, str] | None:

@@ -148,9 +148,9 @@ def _of_numbers(effect: Effect, found: Assessment, outputs: Sequence[int]) -> Fi
     unit = 86_400_000 if is_date else 1  # Plotly counts time in milliseconds
     x, traces = effect.values * unit, []
     for output, name, observed, colour in _series(found, outputs):
-        broken = np.insert([x, effect.predictions[:, output]], after, np.nan, axis=1)
-        style = {"mode": "lines+markers", "marker": {"size": 4}, "hovertemplate": hover}
-        traces.append(charts.line(*broken, name, colour, **style))
+        xs, ys = np.insert([x, effect.predictions[:, output]], after, np.nan, axis=1)
+        style: Part = {"mode": "lines+markers", "marker": {"size": 4}, "hovertemplate": hover}
+        traces.append(charts.line(xs, ys, name, colour, **style))
         traces.append(_rings(x, effect.observed[:, output], observed, colour, hovertemplate=hover))
     before, behind = _reach(x, effect.gaps)
     widths = before + behind
