@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 import pytest
 
@@ -82,3 +83,18 @@ def test_each_stage_of_progress_has_its_japanese(rows):
     with progress.watching(lambda stage, *_: stages.add(japanese(stage))):
         mato.cluster("rows.csv")
     assert stages == {"読み込み中", "クラスタリング中", "完了"}
+
+
+DOCS = Path(__file__).parents[2] / "docs"
+TUTORIALS = {page.name: page.read_text("utf-8") for page in DOCS.glob("tutorial*.md")}
+TUTORIALS["tutorial-events.md"] = (DOCS / "events.md").read_text("utf-8").split("\n## ")[1]
+
+
+@pytest.mark.parametrize("name", sorted(TUTORIALS))
+def test_a_japanese_tutorial_runs_the_commands_of_the_english_one(name):
+    def commands(text):
+        # A condition may name a feature, and features are named in the model's language.
+        blocks = "".join(re.findall(r"```sh\n(.*?)```", text, re.S))
+        return re.sub(r'--lang ja|--where ".*"', "", blocks).split()
+
+    assert commands((DOCS / "ja" / name).read_text("utf-8")) == commands(TUTORIALS[name]) != []
