@@ -43,7 +43,7 @@ def by_day(rows: pl.DataFrame, layout: Layout) -> pl.DataFrame:
         # NumPy adds in the rows' order, so no number of threads can change a sum.
         return np.add.reduceat(rows.select(expression).to_series().to_numpy(), starts, dtype=dtype)
 
-    levels = [f"level_{j}" for j, category in enumerate(layout.categories) if category.recurs]
+    levels = [f"level_{j}" for j, category in enumerate(layout.categories) if category.is_few]
     return rows[starts, ["id", "typed", "day", "first"]].with_columns(
         *rows.select("id", *levels)[lasts].drop("id"),
         **{name: added(each, np.int32) for name, each in counts.items()},

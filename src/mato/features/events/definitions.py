@@ -161,7 +161,7 @@ class _Definitions:
             x = category.column.name
             name = self.named("different values of {x}", "{x}の種類数", x=x)
             yield Feature(name, past.sum(f"new_{j}"))
-            if category.recurs:
+            if category.is_few:
                 name = self.named("latest {x}", "最新の{x}", x=x)
                 yield Feature(name, past.days[f"level_{j}"].gather(past.lasts))
             for k, level in enumerate(category.spellings):

@@ -18,7 +18,7 @@ class Category(Frozen, frozen=True, tag="LogCategory"):
     column: Column
     keys: tuple[str, ...]  # the commonest levels, whose shares are features
     spellings: tuple[str, ...]
-    recurs: bool  # whether its levels are few enough for an entity's last one to be a feature
+    is_few: bool  # if its levels are many, they are only counted
 
 
 class Layout(Frozen, frozen=True, tag="LogLayout"):
@@ -33,12 +33,9 @@ class Layout(Frozen, frozen=True, tag="LogLayout"):
     noun: Phrase  # what an event is called
 
     @property
-    def columns(self) -> list[Column]:
-        return [*self.numbers, *(each.column for each in self.categories)]
-
-    @property
     def names(self) -> list[str]:
-        return [self.id, self.time.name, *(column.name for column in self.columns)]
+        columns = [self.time, *self.numbers, *(each.column for each in self.categories)]
+        return [self.id, *(column.name for column in columns)]
 
 
 class LogRecipe(Frozen, frozen=True, tag="LogRecipe"):

@@ -72,15 +72,18 @@ def usable(table: Table, id: str, time: Column, before: int | None) -> Usable:
 
 def _parse(table: Table, layout: Layout, before: int | None) -> tuple[pl.DataFrame, object]:
     table, rows, counts, notices = usable(table, layout.id, layout.time, before)
-    typed = parse(table, layout.columns)
+    typed = parse(table, [*layout.numbers, *(c.column for c in layout.categories if c.is_few)])
     for j, column in enumerate(layout.numbers):
         numbers = pl.Series(f"number_{j}", typed.values[column.name], nan_to_null=True)
         rows = rows.with_columns(numbers)
     for j, category in enumerate(layout.categories):
-        levels = typed.values[category.column.name]
-        assert isinstance(levels, Levels)
-        keys = pl.Series(f"level_{j}", [*levels.keys, None], pl.String)
-        rows = rows.with_columns(keys.gather(levels.codes))
+        name = category.column.name
+        if isinstance(levels := typed.values.get(name), Levels):
+            keys = pl.Series([*levels.keys, None], dtype=pl.String).gather(levels.codes)
+        else:
+            text = pl.lit(as_strings(table.cells[table.find(name)]))
+            keys = pl.select(pl.when(text != "").then(text.hash())).to_series()
+        rows = rows.with_columns(keys.alias(f"level_{j}"))
     cells = table.cells.with_columns(as_strings(c) for c in table.cells if c.dtype == pl.Object)
     return rows.with_columns(hash=cells.hash_rows()), (counts, notices + typed.notices)
 
@@ -172,7 +175,7 @@ class Log:
                 f"（{rows:,} 行で {events:,} 回）。",
                 "line_items",
             )
-        if count := counts["refunds"]:
+        if 0 < (count := counts["refunds"]) < counts["rows"] / 2:  # or else they are debits
             name = layout.numbers[0].name
             yield Notice(
                 f"{name!r} is negative in {counted(count, 'row')}. These are taken as refunds: "

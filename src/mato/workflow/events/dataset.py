@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from msgspec import structs
 
+from mato.core.arrays import Array, Ints
 from mato.core.errors import MatoError
 from mato.core.notices import Notice, Phrase
 from mato.evaluation.backtests import Window
@@ -111,6 +112,9 @@ class PanelSetup(Setup):
         }
         self.scheme, self.notices = Scheme(), [*panel.notices, *panel.sample_notices()]
 
+    def entities_of(self, name: str) -> Ints:
+        return self.snapshot.entities["id"].rank("dense").to_numpy().astype(np.int64)[self.rows] - 1
+
     def problem(self) -> Problem:
         panel, cutoffs, entities = self.panel, self.snapshot.cutoffs[self.rows], self.entities
         assert entities is not None
@@ -132,7 +136,7 @@ class PanelSetup(Setup):
         return panel_problem.PanelProblem(self.columns, *rows, folds, seed, self.options.pca)
 
 
-def _check_outcomes(outcomes: np.ndarray, name: str, question: str) -> None:  # type: ignore[type-arg]
+def _check_outcomes(outcomes: Array, name: str, question: str) -> None:
     values, counts = np.unique(outcomes, return_counts=True)
     if len(outcomes) < _FEWEST_ROWS:
         raise MatoError("The log has too few entities at its earlier dates to learn from.")

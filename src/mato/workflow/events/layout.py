@@ -88,7 +88,7 @@ def _time_column(table: Table, name: str, choice: ColumnChoice) -> Column:
     table = with_readable_times(table, name)
     typed = infer(table, {name: "date"}, choice.blanks(table), [name])
     times = np.asarray(typed.values[name])
-    if np.isnan(times).sum() > len(times) - _READABLE * table.cells[name].count() - 1:
+    if np.isfinite(times).sum() <= _READABLE * table.cells[name].count():
         examples = quote(map(str, table.cells[name].drop_nulls().head(3)))
         raise MatoError(
             t"With --horizon, --time needs dates such as 2024-04-01, or months such as 2024-04, "
@@ -126,13 +126,14 @@ def _has_row_id(table: Table, id: str) -> bool:
 
 
 def _category(table: Table, column: Column) -> Category:
+    if table.cells[column.name].n_unique() > _FEW_LEVELS:
+        return Category(column, (), (), False)
     levels = as_levels(table, column)
     shares = levels.counts()[1:] / len(levels)
-    is_few = len(shares) <= _FEW_LEVELS
-    top = np.argsort(-shares, kind="stable")[: min(_MOST_SHARES, len(shares) - 1) * is_few]
+    top = np.argsort(-shares, kind="stable")[: min(_MOST_SHARES, len(shares) - 1)]
     top = top[shares[top] >= _LEAST_SHARE]
     keys, spellings = (tuple(each[k] for k in top) for each in (levels.keys, levels.spellings))
-    return Category(column, keys, spellings, is_few)
+    return Category(column, keys, spellings, True)
 
 
 def _noun(names: list[str]) -> Phrase:
