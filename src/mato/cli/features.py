@@ -22,6 +22,7 @@ from mato.cli.use import deliver
 FEATURES: Group = {
     "time": (str, "COL", "When each event happened."),
     "history": (bool, "", "Write each entity at each earlier cut-off, with what followed."),
+    "like": (str, "MODEL", "Write the features that this model scores."),
     "trust": MODELLING["trust"],
 }
 
@@ -39,6 +40,6 @@ def features(
     """Turn an event log into a table of features, for a model of your own."""
     from mato.workflow.events.command import featured
 
-    check_destinations([*files, options.get("master")], table=output)
+    check_destinations([*files, options.get("master"), options.get("like")], table=output)
     listing, lang = featured(files, target, **options)
     deliver(listing, output, as_json, lang)

@@ -128,7 +128,7 @@ class Model(Applicable):
         reading, settings = split_options(options, EvaluateOptions)
         rival, lang = self._rival(settings.against), self.language(settings.lang)
         tables = self._read(data, reading)
-        summary, inputs = evaluate(self.fitted, tables, settings, rival and rival.named)
+        summary, inputs = evaluate(self.fitted, tables, settings, rival.named if rival else None)
         tell(summary.notices, lang)
         return Evaluation(summary, lang, (*inputs, *self.inputs, *(rival.inputs if rival else ())))
 

@@ -83,7 +83,7 @@ def test_those_who_have_left_are_neither_learned_from_nor_listed(files, models):
 def test_evaluate_takes_the_latest_whole_horizon_and_refuses_an_unfinished_one(files, models):
     (orders, members), model = files, models[None]
     assert model.evaluate(orders, master=members).as_dict()["log"]["as_of"] == "2025-06-01"
-    with pytest.raises(MatoError, match="must reach 2025-07-14, but it ends on 2025-06-30"):
+    with pytest.raises(MatoError, match="must reach 2025-07-14, but it ends on 2025-06-29"):
         model.evaluate(orders, master=members, as_of="2025-06-15")
     learned = model.evaluate(orders, master=members, as_of="2025-03-01").as_dict()
     assert learned["verdict"] == "not_comparable"
@@ -156,10 +156,65 @@ def test_the_commands_keep_ids_as_typed_and_never_overwrite_the_master(files, co
     out = command("rank", "log.mato", "log.csv", *roles[-2:], "--exclude", "no.csv").out
     listed = pl.read_csv(out.encode(), infer_schema=False)
     assert listed["member_id"].sort()[0] == "0002" and not listed["channel"].null_count()
-    assert command("features", "log.csv", *roles).out.splitlines()[1].startswith("0001,")
+    out = command("features", "log.csv", *roles).out
+    assert out.splitlines()[1].startswith("0001,")
+    assert command("features", "log.csv", *roles[-2:], "--like", "log.mato").out == out
+    where = "--where", "total_spent >= 90000 and joined_on < '2024-06-01'"
+    out = command("rank", "log.mato", "log.csv", *roles[-2:], *where).out
+    eligible = members.filter(
+        pl.col("total_spent") >= 90000, pl.col("joined_on") < date(2024, 6, 1)
+    )
+    assert len(out.splitlines()) - 1 == len(eligible) > 0
     command("predict", "log.mato", "log.csv", *roles[-2:], "-o", "master.csv", exits=2)
 
 
 def test_a_tables_model_refuses_a_logs_options(churn, customers):
     with pytest.raises(MatoError, match="trained on a log"):
         mato.predict(churn, customers(5, seed=2), as_of="2025-01-01")
+
+
+def test_features_keep_the_names_by_which_stored_models_find_them(models):
+    assert [name.en for name in models["amount"].events.names] == NAMES
+
+
+NAMES = [
+    "days since the last order",
+    "days since the first order",
+    "usual days between orders",
+    "days between the last two orders",
+    "usual gaps since the last order",
+    "irregularity of the gaps between orders",
+    "orders so far",
+    "orders in the last 7 days",
+    "orders in the last month",
+    "orders in the last 90 days",
+    "orders in the last 365 days",
+    "change in orders from the month before",
+    "orders in the same period last year",
+    "recent active days per month",
+    "long-run active days per month",
+    "active days expected from the rhythm so far",
+    "rows per order",
+    "average amount",
+    "latest amount",
+    "different values of product",
+    "latest product",
+    "% of rows with product beans",
+    "% of rows with product drip bags",
+    "% of rows with product filters",
+    "total amount so far",
+    "amount in the last 7 days",
+    "amount in the last month",
+    "amount in the last 90 days",
+    "amount in the last 365 days",
+    "change in amount from the month before",
+    "amount in the same period last year",
+    "refunds so far",
+    "recent amount per month",
+    "long-run amount per month",
+    "usual amount in the last month",
+    "amount expected from the rhythm so far",
+    "days since joined_on",
+    "days since cancelled_on",
+    "amount in the next month",
+]

@@ -98,6 +98,13 @@ def test_monthly_totals_go_by_whole_months_and_zero_is_no_activity(files, train,
         model.predict(files[0].drop("product"))
 
 
+@pytest.mark.parametrize("form", ["%Y%m", "%s", "%s000"])
+def test_times_may_be_plain_numbers(form, files, features):
+    times = pl.col("ordered_at").dt.month_start().cast(pl.Datetime)
+    numbers = files[0].with_columns(times.dt.strftime(form).cast(int))
+    assert features(numbers).equals(features(files[0].with_columns(times)))
+
+
 def test_an_incomplete_last_month_is_left_out(files, features, told):
     log = monthly(files[0], date(2025, 6, 9))
     found = features(log)

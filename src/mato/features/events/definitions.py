@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 import polars as pl
 
-from mato.core.arrays import Floats
+from mato.core.arrays import Flags, Floats
 from mato.core.notices import Phrase
 from mato.features.events.past import Past, ratio
 from mato.features.events.period import MONTH, Period
@@ -118,7 +118,7 @@ class _Definitions:
         def named(en: str, ja: str, **more: Phrase) -> Phrase:
             return self.named(en, ja, x=self.recipe.layout.numbers[0].name, **more)
 
-        def total(days: Floats | None = None) -> Floats:
+        def total(days: Flags | None = None) -> Floats:
             return past.sum("sum_0", days).round(8)
 
         yield Feature(named("total {x} so far", "これまでの{x}の合計"), total(), "shown")
@@ -127,7 +127,7 @@ class _Definitions:
             role: Role = "last_period" if window.days == horizon.days else "other"
             yield Feature(name, total(past.last(window)), role)
         name = named("change in {x} from the {horizon} before", "その前の{horizon}からの{x}の増減")
-        yield Feature(name, (total(past.last(horizon)) - total(past.last(horizon, 1))).round(8))
+        yield Feature(name, np.subtract(*(total(past.last(horizon, k)) for k in (0, 1))).round(8))
         if self.recipe.has_last_year:
             name = named("{x} in the same period last year", "前年同期の{x}")
             yield Feature(name, self.last_year("sum_0").round(8))

@@ -74,7 +74,7 @@ def _parse(table: Table, layout: Layout, before: int | None) -> tuple[pl.DataFra
     table, rows, counts, notices = usable(table, layout.id, layout.time, before)
     typed = parse(table, [*layout.numbers, *(c.column for c in layout.categories if c.is_few)])
     for j, column in enumerate(layout.numbers):
-        numbers = pl.Series(f"number_{j}", typed.values[column.name], nan_to_null=True)
+        numbers = pl.Series(f"number_{j}", np.asarray(typed.values[column.name]), nan_to_null=True)
         rows = rows.with_columns(numbers)
     for j, category in enumerate(layout.categories):
         name = category.column.name

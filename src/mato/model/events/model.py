@@ -80,9 +80,9 @@ class LogModel(Model):
         settings, table = split_options(rest, EvaluateOptions)[1], inputs.table
         lang, rival, theirs = self.language(settings.lang), self._rival(settings.against), None
         if rival:
-            theirs = self._inputs_of(rival, data, {**options, "as_of": as_date(inputs.as_of)})
+            theirs = self._inputs_of(rival, data, {**options, "as_of": as_date(inputs.as_of)}).table
         summary, paths = evaluate(
-            self.fitted, iter([table]), settings, rival and rival.named, theirs and theirs.table
+            self.fitted, iter([table]), settings, rival.named if rival else None, theirs
         )
         notices = inputs.with_own(summary.notices)
         summary = structs.replace(summary, notices=tuple(notices))

@@ -8,43 +8,34 @@ from typing import Any
 import numpy as np
 from msgspec import structs
 
-from mato.core.arrays import Array, Ints
-from mato.core.errors import MatoError
 from mato.core.notices import Notice, Phrase
 from mato.evaluation.backtests import Window
 from mato.evaluation.identity import Fingerprint
 from mato.features.encoding import ROBUST, TARGET_WITH_BLANKS, Fill
 from mato.features.events.period import as_date
-from mato.features.events.recipe import LABELS
-from mato.model.events.entities import AS_OF, Entities, outcome_name
+from mato.model.events.entities import outcome_name
 from mato.model.events.model import LogModel
 from mato.model.events.stored import Events
 from mato.model.fitted import Fitted
 from mato.model.model import Model
 from mato.report.backtests import RULES
 from mato.stats.folds import Fold
-from mato.table.guessing import CHOICES
 from mato.table.options import ReadOptions
-from mato.workflow.events import problem as panel_problem
 from mato.workflow.events.options import LogOptions
 from mato.workflow.events.panel import Panel
 from mato.workflow.events.rates import Rates, fit_rates
+from mato.workflow.events.setup import PanelSetup
 from mato.workflow.events.sources import opened
 from mato.workflow.options import TrainOptions
-from mato.workflow.train import preprocessing
 from mato.workflow.train.candidates import selection
 from mato.workflow.train.candidates.base import Candidate, Job
 from mato.workflow.train.candidates.boosting import Boosting
 from mato.workflow.train.candidates.linear import Logistic
 from mato.workflow.train.dataset import Dataset, Overview
 from mato.workflow.train.held_out import HeldOut
-from mato.workflow.train.problem import Problem, tokenised
-from mato.workflow.train.setup import Setup
-from mato.workflow.train.splitting import Scheme
+from mato.workflow.train.problem import Problem
 from mato.workflow.train.training_fold import FittedModel, TrainingFold
 
-_FEWEST_ROWS = 20
-_FEWEST_OF_A_CLASS = 3
 _ONE_SIGN = 0.8  # of the amounts' sizes: then no prediction has the other sign
 # Outcomes in a log are mostly luck, so the trees are small and their leaves large.
 _BOOSTING = {
@@ -55,96 +46,6 @@ _BOOSTING = {
     "max_features": 0.4,
     "max_bins": 64,
 }
-_ID = Phrase(
-    "Says whose row it is; not learned from.", "誰の行かを示す列です。学習には使いません。"
-)
-_CUTOFF = Phrase("The row's cut-off; not learned from.", "その行の基準日です。学習には使いません。")
-_DATE = Phrase(
-    "Learned from as the days since it, and only once it has passed.",
-    "過ぎた日付に限り、そこからの日数として学習に使います。",
-)
-
-
-class PanelSetup(Setup):
-    """The table's kinds, folds and leaks are settled already, so it looks for none of them."""
-
-    def __init__(self, panel: Panel, entities: Entities) -> None:
-        recipe, lang, given = panel.recipe, panel.lang, panel.options
-        self.panel, self.snapshot = panel, entities.snapshot
-        table = entities.table(panel.log.source, lang, outcomes=True, dated=True)
-        target, roles, moved = (
-            outcome_name(recipe).say(lang),
-            entities.names(lang),
-            entities.renamed(lang),
-        )
-        _check_outcomes(table.cells[target].drop_nulls().to_numpy(), target, recipe.question)
-        varied = [name for name in roles if table.cells[name].n_unique() > 1]
-        self.forecasts = [name for name in varied if roles[name] == "forecast"]
-        kinds = {n: "number" if table.cells[n].dtype.is_numeric() else "category" for n in varied}
-        own = {moved.get(column.name, column.name): column for column in recipe.master}
-        dates = [name for name, column in own.items() if column.kind == "date"]
-        own = {name: column for name, column in own.items() if name not in dates}
-        kinds |= {
-            name: CHOICES if column.separator else column.kind for name, column in own.items()
-        }
-        is_amount = recipe.question == "amount"
-        options = TrainOptions(
-            columns=list(kinds),
-            trust=list(kinds),
-            kind=kinds,
-            missing={name: column.missing for name, column in own.items() if column.missing},
-            task="regression" if is_amount else "binary",
-            positive=given.positive or (None if is_amount else LABELS[recipe.question][1]),
-            shuffle=True,
-            group=recipe.layout.id,
-            seed=given.seed,
-            effort=given.effort,
-            pca=given.pca,
-            increasing=given.increasing,
-            decreasing=given.decreasing,
-        )
-        super().__init__(table, target, options)
-        self.unused |= {moved.get(name, name): why for name, why in panel.unused.items()}
-        self.unused |= {name: preprocessing.CONSTANT for name in roles if name not in varied}
-        self.unused |= dict.fromkeys(dates, _DATE) | {
-            recipe.layout.id: _ID,
-            AS_OF.say(lang): _CUTOFF,
-        }
-        self.scheme, self.notices = Scheme(), [*panel.notices, *panel.sample_notices()]
-
-    def entities_of(self, name: str) -> Ints:
-        return self.snapshot.entities["id"].rank("dense").to_numpy().astype(np.int64)[self.rows] - 1
-
-    def problem(self) -> Problem:
-        panel, cutoffs, entities = self.panel, self.snapshot.cutoffs[self.rows], self.entities
-        assert entities is not None
-        horizon, seed = panel.recipe.horizon, self.options.seed
-        folds = panel_problem.embargoed(cutoffs, entities, panel.schedule.windows, horizon, seed)
-        if not folds or len(folds[-1].valid) < 2:
-            raise MatoError("The log has too few entities at its earlier dates to learn from.")
-        forecasts = [np.abs(np.asarray(self.values[name])) for name in self.forecasts]
-        expected = np.mean(forecasts, axis=0) if forecasts else None
-        weights = panel_problem.learning_weights(cutoffs, horizon, self.y, expected)
-        rows = (
-            tokenised(self.values),
-            self.head,
-            self.y,
-            weights,
-            entities,
-            cutoffs.astype(np.float64),
-        )
-        return panel_problem.PanelProblem(self.columns, *rows, folds, seed, self.options.pca)
-
-
-def _check_outcomes(outcomes: Array, name: str, question: str) -> None:
-    values, counts = np.unique(outcomes, return_counts=True)
-    if len(outcomes) < _FEWEST_ROWS:
-        raise MatoError("The log has too few entities at its earlier dates to learn from.")
-    if len(values) < 2 or (question != "amount" and counts.min() < _FEWEST_OF_A_CLASS):
-        raise MatoError(
-            t"{name!r} is {str(values[counts.argmax()])!r} for all or nearly all, at every "
-            t"cut-off, so there is nothing to learn. Try another --horizon."
-        )
 
 
 class _PanelFold(TrainingFold):

@@ -1,6 +1,6 @@
 """Choose the master's columns to learn from."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
@@ -9,6 +9,7 @@ from mato.features.events.past import Past
 from mato.features.events.recipe import LogRecipe
 from mato.model.events.master import Master
 from mato.table.kinds import infer
+from mato.table.schema import Column
 from mato.table.spelling import option_text
 from mato.table.table import Table
 from mato.workflow.events.master_leaks import WHO_LEFT, Evidence
@@ -18,9 +19,14 @@ from mato.workflow.train import preprocessing
 if TYPE_CHECKING:
     from mato.workflow.events.panel import Panel
 
-Unused = dict[str, Phrase]  # why each of the master's columns is not learned from
-
 _LEAVING = Phrase("The date that is predicted.", "予測する日付です。")
+
+
+class Choice(NamedTuple):
+    recipe: LogRecipe
+    columns: tuple[Column, ...]  # all that were read
+    unused: dict[str, Phrase]  # why each is not learned from
+    notices: list[Notice]
 
 
 def is_date(table: Table, name: str, choice: ColumnChoice) -> bool:
@@ -28,9 +34,7 @@ def is_date(table: Table, name: str, choice: ColumnChoice) -> bool:
     return typed.columns[0].kind == "date"
 
 
-def choose(
-    panel: Panel, master: Master, target: str | None
-) -> tuple[LogRecipe, Unused, list[Notice]]:
+def choose(panel: Panel, master: Master, target: str | None) -> Choice:
     table, choice, recipe = master.table, panel.choice, panel.recipe
     chosen = [name for name in choice.chosen(table) if name != master.id]
     others = [name for name in table.cells.columns if name not in (master.id, *chosen)]
@@ -58,7 +62,7 @@ def choose(
             unused[column.name] = preprocessing.leak(cause)
             notices.append(_notice(column.name, cause))
     kept = tuple(column for name, column in columns.items() if name not in unused)
-    return replace(recipe, master=kept), unused, notices
+    return Choice(replace(recipe, master=kept), typed.columns, unused, notices)
 
 
 def _notice(name: str, cause: Phrase) -> Notice:

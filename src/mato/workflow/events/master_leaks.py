@@ -77,7 +77,7 @@ class Evidence:
         now = self.now
         before = now["day"] < cutoff
         seen = now.sum(before) > 0
-        acted = 1.0 * (seen & (now.sum("events", now.between(cutoff, cutoff + days)) > 0))
+        acted = seen * now.sum("events", now.between(cutoff, cutoff + days)).clip(max=1)
         last = now.max(np.where(before, -now.age, -np.inf))[seen]
         pace, expected = now.sum(before, now.fading(4.0 * days))[seen], np.zeros(len(seen))
         expected[seen] = _group_means(_bins(last, 4) * _BINS + _bins(pace, 6), acted[seen])
@@ -100,7 +100,7 @@ class Evidence:
             is_few = len(np.unique(groups)) <= 2 * _BINS
             tracked = self._tracks(np.where(self.known & is_few, groups, np.nan), is_ordered=False)
         known, left = self.known, self.has_left
-        if left is not None and _explained(groups[known], 1.0 * left[known]) > _MIRRORS:
+        if left is not None and _explained(groups[known], left[known].astype(float)) > _MIRRORS:
             return WHO_LEFT
         if tracked:
             return TRACKS

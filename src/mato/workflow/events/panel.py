@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from mato.core import progress
 from mato.core.arrays import Floats
 from mato.core.errors import MatoError
-from mato.core.notices import Notice, language_of
+from mato.core.notices import Notice, Phrase, language_of
 from mato.features.events.definitions import YEAR
 from mato.features.events.past import Past
 from mato.features.events.period import Period, day_of
@@ -21,6 +21,7 @@ from mato.model.events.master import Master
 from mato.model.events.snapshot import Snapshot
 from mato.model.events.source import Source
 from mato.table.options import ReadOptions
+from mato.table.schema import Column
 from mato.workflow.events import master_columns, schedule
 from mato.workflow.events.layout import find_layout
 from mato.workflow.events.options import ColumnChoice, LogOptions
@@ -80,11 +81,12 @@ class Panel:
             horizon.days <= YEAR.days / 2 and history >= YEAR.days + 2 * horizon.days,
             self._population(self.as_of),
         )
-        self.unused = master_columns.Unused()
+        self.master_columns, self.unused = tuple[Column, ...](), dict[str, Phrase]()
         if self.master:
             ids = pl.concat(log.map(_ids)).sort()
             self.notices += self.master.mismatches(ids, self.master.rows_of(ids))
-            self.recipe, self.unused, notices = master_columns.choose(self, self.master, target)
+            chosen = master_columns.choose(self, self.master, target)
+            self.recipe, self.master_columns, self.unused, notices = chosen
             self.notices += {n.en: n for n in self.master.notices + notices}.values()
 
     def _question(self, source: Source, target: str | None) -> tuple[Question, str | None]:

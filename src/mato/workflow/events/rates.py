@@ -14,7 +14,8 @@ from mato.predictors.linear import Linear
 from mato.workflow.train.candidates.base import Candidate, Fit
 from mato.workflow.train.training_fold import FittedModel, TrainingFold
 
-_STIFFNESS = 0.1  # of the pull towards equal weights, which are hard to beat among like forecasts
+# Among like forecasts equal weights are hard to beat, so they count as so many entities' evidence.
+_PRIOR_ENTITIES = 100
 
 
 class Rates(Candidate):
@@ -31,7 +32,8 @@ def fit_rates(training: TrainingFold, names: Sequence[str]) -> FittedModel:
     weights = training.problem.row_weights[training.rows]
     sign = np.sign(weights @ y) or 1.0  # of the intercept: debits may all be negative
     A = np.column_stack([X, np.full(len(y), sign)]) * np.sqrt(weights)[:, None]
-    pull = np.sqrt(_STIFFNESS * (A[:, :count] ** 2).sum(axis=0).mean())
+    entities = len(np.unique(training.problem.groups[training.rows]))
+    pull = np.sqrt(_PRIOR_ENTITIES / entities * (A[:, :count] ** 2).sum(axis=0).mean())
     even = np.clip(weights @ y / (weights @ X.sum(axis=1) or np.inf), 0, 2 / count)
     found = nnls(
         np.vstack([A, pull * np.eye(count, count + 1)]),

@@ -58,7 +58,7 @@ def _steps(horizon: Period, is_monthly: bool) -> list[Period]:
     else:
         count, unit = (int(horizon.days // 7), "w") if horizon.days >= 14 else (0, "d")
     counts = {round(count * k / _CUTOFFS_A_HORIZON) for k in range(_CUTOFFS_A_HORIZON)}
-    return [Period(each, unit) for each in counts - {0, count}]  # type: ignore[arg-type]
+    return [Period(each, unit) for each in counts - {0, count}]
 
 
 def _too_short(start: int, end: int, horizon: Period, is_monthly: bool) -> MatoError:
