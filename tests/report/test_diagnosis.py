@@ -60,3 +60,16 @@ def test_it_displays_itself_and_keeps_each_models_charts_apart():
     assert {"linear_dartboard", "tree_complexity"} <= set(found.report().charts)
     with pytest.raises(mato.MatoError, match="not a test row"):
         found.dartboard(10_000)
+
+
+def test_a_boards_title_is_true_of_its_own_model():
+    found = diagnosed(2)
+    for finding in found.study.findings:
+        misses = finding.predictions[..., 0] - found.study.holdout.observed[:, 0]
+        errors, scatters = (misses**2).mean(axis=0), misses.var(axis=0)
+        for at, number in enumerate(found.study.info.numbers):
+            title = found[finding.name].dartboard(int(number)).chart.title.en
+            assert "small" not in title or errors[at] <= np.median(errors)
+            assert "large" not in title or errors[at] >= np.median(errors)
+            assert "scatter" not in title or scatters[at] > errors[at] / 2 - 1e-12
+            assert "off-centre" not in title or scatters[at] < errors[at] / 2 + 1e-12

@@ -33,21 +33,22 @@ class Category:
 type Input = Tensor | Category  # a number is (n, 1)
 
 
+def meaning_of(column: Column) -> str:
+    """What the graph takes for this column."""
+    if column.kind == "category":
+        return message('A category; "" for a blank')
+    unit = column.time_unit or column.unit
+    unit = message("days since 1970-01-01") if column.kind == "date" else unit
+    if unit:
+        return message(t"A number of {unit}; NaN for a blank")
+    return message("A number; NaN for a blank")
+
+
 def read_column(graph: Graph, fitted: Fitted, column: Column, name: str) -> Input:
     if column.kind == "category":
-        cells = graph.input(
-            name, TensorProto.STRING, message('A category; "" for a blank')
-        ).reshape(-1)
+        cells = graph.input(name, TensorProto.STRING, meaning_of(column)).reshape(-1)
         return _category(cells, column, spellings_of(fitted, column))
-    unit = (
-        message("days since 1970-01-01")
-        if column.kind == "date"
-        else column.time_unit or column.unit
-    )
-    meaning = message(
-        t"A number of {unit}; NaN for a blank" if unit else "A number; NaN for a blank"
-    )
-    values = graph.input(name, TensorProto.DOUBLE, meaning)
+    values = graph.input(name, TensorProto.DOUBLE, meaning_of(column))
     blank = values.op("Abs").equals(np.inf)
     for stand_in in stand_ins(column).tolist():
         blank |= values.equals(stand_in)

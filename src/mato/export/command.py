@@ -44,6 +44,7 @@ def export(
     import onnx
 
     from mato.export.blend import graph_of, input_names
+    from mato.export.columns import meaning_of
 
     if path.suffix.lower() != ".onnx":
         raise MatoError(t"{path}: models are exported as ONNX, so the name must end in .onnx.")
@@ -65,15 +66,14 @@ def export(
         temporary.write_bytes(graph)
     notices = [*_notices(fitted, input_names(fitted)), *[_NOT_CHECKED] * (not has_runtime)]
     tell(notices, lang)
-    kinds = [column.kind for column in fitted.columns]
     return {
         "inputs": [
             {
                 "name": each.name,
-                "type": "string" if kind == "category" else "double",
-                "meaning": each.doc_string,
+                "type": "string" if column.kind == "category" else "double",
+                "meaning": meaning_of(column),
             }
-            for each, kind in zip(model.graph.input, kinds, strict=True)
+            for each, column in zip(model.graph.input, fitted.columns, strict=True)
         ],
         "outputs": [each.name for each in model.graph.output],
         "labels": list(fitted.head.labels),

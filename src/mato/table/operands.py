@@ -47,7 +47,7 @@ class Operand:
                 t"{values.name} is a span of time. Compare dates, as in "
                 t"joined < DATE '2024-04-01' - INTERVAL '30 days'."
             )
-        return cls(Table(values.to_frame(), "the condition"), Column(values.name, kind))
+        return cls(Table(values.to_frame(), message("the condition")), Column(values.name, kind))
 
     @property
     def name(self) -> str:

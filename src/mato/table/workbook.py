@@ -15,6 +15,7 @@ from xlsxwriter.exceptions import FileCreateError
 
 from mato.core.arrays import Floats
 from mato.core.errors import MatoError
+from mato.core.messages import message
 from mato.table.cells import spread, tally
 from mato.table.conventions import settle
 from mato.table.dates import EXCEL_EPOCH
@@ -47,7 +48,7 @@ def write_workbook(
     frame: pl.DataFrame, file: BinaryIO, columns: Sequence[Column], source: Table | None
 ) -> None:
     check_size(*frame.shape)
-    table = Table(frame, "the result")
+    table = Table(frame, message("the result"))
     if source is not None:
         table = replace(table, options=source.options, own_numbers=source.own_numbers)
     known = _known_columns(table, columns)

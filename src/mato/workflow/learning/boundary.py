@@ -124,7 +124,7 @@ def _is_number(values: Any) -> bool:
 
 def _pair(names: list[Any], numbers: list[Any], columns: Any) -> list[Any]:
     """The two columns, by name or position; by default the first two of the `numbers`."""
-    given = numbers[:2] if columns is None else [columns] if np.isscalar(columns) else columns
+    given: Any = numbers[:2] if columns is None else [columns] if np.isscalar(columns) else columns
     pair = [names[c] if c not in names and c in range(len(names)) else c for c in given]
     if len(pair) != 2 or pair[0] == pair[1]:
         raise MatoError("A decision boundary needs two different columns of numbers.")
