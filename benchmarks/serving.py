@@ -85,6 +85,7 @@ def pair(times: tuple[float, float]) -> str:
 
 
 def jobs() -> Iterator[tuple[str, pl.DataFrame]]:
+    yield "8 numbers", table(0, 8)
     yield "4 categories, 4 numbers", table(4, 4)
     yield "15 categories, 5 numbers", table(15, 5)
     texts, labels = corpus("English", TRAINING_ROWS + CALLS)

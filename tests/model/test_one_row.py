@@ -106,12 +106,13 @@ WORDS = ["", " ", "N/A", "999", "012", "1.234", "12%", "b; A", "Other", "No  com
 WORDS += ["03/04/2021", "2021/4/3 9:30", "2021-04-03T09:00+09:00", "9999-12-31", "\x1fa", "\ud800"]
 OTHERS = [None, True, 999, 999.0, 0.5, float("nan"), Decimal("1.5"), np.int8(3), pd.NA, pd.NaT]
 OTHERS += [datetime.date(2021, 4, 3), pd.Timestamp("2021-04-03 09:30", tz="Asia/Tokyo")]
+NUMERALS = st.floats(-2000, 2000) | st.from_regex(r"-?[0-9]{1,4}\.[0-9]{1,4}", fullmatch=True)
 
 
 @settings(max_examples=500, deadline=None, derandomize=True)
 @given(
     st.sampled_from(COLUMNS),
-    st.sampled_from(WORDS + OTHERS) | st.text(max_size=5) | st.integers() | st.floats(),
+    st.sampled_from(WORDS + OTHERS) | st.text(max_size=5) | st.integers() | st.floats() | NUMERALS,
 )
 def test_a_cell_is_read_as_in_a_table(column, cell):
     def plain(read):
@@ -128,3 +129,17 @@ def test_a_cell_is_read_as_in_a_table(column, cell):
         return typed.values["c"]
 
     assert plain(lambda: RecordReader([column]).read({"c": cell})["c"]) == plain(through_a_table)
+
+
+@pytest.mark.parametrize(
+    ("models", "param"),
+    [("boosting", {"symmetric": True}), ("boosting", {"symmetric": False}), ("network", {})],
+)
+def test_each_record_scores_a_lone_row_as_it_does_a_batch(models, param):
+    rng = np.random.default_rng(0)
+    x, level = rng.normal(size=400), rng.integers(12, size=400)
+    y = np.digitize(x + level % 3 + rng.normal(size=400), [0.5, 1.5])
+    frame = pl.DataFrame({"x": np.where(level == 0, np.nan, x), "level": level, "y": y})
+    model = mato.train(frame, "y", models=models, param=param, kind={"level": "category"})
+    found = [model.predict_one(row)["p_1"] for row in frame[:50].to_dicts()]
+    np.testing.assert_allclose(found, model.predict(frame[:50])["p_1"], rtol=1e-12)

@@ -124,8 +124,9 @@ def _sum_leaves(
             sums.flat[i] = 0.0
         for trees in groups:
             for j in range(_TOGETHER):
-                if len(block) == 1 and not symmetric:
-                    places[j, 0] = _walk(table, first, tests, trees[j, 0], trees[j, 1], sets)
+                if len(block) == 1:
+                    root, end = trees[j, 0], trees[j, 1]
+                    places[j, 0] = _walk(table, first, tests, root, end, sets, symmetric)
                     continue
                 own, found = tests[trees[j, 0] : trees[j, 1]], places[j][: len(block)]
                 _find_leaves(table, first, own, sets, symmetric, found, places[_TOGETHER])
@@ -146,16 +147,20 @@ def _sum_leaves(
 
 
 @subroutine(inline="llvm")
-def _walk(table: Bytes, row: int, tests: Array, root: int, end: int, sets: Bytes) -> int:
+def _walk(
+    table: Bytes, row: int, tests: Array, root: int, end: int, sets: Bytes, symmetric: bool
+) -> int:
     """A lone row's place, from only the tests on its path."""
-    place = 0
-    while root < end and tests[root + place].line >= 0:
-        test = tests[root + place]
+    node, place = root, 0
+    while node < end and tests[node].line >= 0:
+        test = tests[node]
         found = table[test.line, row]
         if test.members >= 0:
-            place = test.left + np.int64(sets[test.members, found])
+            side = np.int64(sets[test.members, found])
         else:
-            place = test.left + np.int64(np.uint8(found - test.shift) > test.cut)
+            side = np.int64(np.uint8(found - test.shift) > test.cut)
+        place = (2 * place if symmetric else np.int64(test.left)) + side
+        node = node + 1 if symmetric else root + place
     return place
 
 

@@ -74,6 +74,10 @@ def selected(X: Matrix, features: Ints) -> Array:
     is_dense = features < X.dense_width
     if is_dense.all():
         return X.dense[:, features]
+    if len(X) == 1:  # SciPy would take longer to start than the network takes to run
+        row, entries = np.zeros(X.width), slice(*X.indptr)
+        row[: X.dense_width], row[X.dense_width + X.indices[entries]] = X.dense[0], X.data[entries]
+        return row[None, features]
     values = np.empty((len(X), len(features)))
     values[:, is_dense] = X.dense[:, features[is_dense]]
     values[:, ~is_dense] = X.csr()[:, features[~is_dense] - X.dense_width].toarray()

@@ -1,6 +1,7 @@
 """Rows that a program passes as dictionaries."""
 
 import math
+import re
 from collections.abc import Callable, Mapping, Sequence
 from datetime import date
 from functools import lru_cache, partial
@@ -25,6 +26,7 @@ _REMEMBERED_CELLS = 2048  # of each category
 _LONGEST_REMEMBERED = 200
 _PLAIN_TYPES = (str, int, float, bool, type(None))
 _EXACT_INTEGER = 2**53
+_BARE_NUMBER = re.compile(r"-?[0-9]{1,15}(\.[0-9]{1,20})?")
 
 
 def are_records(data: Any) -> bool:
@@ -138,7 +140,9 @@ def _reader(column: Column) -> Callable[[Any], Values | None]:
 def _is_short(cell: Any) -> bool:
     if type(cell) is str:
         return len(cell) <= _LONGEST_REMEMBERED
-    return cell is None or type(cell) in (int, bool) or (type(cell) is float and cell != cell)
+    if type(cell) is float:  # Python and Polars spell only the ordinary ones alike
+        return cell != cell or 1e-4 <= abs(cell) < 1e6 or str(cell) == "0.0"
+    return cell is None or type(cell) in (int, bool)
 
 
 def _level(column: Column, cell: Any) -> Values | None:
@@ -150,8 +154,8 @@ def _number(column: Column, cell: Any) -> float | None:
     if column.unit == "%" or column.time_unit:  # a bare number may be on another scale
         return None
     if isinstance(cell, str):
-        is_whole = cell.isascii() and cell.isdigit() and len(cell) < 16
-        return float(cell) if is_whole else None
+        is_plain = _BARE_NUMBER.fullmatch(cell) and (column.decimal == "." or "." not in cell)
+        return float(cell) if is_plain else None
     if isinstance(cell, float):
         return None if math.isinf(cell) else cell
     return float(cell) if type(cell) is int and abs(cell) < _EXACT_INTEGER else None
@@ -169,7 +173,7 @@ def _text(column: Column, cell: Any) -> Values | None:
         return pl.Series(column.name, [None], pl.String)
     if type(cell) is not str or 4 * len(cell) > MAX_CELL_BYTES:
         return None
-    text = cell.strip(" \t\r\n\u3000")
+    text = cell.encode(errors="replace").decode().strip(" \t\r\n\u3000")
     if text != text.strip() or (text and level_key(text) in blank_keys(column)):
         return None
     return from_objects([text]) if text else _text(column, None)
