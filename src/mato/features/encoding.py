@@ -52,12 +52,13 @@ class Encoding:
     keeps_blanks: bool = False  # for a learner that finds a side for a blank number
     one_hot_levels: int = 0  # up to this many get sparse 0/1 columns beside their target encoding
     crosses: bool = False  # whether pairs of columns are searched for, and encoded too
+    selects: bool = False  # whether, of more columns than rows, only the most relevant are used
 
 
 ONE_HOT = Encoding("standard", "one_hot", "tfidf")
-SPLINE = Encoding("spline", "one_hot", "length")
+SPLINE = Encoding("spline", "one_hot", "length", selects=True)
 ROBUST = Encoding("robust", "target", "length")
-TARGET = Encoding("raw", "target", "common_words")
+TARGET = Encoding("raw", "target", "common_words", selects=True)
 TARGET_WITH_BLANKS = replace(TARGET, keeps_blanks=True)
 ORDINAL = Encoding("raw", "ordinal", "common_words")
 COUNTS = Encoding("bins", "one_hot", "tfidf")

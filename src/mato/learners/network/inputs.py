@@ -3,12 +3,12 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from mato.core import threads
 from mato.core.arrays import Array, Floats, Floats32, Ints, sealed
 from mato.core.matrix import Matrix
 from mato.predictors.network import selected, squashed
+from mato.stats.relevance import relevance
 
 # The first layer's cost grows with these, and takes steps away from the rest.
 _MOST_FEATURES, _MOST_EMBEDDED = 300, 48
@@ -43,7 +43,7 @@ def choose_inputs(X: Matrix, y: Array, weights: Floats, classes: int) -> Inputs:
         X, y, weights = X[rows], y[rows], weights[rows]
     features = np.arange(X.width)
     if X.width > _MOST_EMBEDDED:
-        features = np.argsort(-_relevance(X, y, weights, classes), kind="stable")[:_MOST_FEATURES]
+        features = np.argsort(-relevance(X, y, weights, classes), kind="stable")[:_MOST_FEATURES]
     values = selected(X, features).astype(np.float64)
     least, low, centre, high, most = np.nan_to_num(np.nanquantile(values, np.arange(5) / 4, axis=0))
     is_number = ((values > least) & (values < most)).any(axis=0)
@@ -55,17 +55,3 @@ def choose_inputs(X: Matrix, y: Array, weights: Floats, classes: int) -> Inputs:
     centre, scale = centre[kept], scale[kept]
     reference = weights @ squashed(values[:, kept], centre, scale) / weights.sum()
     return Inputs(features[kept], centre, scale, reference, int(is_embedded.sum()))
-
-
-def _relevance(X: Matrix, y: Array, weights: Floats, classes: int) -> Floats:
-    """The share of each feature's variance that lies between classes, or tenths of the target."""
-    groups = y if classes else np.searchsorted(np.quantile(y, np.arange(1, 10) / 10), y)
-    shares = weights / weights.sum()
-    members = sparse.csr_array((shares, (groups, np.arange(len(y)))))
-    sizes = members.sum(axis=1)[:, None].clip(min=1e-300)
-    values = X.all_sparse().astype(np.float64)
-    values.data[np.isnan(values.data)] = 0
-    mean = shares @ values
-    between = (members @ values).power(2).multiply(1 / sizes).sum(axis=0) - mean**2
-    variance = shares @ values.power(2) - mean**2
-    return np.divide(between, variance, out=np.zeros(X.width), where=variance > 1e-9 * mean**2)

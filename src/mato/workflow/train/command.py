@@ -111,7 +111,7 @@ def _train(
     overview = dataset.overview()
     summary = summarise(validation, blended, held_out, whole, members, overview)
     summary = monotone.with_cost(summary, validation, everyone)
-    blend = blend_of(members, blended, problem.shift)
+    blend = blend_of(validation.with_fold_models(members), blended, problem.shift)
     intervals, summary = calibrate(held_out, with_effects(summary, blend, held_out))
     fitted = Fitted(
         problem.columns,

@@ -30,6 +30,7 @@ _SHALLOW = BoostingSettings(
     max_features=0.6,
 )
 _FEWEST_ROWS, _MOST_ROWS, _ROWS_FOR_ARITHMETIC = 100, 40_000, 8000
+_MOST_CLASSES = 10  # with more, what helps a few of them is not worth the search
 _MOST_COLUMNS = 200  # that are looked at, the most useful first
 _MANY_LEVELS = 30
 _ROWS_A_LEVEL = 8  # a number whose values repeat so often can be read as levels
@@ -40,12 +41,16 @@ _CATEGORIES, _NUMBERS, _RELATIVES = 14, 20, 4
 _PAIRS, _LARGE_PAIRS, _ARITHMETIC = (16, 5.0), (24, 15.0), (24, 2.0)
 
 
-def find_crosses(statistics: ColumnStatistics, recipe: Recipe, sample: Sample) -> tuple[Cross, ...]:
+def find_crosses(
+    statistics: ColumnStatistics, columns: Sequence[Column], recipe: Recipe, sample: Sample
+) -> tuple[Cross, ...]:
     """`sample` holds the rows of `statistics`, encoded for trees by `recipe`."""
-    columns = [each for each in statistics.columns if each.kind != "text" and not each.separator]
+    columns = [each for each in columns if each.kind != "text" and not each.separator]
     rows = np.random.default_rng(sample.seed).permutation(len(sample.y))[:_MOST_ROWS]
     sample = sample[rows]
     if len(columns) < 2 or len(rows) < _FEWEST_ROWS or not sample.is_learnable:
+        return ()
+    if sample.classes > _MOST_CLASSES:
         return ()
     booster = fit_boosting(*sample.arguments, _SHALLOW, seed=sample.seed)
     gains = booster.importances @ recipe.shares([column.name for column in columns])

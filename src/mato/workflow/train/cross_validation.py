@@ -1,6 +1,6 @@
 """Fit each candidate on each fold, and keep its margins for the fold's validation rows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import count
 
 import numpy as np
@@ -80,6 +80,17 @@ class CrossValidation:
         together = self._side_by_side(CELLS_SIDE_BY_SIDE // 40)  # a large fit uses every thread
         models = _map(together)(lambda plan: self._fit(whole, *plan), plans[::-1])[::-1]
         return whole, dict(zip(refined, models, strict=True))
+
+    def with_fold_models(self, members: Mapping[str, FittedModel]) -> dict[str, list[FittedModel]]:
+        """Each member, then its fits on the folds if it averages them. Not under time order,
+        where those fits are out of date."""
+        averaging = {
+            c.name for c in self.candidates if c.averages_folds and self.problem.times is None
+        }
+        return {
+            name: [model, *(self.models[name] if name in averaging else ())]
+            for name, model in members.items()
+        }
 
     def _agreed_setting(self, candidate: Candidate) -> float:
         """The geometric mean of what the folds chose, for as many rows as there are in all."""

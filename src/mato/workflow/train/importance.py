@@ -67,7 +67,7 @@ class Importance:
 
     def _explain(self, drawn: tuple[int, Ints]) -> _Explained:
         (fold, rows), problem = drawn, self.problem
-        blend = blend_of({n: self.models[n][fold] for n in self.blended.weights}, self.blended)
+        blend = blend_of({n: [self.models[n][fold]] for n in self.blended.weights}, self.blended)
         data, y = take(problem.data, rows), problem.y_learned[rows]
         is_multiclass, classes = problem.head.outputs > 1, np.zeros((len(rows), 1), np.int32)
         crosses = {cross.name: cross for recipe in blend.recipes for cross in recipe.crosses}
@@ -175,12 +175,15 @@ class Importance:
 
 
 def blend_of(
-    models: Mapping[str, FittedModel], blended: Blended, shift: Floats | float = 0
+    models: Mapping[str, Sequence[FittedModel]], blended: Blended, shift: Floats | float = 0
 ) -> Blend:
-    """These members, with the blend's weights."""
-    members = (
-        Member(name, index, model.fit.record, blended.weights[name])
-        for index, (name, model) in enumerate(models.items())
-    )
-    recipes = tuple(model.recipe for model in models.values())
-    return Blend(recipes, tuple(members), blended.stacker.bias + shift)
+    """These members, with the blend's weights. Of several fits of one candidate, the first has
+    half of its weight."""
+    recipes, members = [], list[Member]()
+    for name, fits in models.items():
+        shares = [1.0] if len(fits) == 1 else [0.5] + [0.5 / (len(fits) - 1)] * (len(fits) - 1)
+        for model, share in zip(fits, shares, strict=True):
+            weight = share * blended.weights[name]
+            members.append(Member(name, len(recipes), model.fit.record, weight))
+            recipes.append(model.recipe)
+    return Blend(tuple(recipes), tuple(members), blended.stacker.bias + shift)

@@ -1,5 +1,6 @@
 """Fit candidates to some training rows. Nothing here meets a validation row."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from threading import Lock
 from typing import Any, NamedTuple
@@ -11,12 +12,14 @@ from mato.core.arrays import Ints
 from mato.core.matrix import Matrix
 from mato.core.rows import LocalRows, Rows
 from mato.features.crosses import Cross
-from mato.features.encoding import ONE_HOT, TARGET_WITH_BLANKS, Encoder, Encoding, Fill
+from mato.features.encoding import ONE_HOT, TARGET, TARGET_WITH_BLANKS, Encoder, Encoding, Fill
 from mato.features.recipe import Recipe, take
 from mato.features.statistics import ColumnStatistics
 from mato.learners.pca.components import fit_pca
 from mato.predictors.linear import Linear
 from mato.stats.moments import moments
+from mato.stats.relevance import relevance
+from mato.table.schema import Column
 from mato.workflow.train.candidates.base import Candidate, Fit
 from mato.workflow.train.candidates.linear import LeastSquares, Logistic
 from mato.workflow.train.cross_search import find_crosses
@@ -25,6 +28,7 @@ from mato.workflow.train.sample import RowSample, Sample
 
 NO_ROWS = np.empty(0, np.int64)
 _FEWEST_TUNING_ROWS = 4
+_FEWEST_SELECTED = 150
 _SPARE_SHARE = 0.1  # if more of the rows than this were for tuning, the model is fitted again
 
 
@@ -46,7 +50,6 @@ class TrainingFold:
         self.rest = np.delete(np.arange(len(self.y)), tune)
         if problem.classes:  # a class that a model never saw says nothing of its settings
             self.tune = tune[np.isin(self.y[tune], self.y[self.rest])]
-        self._crosses: tuple[Cross, ...] | None = None
         self._lock = Lock()
 
     @cached_property
@@ -92,22 +95,35 @@ class TrainingFold:
             X, self.y, self.weights, problem.classes, recipe.categorical, problem.seed, directions
         )
 
-    @property
+    @cached_property
+    def selected(self) -> Sequence[Column]:
+        """Univariate feature selection: the columns that say most, as many as there are rows.
+        Among thousands of columns, a flexible model of a few rows would find only accidents."""
+        columns, most = self.problem.columns, max(_FEWEST_SELECTED, len(self.y))
+        if len(columns) <= most:
+            return columns
+        recipe, X = Encoder(self.statistics, TARGET, columns).fit_transform("mean")
+        sample = self._sample(recipe, X)
+        scores = relevance(X, self.y, sample.row_weights, sample.classes)
+        scores = scores @ recipe.shares([column.name for column in columns])
+        scores[[column.kind == "text" for column in columns]] = np.inf
+        return [columns[j] for j in np.sort(np.argsort(-scores, kind="stable")[:most])]
+
+    @cached_property
     def crosses(self) -> tuple[Cross, ...]:
-        if self._crosses is None:
-            encoder = Encoder(self.statistics, TARGET_WITH_BLANKS, self.problem.columns)
-            recipe, X = encoder.fit_transform(self.fill)
-            found = find_crosses(self.statistics, recipe, self._sample(recipe, X))
-            monotone = self.problem.directions.keys()
-            self._crosses = tuple(each for each in found if not monotone & {each.left, each.right})
-            self.statistics.add(self._crosses)
-        return self._crosses
+        encoder = Encoder(self.statistics, TARGET_WITH_BLANKS, self.selected)
+        recipe, X = encoder.fit_transform(self.fill)
+        found = find_crosses(self.statistics, self.selected, recipe, self._sample(recipe, X))
+        monotone = self.problem.directions.keys()
+        crosses = tuple(each for each in found if not monotone & {each.left, each.right})
+        self.statistics.add(crosses)
+        return crosses
 
     def encode(self, encoding: Encoding) -> tuple[Recipe, Sample]:
         with self._lock:  # candidates on other threads share the statistics
             crosses = self.crosses if encoding.crosses else ()
-            columns, monotone = self.problem.columns, self.problem.directions
-            encoder = Encoder(self.statistics, encoding, columns, crosses, monotone)
+            columns = self.selected if encoding.selects else self.problem.columns
+            encoder = Encoder(self.statistics, encoding, columns, crosses, self.problem.directions)
             recipe, X = encoder.fit_transform(self.fill)
         if self.problem.pca and X.width and len(X) > 1:
             recipe = projected(recipe, LocalRows(X), self.problem.pca)

@@ -74,6 +74,7 @@ class Candidate:
     params: Mapping[str, Any] = field(default_factory=dict)  # its defaults, then the user's
     variant: str = ""  # such as "curved"
     refinement: int = 1  # see `refined`
+    averages_folds: bool = False  # whether the final model keeps its fits on the folds too
 
     family: ClassVar[str]  # its name for --models
     predicts: ClassVar[tuple[str, ...]] = ("classes", "numbers")

@@ -68,7 +68,9 @@ class Boosting(Candidate):
             "min_samples_leaf": 1,
             "symmetric": True,
         }
-        return cls(_CROSSED, params, refinement=1 if job.is_large else 2)
+        return cls(
+            _CROSSED, params, refinement=1 if job.is_large else 2, averages_folds=job.is_thorough
+        )
 
     def variants(self, job: Job) -> list[Self]:
         params = {

@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Self
 
 from msgspec import Meta
 
-from mato.features.encoding import Encoding
+from mato.features.encoding import TARGET
 from mato.learners.network.fitting import NetworkSettings, fit_network
 from mato.predictors.network import MOST_HIDDEN_LAYERS
 from mato.workflow.train.candidates.base import (
@@ -20,7 +20,7 @@ from mato.workflow.train.candidates.base import (
 from mato.workflow.train.sample import Sample
 
 # The network scales its own inputs, by their quartiles.
-_ENCODING = Encoding("raw", "target", "common_words", one_hot_levels=32)
+_ENCODING = replace(TARGET, one_hot_levels=32)
 # A number is usually less noisy than a class, so it rewards more steps and less regularisation.
 _FOR_CLASSES = {"hidden_layer_sizes": (128, 96), "dropout": 0.3, "weight_decay": 0.12}
 _STEPS = {"quick": (1.0, 1.0), "standard": (2.0, 3.0), "thorough": (3.0, 10.0)}  # classes, numbers

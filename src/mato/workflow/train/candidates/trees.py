@@ -12,6 +12,7 @@ from mato.learners.trees.tree import TreeSettings, fit_tree
 from mato.workflow.train.candidates.base import Candidate, Count, Fit, Job, register
 from mato.workflow.train.sample import RowSample, Sample
 
+_FEW_CLASSES = 10
 _MOST_LEAVES = 4000  # of one extra tree, roughly, which bounds the model's file
 
 
@@ -47,7 +48,11 @@ class Forest(Candidate):
     @classmethod
     def runs_by_default(cls, job: Job) -> bool:
         """In memory, extra trees add more to a blend."""
-        suits = job.on_cluster and job.has_table and (job.effort != "quick" or job.classes > 10)
+        suits = (
+            job.on_cluster
+            and job.has_table
+            and (job.effort != "quick" or job.classes > _FEW_CLASSES)
+        )
         return suits or job.is_thorough
 
     @classmethod
@@ -75,7 +80,7 @@ class ExtraTrees(Forest):
 
     @classmethod
     def runs_by_default(cls, job: Job) -> bool:
-        return job.has_local_table and (not job.is_large or job.classes > 10)
+        return job.has_local_table and (not job.is_large or job.classes > _FEW_CLASSES)
 
     @classmethod
     def default(cls, job: Job) -> Self:
@@ -88,7 +93,11 @@ class ExtraTrees(Forest):
         return cls(replace(TARGET, crosses=True), params, refinement=2)
 
     def grid(self, sample: RowSample) -> Sequence[float]:
-        return [max(2, -(-sample.rows.count // _MOST_LEAVES))]
+        """A mixed leaf has a share for each class, so of many classes pure leaves are smaller."""
+        rows = sample.rows.count
+        if sample.classes > _FEW_CLASSES:
+            return [1 if rows < 5 * _MOST_LEAVES else rows * sample.classes // (10 * _MOST_LEAVES)]
+        return [max(2, -(-rows // _MOST_LEAVES))]
 
     def refined(self, setting: float) -> tuple[Self, float]:
         return self.with_params(n_estimators=self.params["n_estimators"] * self.refinement), setting
