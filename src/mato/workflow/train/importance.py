@@ -9,7 +9,7 @@ import polars as pl
 
 from mato.core import threads
 from mato.core.arrays import Array, Floats, Ints
-from mato.features.recipe import take
+from mato.features.recipe import Recipe, take
 from mato.features.text.attribution import headword
 from mato.model.contributions import Explanation
 from mato.model.fitted import Blend, Member
@@ -179,7 +179,7 @@ def blend_of(
 ) -> Blend:
     """These members, with the blend's weights. Of several fits of one candidate, the first has
     half of its weight."""
-    recipes, members = [], list[Member]()
+    recipes, members = list[Recipe](), list[Member]()
     for name, fits in models.items():
         shares = [1.0] if len(fits) == 1 else [0.5] + [0.5 / (len(fits) - 1)] * (len(fits) - 1)
         for model, share in zip(fits, shares, strict=True):

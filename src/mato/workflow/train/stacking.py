@@ -102,7 +102,8 @@ def _shrunk(stacker: Stacker, margins: Floats, y: Array, weights: Floats) -> Sta
 
     On a few dozen rows some candidate always looks good. On thousands this changes nothing.
     """
-    rows = min(weights.sum(), weights.sum() ** 2 / (weights @ weights))
+    total = float(weights.sum())
+    rows = min(total, total**2 / float(weights @ weights))
     stacked, most = stacker.apply(margins), 1.0
     loss = np.average(row_losses(stacked, y), weights=weights)
     if y.dtype.kind == "f":

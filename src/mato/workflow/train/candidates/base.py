@@ -19,6 +19,9 @@ Positive = Annotated[float, Meta(gt=0)]
 Amount = Annotated[float, Meta(ge=0)]
 Count = Annotated[int, Meta(ge=1)]
 
+# How a model learns on Dask: from `sample.rows` alone, as sub-forests, by xgboost.dask, or not.
+type Distribution = Literal["rows", "sub_forests", "xgboost"] | None
+
 _MANY_ROWS = 200_000
 _WORTH_A_STEP = 5e-4  # the least fall in loss, as a share, for which a search goes on
 
@@ -84,8 +87,7 @@ class Candidate:
     gives_log_odds: ClassVar[bool] = False
     can_be_monotone: ClassVar[bool] = False  # whether its fits obey `sample.directions`
     stores_rows: ClassVar[bool] = False  # then it runs only when it is asked for
-    # How it learns on Dask: from `sample.rows` alone, as sub-forests, by xgboost.dask, or not.
-    on_cluster: ClassVar[Literal["rows", "sub_forests", "xgboost"] | None] = None
+    on_cluster: ClassVar[Distribution] = None
 
     @classmethod
     def runs_by_default(cls, job: Job) -> bool:

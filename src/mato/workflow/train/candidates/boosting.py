@@ -125,7 +125,8 @@ class Boosting(Candidate):
         params: dict[str, Any] = self.others
         if "max_leaf_nodes" in params or params.get("max_depth", 0) > _DEEPEST_SYMMETRIC:
             params["symmetric"] = False
-        return BoostingSettings(**{"max_leaf_nodes": None} | params)
+        params.setdefault("max_leaf_nodes", None)
+        return BoostingSettings(**params)
 
     def with_more_rows(self, setting: float, times: float) -> float:
         return setting * times**0.5

@@ -9,7 +9,7 @@ import numpy as np
 from mato.features.encoding import ORDINAL, TARGET
 from mato.learners.trees.forest import ForestSettings, fit_forest
 from mato.learners.trees.tree import TreeSettings, fit_tree
-from mato.workflow.train.candidates.base import Candidate, Count, Fit, Job, register
+from mato.workflow.train.candidates.base import Candidate, Count, Distribution, Fit, Job, register
 from mato.workflow.train.sample import RowSample, Sample
 
 _FEW_CLASSES = 10
@@ -41,7 +41,8 @@ class Tree(Candidate):
 
 @register
 class Forest(Candidate):
-    family, tuned, cost, on_cluster = "forest", "min_samples_leaf", 8, "sub_forests"
+    family, tuned, cost = "forest", "min_samples_leaf", 8
+    on_cluster: ClassVar[Distribution] = "sub_forests"
     accepts: ClassVar = {**Tree.accepts, "n_estimators": Count, "max_samples": int | float}
     settings: ClassVar[dict[str, Any]] = {}  # that make it the kind of forest that it is
 
