@@ -55,6 +55,21 @@ def backtests_section(windows: Sequence[Window], recipe: LogRecipe) -> Section:
     return Section(Phrase("Window by window", "期間ごとの成績"), blocks)
 
 
+def against_the_rule(windows: Sequence[Window], recipe: LogRecipe) -> list[Phrase]:
+    """A sentence for the top of the page, if several windows have scores."""
+    scores = [(each.everyone.model, each.everyone.rule) for each in windows]
+    scored = [(model, rule) for model, rule in scores if model is not None and rule is not None]
+    sign = -1 if recipe.question == "amount" else 1
+    said = fill(
+        "It did better than the rule “{rule}” in {wins} of the {windows} that were scored.",
+        "評価した {windows} 期間のうち {wins} 期間で、経験則「{rule}」を上回りました。",
+        rule=RULES[recipe.question],
+        wins=str(sum(sign * (model - rule) > 0 for model, rule in scored)),
+        windows=Phrase(f"{len(scored)} windows", str(len(scored))),
+    )
+    return [said] if len(scored) > 1 else []
+
+
 def _cells(contest: Contest) -> list[Cell]:
     scores = ("–" if each is None else number(each) for each in (contest.model, contest.rule))
     return [f"{contest.entities:,}", *scores]

@@ -161,6 +161,12 @@ def test_the_masters_updated_columns_are_named_and_lasting_ones_kept(
     assert "status" in features(orders, target, master=master, trust="status").columns
 
 
+def test_a_master_from_after_the_as_of_date_is_checked_too(files, features, caplog):
+    master = files[1].with_columns(kind="status")
+    features(files[0], master=master, as_of="2025-05-01")
+    assert leaks(caplog) == {"status", "kind", "total_spent"}
+
+
 def test_a_master_without_those_who_left_is_a_leak(shop, features, told):
     orders, members = shop(1500, 1)
     found = features(orders, master=members.filter(status="current"))

@@ -197,7 +197,11 @@ def _facts(
 
 
 def _with_windows(page: Page, windows: tuple[Window, ...], recipe: LogRecipe) -> Page:
-    from mato.report.backtests import backtests_section
+    from mato.report.backtests import against_the_rule, backtests_section
 
     notices, *others = page.sections
-    return replace(page, sections=[notices, backtests_section(windows, recipe), *others])
+    found, *advice = page.opening
+    opening = [found, *against_the_rule(windows, recipe), *advice]
+    return replace(
+        page, opening=opening, sections=[notices, backtests_section(windows, recipe), *others]
+    )

@@ -49,7 +49,8 @@ def choose(panel: Panel, master: Master, target: str | None) -> Choice:
     idle = {"id": preprocessing.IDENTIFIER, "constant": preprocessing.CONSTANT}
     unused |= {name: idle[column.kind] for name, column in columns.items() if column.kind in idle}
     now, start = Past(panel.days, panel.as_of), panel.log.extent.start
-    evidence = Evidence(now, start, panel.end, master, recipe)
+    dates = [column for column in typed.columns if column.kind == "date"]
+    evidence = Evidence(now, start, panel.end, master, dates, recipe)
     trusted = choice.matching(table, panel.options.trust)
     notices = list(typed.notices)
     suspects = [c for name, c in columns.items() if name not in unused and name not in trusted]

@@ -5,7 +5,8 @@ a lifetime total, would tell a model what came next. A lasting trait, such as a 
 an entity's earlier behaviour as well as with its latest. An updated column does not.
 """
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from mato.features.events.recipe import LogRecipe
 from mato.model.events.master import Master
 from mato.table.levels import as_levels
 from mato.table.schema import Column, Values
+from mato.table.spelling import name_words
 
 _FEWEST = 30  # entities, for any test
 _SMALLEST_GROUP = 5
@@ -30,12 +32,24 @@ _TELLS = 0.02  # of that variance in the latest spell, if it is also…
 _GROWTH = 3  # …this many times what the column told of the earlier ones
 _SILENT = 0.4  # of the activity expected
 _CHANCE = 1e-4  # of a false alarm
+_CHANCE_IF_NAMED = 0.01
+_STATUS = re.compile(
+    r"\b(status|(in)?active|churn(ed)?|cancel\w*|deleted|closed)\b|ステータス|状態|退会|解約|休眠|削除"
+)
 
 TRACKS = Phrase(
     "follows the log up to today, as a total, a last date or a status does",
     "合計や最終日、状態のように、今日までのログと連動しています",
 )
 WHO_LEFT = Phrase("shows who has left by now", "現時点で誰が離れたかを表しています")
+MIRRORS = Phrase(
+    "shows whether a later date of the master, such as that of leaving, has come by now",
+    "退会日など、マスタにある後の日付をすでに迎えたかどうかを表しています",
+)
+STATUS = Phrase(
+    "is named like a status and goes with the latest activity",
+    "状態を表す名前で、最近の活動と連動しています",
+)
 LATEST = Phrase(
     "tells of the latest activity far better than of any earlier, as a status that is kept up "
     "to date does",
@@ -54,10 +68,24 @@ class _Spell(NamedTuple):
 class Evidence:
     """Some entities as they are `now`. Their log is complete from `start` to before `end`."""
 
-    def __init__(self, now: Past, start: int, end: int, master: Master, recipe: LogRecipe) -> None:
+    def __init__(
+        self,
+        now: Past,
+        start: int,
+        end: int,
+        master: Master,
+        dates: Sequence[Column],
+        recipe: LogRecipe,
+    ) -> None:
         self.now, self.master, self.rows = now, master, master.rows_of(now.ids["id"])
-        self.known, leaving = self.rows >= 0, recipe.leaving
-        self.has_left = None if leaving is None else master.dates(leaving, self.rows) < now.cutoff
+        self.known = self.rows >= 0
+        # For each date that tends to follow the first event, as leaving does: whose has passed.
+        self.passed: list[Floats] = []
+        for column in dates:
+            days = master.dates(column, self.rows)[self.known]
+            passed, first = days < now.cutoff, (now.cutoff - now.tenure)[self.known]
+            if column == recipe.leaving or 2 * (passed & (days > first)).sum() > passed.sum():
+                self.passed.append(passed.astype(float))
         spell = max(int(min(recipe.horizon.days, (end - start) / 5)), 31 * recipe.is_monthly, 1)
         self.spells = [self._spell(end - back * spell, spell) for back in (1, 3, 4, 6)]
         earlier = (start + 2 * end) // 3
@@ -99,11 +127,13 @@ class Evidence:
             groups = as_levels(self.master.table, column).codes[self.rows].astype(np.int64) + 1
             is_few = len(np.unique(groups)) <= 2 * _BINS
             tracked = self._tracks(np.where(self.known & is_few, groups, np.nan), is_ordered=False)
-        known, left = self.known, self.has_left
-        if left is not None and _explained(groups[known], left[known].astype(float)) > _MIRRORS:
-            return WHO_LEFT
+        known = self.known
+        if any(_explained(groups[known], passed) > _MIRRORS for passed in self.passed):
+            return MIRRORS
         if tracked:
             return TRACKS
+        if _STATUS.search(name_words(column.name)) and self._tells_anything(groups):
+            return STATUS
         return LATEST if self._tells(groups) or self._falls_silent(groups, known) else None
 
     def _is_overwritten(self, dates: Floats) -> bool:
@@ -135,6 +165,10 @@ class Evidence:
         )
         usual = max(_explained(*spell) for spell in earlier)
         return _explained(*latest, _CHANCE) > min(_MIRRORS, max(_TELLS, _GROWTH * usual))
+
+    def _tells_anything(self, groups: Ints) -> bool:
+        acted = self.spells[0].acted
+        return _explained(groups[self.known], acted[self.known], _CHANCE_IF_NAMED) > 0
 
     def _falls_silent(self, groups: Ints, among: Flags) -> bool:
         """Whether a group did far less in the latest spell than its earlier ones would suggest."""
