@@ -39,6 +39,8 @@ def test_more_columns_unfold_and_nothing_overflows(model, open_page, lang, width
     tab.locator('details:has(figure[data-chart^="effect_"]) > summary').press("Enter")
     drawn.nth(5).wait_for()
     assert tab.evaluate("document.documentElement.scrollWidth") <= width
+    areas = tab.locator('figure[data-chart^="effect_"] .draglayer .xy .nsewdrag').all()
+    assert len(areas) == 6 and min(area.bounding_box()["width"] for area in areas) > 130
     assert NASTY in tab.locator(".ytick text").all_text_contents()
     year = tab.locator('figure[data-chart="effect_year"]').inner_text()
     assert "2008" in year and "2,00" not in year

@@ -51,25 +51,32 @@ class ScoredData:
 
 def effects(scored: ScoredData, budgets: Mapping[Column, int]) -> tuple[Effect, ...]:
     """Of each column that has enough rows, scoring about as many rows as its budget says."""
-    plans: list[tuple[Column, Points]] = []
+    plans: list[tuple[Column, Points, Ints]] = []
     variations = []
     for column, budget in budgets.items():
         values: Any = scored.data[column.name]
         points = level_points(values) if isinstance(values, Levels) else number_points(values)
         if len(points.values) > 1:
-            plans.append((column, points))
-            variations.append(_steps(scored, column, points, budget))
+            plans.append(plan := (column, points, _rows_a_step(column, points, budget)))
+            variations.append(_steps(scored, *plan))
     margins = varied_margins(scored.blend, scored.data, variations)
     return tuple(_effect(scored, *plan, each) for plan, each in zip(plans, margins, strict=True))
 
 
-def _steps(scored: ScoredData, column: Column, points: Points, budget: int) -> Variation:
+def _rows_a_step(column: Column, points: Points, budget: int) -> Ints:
+    """An even number for each. A long step gets more, since its error shifts all later points."""
+    shares = np.ones(len(points.values) - 1)
+    if column.kind != "category":
+        shares += len(shares) * np.diff(points.values) / np.ptp(points.values)
+    return (2 * (budget / 4 * shares / shares.sum()).astype(np.int64)).clip(min=_FEWEST_A_STEP)
+
+
+def _steps(scored: ScoredData, column: Column, points: Points, counts: Ints) -> Variation:
     """For each step, some rows at its start and then the same rows at its end. A number steps to
     its next value. Levels have no order, so each is a step from the commonest."""
     own, values = numbers_or_codes(scored.data, column.name), points.values
-    count = max(_FEWEST_A_STEP, budget // (2 * (len(values) - 1)))
     rows, changed = [], []
-    for end in range(1, len(values)):
+    for end, count in enumerate(counts.tolist(), 1):
         if column.kind == "category":
             start = 0
             sides = [_drawn(scored, own == values[k], count // 2) for k in (start, end)]
@@ -92,9 +99,13 @@ def _drawn(scored: ScoredData, among: Array, count: int) -> Ints:
     return rows[np.searchsorted(total, (np.arange(count) + 0.5) / count * total[-1])]
 
 
-def _effect(scored: ScoredData, column: Column, points: Points, margins: Floats) -> Effect:
+def _effect(
+    scored: ScoredData, column: Column, points: Points, counts: Ints, margins: Floats
+) -> Effect:
     count, predictions = len(points.values), scored.predictions(margins)
-    means = predictions.reshape(count - 1, 2, -1, predictions.shape[1]).mean(axis=2)
+    sizes = np.repeat(counts, 2)
+    means = np.add.reduceat(predictions, sizes.cumsum() - sizes) / sizes[:, None]
+    means = means.reshape(count - 1, 2, -1)
     steps = np.array(
         [scored.head.margins_of(end) - scored.head.margins_of(start) for start, end in means]
     )

@@ -184,9 +184,9 @@ def _of_levels(effect: Effect, found: Assessment, outputs: Sequence[int]) -> Fig
     rows = effect.rows[order]
     traces.append(_row_bars(rows, x=rows, y=y, orientation="h", width=0.5, xaxis="x2"))
     down = charts.name_axis(names, width=16, range=[len(y) - 0.5, -0.5], showgrid=True)
-    beside = charts.axis(_ROWS, domain=[0.88, 1], showticklabels=False, showgrid=False, side="top")
-    across = _prediction_axis(found, domain=[0, 0.82], nticks=5, tickangle=0)
-    return charts.figure(traces, across, down, xaxis2=beside, legend={"xref": "container"})
+    beside = charts.axis(_ROWS, domain=[0.88, 1], showticklabels=False, showgrid=False)
+    across = _prediction_axis(found, domain=[0, 0.78], nticks=4, tickangle=0)
+    return charts.figure(traces, across, down, xaxis2=beside)
 
 
 def _row_bars(rows: Floats, **more: Any) -> Part:
