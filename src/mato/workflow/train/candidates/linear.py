@@ -35,6 +35,8 @@ class Regression(Candidate):
 
     def variants(self, job: Job) -> list[Self]:
         suits = job.has_table and job.classes <= _MOST_CURVED_CLASSES
+        # On so many rows the trees find the bends, and a dozen features a column take gigabytes.
+        suits &= job.on_cluster or not job.is_large
         return [replace(self, variant="curved", encoding=SPLINE)] if suits else []
 
     def fit(self, sample: RowSample, setting: float) -> Fit:
