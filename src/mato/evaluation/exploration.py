@@ -183,7 +183,7 @@ class ClusterSummary(Frozen, frozen=True, tag="Grouping"):
                 "境界付近の行はどちらにも入りえます。"
             )
         if hidden := [cluster for cluster in apart if not self.apart_on_map[cluster]]:
-            which = _numbered(hidden)
+            which = _numbered(map(int, hidden))
             en += f" The map has only two directions, and hides the gap around {which.en}."
             ja += f"マップは 2 次元なので、{which.ja} の周りの隙間は見えません。"
         return Phrase(en, ja)

@@ -159,7 +159,7 @@ def _walk(
             side = np.int64(sets[test.members, found])
         else:
             side = np.int64(np.uint8(found - test.shift) > test.cut)
-        place = (2 * place if symmetric else np.int64(test.left)) + side
+        place = int((2 * place if symmetric else np.int64(test.left)) + side)
         node = node + 1 if symmetric else root + place
     return place
 

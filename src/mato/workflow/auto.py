@@ -45,8 +45,6 @@ class _Auto(BaseEstimator):
     increasing: Names | None = None
     decreasing: Names | None = None
     pca: float | None = None
-    increasing: Names | None = None
-    decreasing: Names | None = None
     date_order: str | None = None
     decimal: str | None = None
     lang: str | None = None
