@@ -20,7 +20,7 @@ from mato.core.speaking import spoken
 type Text = Template | str  # a template is translated, and the user's own text is not
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-_LOUD = ("leak", "no_skill", "training_rows")
+_LOUD = ("leak", "no_skill", "training_rows", "short_log", "stale_log", "respelt_ids")
 
 
 def plain(text: object) -> str:

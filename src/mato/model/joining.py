@@ -58,7 +58,7 @@ def identifiers(table: Table, on: str) -> pl.Series:
     return ids
 
 
-def _loosely(ids: pl.Series) -> pl.Series:
+def loosely(ids: pl.Series) -> pl.Series:
     """A spreadsheet turns 0012 into 12, pandas 12 into 12.0, and hyphens come and go."""
     cell = (
         pl.first().str.to_lowercase().str.replace_all(" ", "").str.replace(r"^([0-9]+)\.0+$", "$1")
@@ -86,7 +86,7 @@ class Index:
         self.table, self.on = read(data, reading, [on, *expect], may_be_empty=True), on
         self.ids = identifiers(self.table, on)
         self.distinct = self.ids.drop_nulls().unique(maintain_order=True)
-        self.loose = _loosely(self.distinct)
+        self.loose = loosely(self.distinct)
         self.own = _positions(self.ids, self.distinct)  # each row's, among the distinct ones
         self.met = np.zeros(len(self.distinct) + 1, bool)  # the last stands for no match
         self.seen = self.distinct.clear()  # the rows' identifiers that match one, at least loosely
@@ -110,7 +110,7 @@ class Index:
 
     def _see(self, ids: pl.Series) -> bool:
         """Note the identifiers that match, and say whether any does so only loosely."""
-        matching = ids.filter(_loosely(ids).is_in(self.loose.implode()))
+        matching = ids.filter(loosely(ids).is_in(self.loose.implode()))
         self.seen = pl.concat([self.seen, matching]).unique()
         return not matching.is_in(self.distinct.implode()).all()
 
@@ -124,11 +124,11 @@ class Index:
         spare, positions = self.loose.filter(is_spare), is_spare.arg_true()
         usable = spare.is_first_distinct()
         if not even_if_ambiguous:
-            spellings = _loosely(self.seen)
+            spellings = loosely(self.seen)
             shared = spellings.filter(spellings.is_duplicated())
             usable = spare.is_unique() & ~spare.is_in(shared.implode())
         targets = np.append(positions.filter(usable).cast(pl.Int64).to_numpy(), -1)
-        return np.where(found < 0, targets[_positions(_loosely(ids), spare.filter(usable))], found)
+        return np.where(found < 0, targets[_positions(loosely(ids), spare.filter(usable))], found)
 
     def meet(self, found: Ints) -> Flags:
         """Note the identifiers met, and say which rows repeat one that was met before."""

@@ -28,11 +28,8 @@ def describe_members(fitted: Fitted) -> str:
             else message("each class's margin")
         )
     terms = " + ".join(f"{member.weight:.3g} × {member.name}" for member in blend.members)
-    lines = [
-        what
-        + f" = {terms} + "
-        + (f"{blend.bias[0]:.4g}" if head.outputs == 1 else message("a bias"))
-    ]
+    bias = f"{blend.bias[0]:.4g}" if head.outputs == 1 else message("a bias")
+    lines = [f"{what} = {terms}" + f" + {bias}".replace("+ -", "- ")]
     if len(blend.members) == 1:
         (member,) = blend.members
         recipe = blend.recipes[member.recipe]

@@ -57,6 +57,52 @@ def test_copies_of_a_numbered_record_count_once(files, features, told):
     assert "counts once" in told()["duplicate_rows"].en
 
 
+def test_files_that_overlap_give_what_one_file_gives(files, features, told, tmp_path):
+    log, day = files[0].drop("order_no"), pl.col("ordered_at")
+    assert log.filter(day.dt.year() == 2025).is_duplicated().any()  # these must stay
+    log.write_csv(whole := tmp_path / "whole.csv")
+    log.filter(day < date(2025, 5, 1)).write_csv(early := tmp_path / "early.csv")
+    log.filter(day >= date(2025, 1, 1)).write_csv(late := tmp_path / "late.csv")
+    expected = features(whole)
+    assert "overlapping_files" not in told()
+    assert features([early, late]).equals(expected) and features([late, early]).equals(expected)
+    both = log.drop_nulls("member_id").filter(day.is_between(date(2025, 1, 1), date(2025, 4, 30)))
+    assert f"{len(both):,} rows" in told()["overlapping_files"].en
+
+
+def test_ids_that_lost_their_zeros_are_named(files, features, told):
+    log = files[0].with_columns(pl.col("member_id").str.strip_prefix("M"))
+    features(log)
+    assert "respelt_ids" not in told()
+    features(pl.concat([log[:-100], log[-100:].with_columns(pl.col("member_id").str.slice(1))]))
+    assert "more than one way" in told()["respelt_ids"].en
+
+
+def test_an_id_for_all_guests_is_named_and_may_be_declared_blank(files, features, train, told):
+    guests = files[0][::4].with_columns(member_id=pl.lit("Guest"))
+    log, expected = pl.concat([files[0], guests]), features(files[0])
+    assert "shared_id" not in told()
+    assert len(features(log)) == len(expected) + 1
+    assert "--missing member_id=Guest" in told()["shared_id"].en
+    assert features(log, missing={"member_id": "Guest"}).equals(expected)
+    model = train(log, missing={"member_id": "Guest"}, models="logistic")
+    assert model.predict(log)["member_id"].equals(expected["member_id"])
+
+
+def test_a_log_without_its_earlier_months_is_warned_of(files, models, told):
+    orders, members = files
+    for start, is_short in ((date(2024, 3, 1), False), (date(2025, 6, 1), True)):
+        models[None].predict(orders.filter(pl.col("ordered_at") >= start), master=members)
+        assert ("short_log" in told()) == is_short
+
+
+def test_all_of_a_logs_entities_are_never_taken_for_a_chosen_list(files, models):
+    found = models[None].evaluate(
+        files[0], master=files[1].with_columns(rank=1, score=1), top=len(files[1])
+    )
+    assert "selected_outcomes" not in {notice["code"] for notice in found.as_dict()["notices"]}
+
+
 def test_the_same_period_last_year(files, features):
     found = features(files[0], "amount", as_of="2025-06-01")
     june = files[0].filter(pl.col("ordered_at").is_between(date(2024, 6, 1), date(2024, 6, 30)))
@@ -98,7 +144,7 @@ def test_monthly_totals_go_by_whole_months_and_zero_is_no_activity(files, train,
         model.predict(files[0].drop("product"))
 
 
-@pytest.mark.parametrize("form", ["%Y%m", "%s", "%s000"])
+@pytest.mark.parametrize("form", ["%Y%m", "%s", "%s000", "%Y%m%d%H%M", "%Y%m%d%H%M%S"])
 def test_times_may_be_plain_numbers(form, files, features):
     times = pl.col("ordered_at").dt.month_start().cast(pl.Datetime)
     numbers = files[0].with_columns(times.dt.strftime(form).cast(int))

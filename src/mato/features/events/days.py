@@ -14,19 +14,22 @@ _ID, _DAY = pl.col("id"), pl.col("day")
 
 def by_day(rows: pl.DataFrame, layout: Layout) -> pl.DataFrame:
     """`rows` are all those of some entities. They have `id`, the id as `typed`, `time` in days,
-    a `hash` of their cells, `number_0`, `number_1`… and `level_0`, `level_1`…"""
+    a `hash` of their cells, their `file`, `number_0`, `number_1`… and `level_0`, `level_1`…"""
     rows = rows.sort("id", "time", maintain_order=True).with_columns(
-        day=pl.col("time").floor().cast(pl.Int32), repeated=~pl.col("hash").is_first_distinct()
+        day=pl.col("time").floor().cast(pl.Int32),
+        repeated=~pl.col("hash").is_first_distinct(),
+        overlapping=_is_in_an_earlier_file() if rows["file"].n_unique() > 1 else False,
     )
     rows = rows.with_columns(
+        repeated=pl.col("repeated") & ~pl.col("overlapping"),
         first=_changes(_ID),
         entity=_changes(_ID).cum_sum(),
         events=_changes(_ID) | _changes(pl.col("time")),  # rows of one moment are line items
     )
     starts = np.flatnonzero(rows.select(pl.col("first") | _changes(_DAY)).to_series().to_numpy())
     lasts = np.append(starts[1:], len(rows))[: len(starts)] - 1
-    kept = ~pl.col("repeated") if layout.has_row_id else pl.col("hash").is_not_null()
-    counts = {"events": pl.col("events"), "repeated": pl.col("repeated"), "rows": kept}
+    kept = ~(pl.col("overlapping") | (pl.col("repeated") & layout.has_row_id))
+    counts = {name: pl.col(name) for name in ("events", "repeated", "overlapping")} | {"rows": kept}
     sums = {}
     for j in range(len(layout.numbers)):
         number = pl.when(kept).then(f"number_{j}")
@@ -64,6 +67,12 @@ def is_idle(layout: Layout) -> pl.Expr:
         return pl.col("rows") == 0
     counted = range(1 if layout.has_amount else len(layout.numbers))
     return pl.all_horizontal(pl.col(f"sum_{j}") == 0 for j in counted)
+
+
+def _is_in_an_earlier_file() -> pl.Expr:
+    """A row that one file has twice and another three times is kept three times."""
+    copy = pl.int_range(pl.len()).over("hash", "file")
+    return ~pl.struct("hash", copy=copy).is_first_distinct()
 
 
 def _changes(column: pl.Expr) -> pl.Expr:

@@ -25,6 +25,7 @@ class Layout(Frozen, frozen=True, tag="LogLayout"):
     """How the log's columns are read."""
 
     id: str
+    no_ids: tuple[str, ...]  # what --missing says stands for no id
     time: Column
     numbers: tuple[Column, ...]
     categories: tuple[Category, ...]

@@ -106,7 +106,7 @@ def evaluate(
             notices.append(Notice(en, ja, TRAINING_ROWS.code))
     before, off = fitted.summary.assessment, miscalibration(found, ours, groups)
     is_ranked = all(table.lookup(name) for name in ("rank", "score"))
-    found, more = top_rows.beside_training(found, before, bool(off), is_ranked)
+    found, more = top_rows.beside_training(found, before, bool(off), is_ranked, bool(fitted.events))
     notices += more + uneven_weights(found)
     verdict: Verdict = "not_comparable"
     if SELECTED not in notices and TRAINING_ROWS not in notices:

@@ -48,12 +48,17 @@ class TopRows:
         return int(self.known.sum())
 
     def beside_training(
-        self, found: Assessment, before: Assessment, is_off: bool, is_ranked: bool
+        self,
+        found: Assessment,
+        before: Assessment,
+        is_off: bool,
+        is_ranked: bool,
+        is_everyone: bool,
     ) -> tuple[Assessment, list[Notice]]:
         """Add what training had estimated for the list, and make the comparison with chance fair.
 
-        `is_off` says that the probabilities are miscalibrated, and `is_ranked` that the file has
-        the columns that `rank` writes.
+        `is_off` says that the probabilities are miscalibrated, `is_ranked` that the file has the
+        columns that `rank` writes, and `is_everyone` that nobody chose the rows, as with a log's.
         """
         if found.top is None or before.cuts is None:
             return found, [SELECTED] if self._answered_differ() else []
@@ -70,6 +75,7 @@ class TopRows:
         is_a_list = (is_cut_off and (is_ranked or not is_off)) or (
             typical > _PICKED * rate and (is_ranked or top.k > 0.9 * self.rows[0])
         )
+        is_a_list &= not is_everyone
         # Or only the best of it may have been approached.
         if is_a_list or of_answered > _PICKED * typical or self._answered_differ():
             is_whole = is_a_list or not self.answered

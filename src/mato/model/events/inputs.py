@@ -19,6 +19,7 @@ from mato.table.values import parse
 
 # Features move on as time passes, so of their drift only that of a plain average means a change.
 _DRIFT = ("drift", "out_of_range", "unseen_level")
+_ENOUGH_HISTORY = 0.75  # of training's
 
 
 class Inputs:
@@ -48,6 +49,9 @@ class Inputs:
         self.notices = [*log.omissions, *self.notices, *self.entities.notices()]
         if self.as_of < self.events.as_of:
             self.notices.append(_learned_from(self.as_of, self.events.as_of))
+        span = self.events.as_of - self.events.start
+        if max(self.as_of, self.events.as_of) - log.extent.start < _ENOUGH_HISTORY * span:
+            self.notices.append(_too_recent(source.name, log.extent.start, self.events.start))
 
     def _master(self, given: Any, reading: ReadOptions) -> Master | None:
         needed = [*self.recipe.master, *filter(None, [self.recipe.leaving])]
@@ -97,6 +101,18 @@ class Inputs:
         idle = {name for name, role in names.items() if role != "average"}
         kept = (n for n in scored if n.code != "unparsed")
         return self.notices + [n for n in kept if not (n.code in _DRIFT and n.column in idle)]
+
+
+def _too_recent(name: str, start: int, trained: int) -> Notice:
+    return Notice(
+        f"{name} begins on {as_date(start)}, but the model learned from a log that began on "
+        f"{as_date(trained)}. Without their earlier events, entities look new and their "
+        "predictions are wrong. Give the earlier files too.",
+        f"{name} は {as_date(start)} から始まりますが、モデルは {as_date(trained)} からのログで"
+        "学習しています。以前の記録がないと新規に見えるため、正しく予測できません。"
+        "以前のファイルも一緒に渡してください。",
+        "short_log",
+    )
 
 
 def _learned_from(as_of: int, trained: int) -> Notice:

@@ -1,7 +1,7 @@
 """Read an event log, and say what was done with its awkward rows."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import NamedTuple
@@ -15,19 +15,21 @@ from mato.features.events.days import as_months, by_day, is_idle
 from mato.features.events.period import as_date
 from mato.features.events.recipe import Layout, LogRecipe
 from mato.model.events.extent import Extent
+from mato.model.events.ids import respelt, row_counts, shared
 from mato.model.events.snapshot import Snapshot
 from mato.model.events.source import Source
 from mato.model.joining import identifiers
 from mato.table.cells import as_strings, spread
 from mato.table.display import displayed
 from mato.table.schema import Column, Levels
-from mato.table.spelling import BLANKS, counted
+from mato.table.spelling import BLANKS, counted, fold
 from mato.table.table import Table
 from mato.table.values import parse
 
 _PLAIN_ID = r"^[0-9A-Za-z_-]+$"
 _MONTH = r"^((?:19|20)[0-9]{2})(0[1-9]|1[0-2])(?:\.0)?$"
 _UNIX = r"^(1[0-9][0-9]{8})(?:[0-9]{3})?(?:\.[0-9]+)?$"  # from 2001 to 2033
+_STAMP = r"^((?:19|20)[0-9]{2})([01][0-9])([0-3][0-9])[ T]?([0-2][0-9])([0-5][0-9])([0-5][0-9])?$"
 
 
 class Usable(NamedTuple):
@@ -40,20 +42,25 @@ class Usable(NamedTuple):
 
 
 def with_readable_times(table: Table, name: str) -> Table:
-    """202404 as a month, and Unix seconds or milliseconds as times in UTC. Only a column that is
-    known to hold times can be read so: elsewhere these are plain numbers."""
+    """202404 as a month, 20240401093000 as a time, and Unix seconds or milliseconds as times in
+    UTC. Only a column that is known to hold times can be read so: elsewhere these are numbers."""
     cells = table.cells[table.find(name)]
     sample = as_strings(spread(cells))
-    if not sample.str.contains(f"{_MONTH}|{_UNIX}").any():
+    if not sample.str.contains(f"{_MONTH}|{_UNIX}|{_STAMP}").any():
         return table
     text = pl.lit(as_strings(cells))
     unix = text.str.extract(_UNIX, 1).cast(pl.Int64)
     moment = pl.from_epoch(unix, "s").dt.to_string("%Y-%m-%d %H:%M:%S")
-    readable = pl.coalesce(moment, text.str.replace(_MONTH, "${1}-${2}")).alias(cells.name)
+    spelt = text.str.replace(_MONTH, "${1}-${2}").str.replace(
+        _STAMP, "${1}-${2}-${3} ${4}:${5}:${6}"
+    )
+    readable = pl.coalesce(moment, spelt.str.strip_suffix(":")).alias(cells.name)
     return replace(table, cells=table.cells.with_columns(readable))
 
 
-def usable(table: Table, id: str, time: Column, before: int | None) -> Usable:
+def usable(
+    table: Table, id: str, no_ids: Sequence[str], time: Column, before: int | None
+) -> Usable:
     typed = parse(with_readable_times(table, time.name), [time])
     times = np.asarray(typed.values[time.name])
     counts = Counter(no_time=int(np.isnan(times).sum()))
@@ -63,7 +70,8 @@ def usable(table: Table, id: str, time: Column, before: int | None) -> Usable:
     ids = as_strings(cells).clone()
     if len(odd := (~ids.str.contains(_PLAIN_ID)).arg_true()):  # the rest need no tidying
         ids = ids.scatter(odd, identifiers(table.take(odd), id))
-    has_id = (~ids.str.to_lowercase().is_in(list(BLANKS))).fill_null(False).to_numpy()
+    blanks = [*BLANKS, *map(fold, no_ids)]
+    has_id = (~ids.str.to_lowercase().is_in(blanks)).fill_null(False).to_numpy()
     counts["no_id"] = int((~has_id).sum())
     rows = pl.DataFrame({"id": ids, "typed": cells, "time": times[is_early]}).filter(has_id)
     table = table if has_id.all() else table.take(has_id)
@@ -71,7 +79,7 @@ def usable(table: Table, id: str, time: Column, before: int | None) -> Usable:
 
 
 def _parse(table: Table, layout: Layout, before: int | None) -> tuple[pl.DataFrame, object]:
-    table, rows, counts, notices = usable(table, layout.id, layout.time, before)
+    table, rows, counts, notices = usable(table, layout.id, layout.no_ids, layout.time, before)
     typed = parse(table, [*layout.numbers, *(c.column for c in layout.categories if c.is_few)])
     for j, column in enumerate(layout.numbers):
         numbers = pl.Series(f"number_{j}", np.asarray(typed.values[column.name]), nan_to_null=True)
@@ -85,12 +93,15 @@ def _parse(table: Table, layout: Layout, before: int | None) -> tuple[pl.DataFra
             keys = pl.select(pl.when(text != "").then(text.hash())).to_series()
         rows = rows.with_columns(keys.alias(f"level_{j}"))
     cells = table.cells.with_columns(as_strings(c) for c in table.cells if c.dtype == pl.Object)
-    return rows.with_columns(hash=cells.hash_rows()), (counts, notices + typed.notices)
+    files = pl.Series(list(map(str, table.part_names or [table.name]))).hash()
+    parts = np.zeros(len(table), np.int32) if table.row_parts is None else table.row_parts
+    rows = rows.with_columns(hash=cells.hash_rows(), file=files.gather(parts))
+    return rows, (counts, notices + typed.notices)
 
 
 def _tally(days: pl.DataFrame, layout: Layout) -> pl.DataFrame:
     """For each date."""
-    names = ["first", "events", "rows", "repeated", *["refunds"] * layout.has_amount]
+    names = ["first", "events", "rows", "repeated", "overlapping", *["refunds"] * layout.has_amount]
     size = pl.col("sum_0").abs() if layout.has_amount else pl.col("rows")
     return days.group_by("day").agg(
         pl.col(names).cast(pl.Int64).sum(),
@@ -134,6 +145,11 @@ class Log:
         return Snapshot.joined(self.map(making))
 
     @cached_property
+    def entities(self) -> pl.DataFrame:
+        """Each one's `id` and number of `rows`."""
+        return pl.concat(self.source.map(row_counts))
+
+    @cached_property
     def omissions(self) -> list[Notice]:
         """What could not be read or was left out, which every command says."""
         found = self._board.told()
@@ -141,9 +157,16 @@ class Log:
             if count := self.counts[code]:
                 en = f"Left out: {counted(count, 'row')} of the log with no {name!r}."
                 found.append(Notice(en, f"「{name}」のない {count:,} 行を除きました。", code, name))
-        return found + list(self._repeats())
+        return [*found, *respelt(self.entities["id"], self.layout.id), *self._repeats()]
 
     def _repeats(self) -> Iterator[Notice]:
+        if count := self.counts["overlapping"]:
+            yield Notice(
+                f"The log's files overlap. Left out: {counted(count, 'row')} that another of them "
+                "has too.",
+                f"ログのファイル間で重複している {count:,} 行を除きました。",
+                "overlapping_files",
+            )
         if not (count := self.counts["repeated"]):
             return
         en = f"The log has {counted(count, 'duplicate row')}. "
@@ -165,6 +188,7 @@ class Log:
     def treatments(self) -> Iterator[Notice]:
         """How the rows were understood, which training says."""
         counts, layout, noun = self.counts, self.layout, self.layout.noun
+        yield from shared(self.entities, layout.id)
         repeats = 0 if layout.has_row_id else counts["repeated"]
         if counts["rows"] - repeats > counts["events"]:
             rows, events, id, time = counts["rows"], counts["events"], layout.id, layout.time.name

@@ -124,7 +124,13 @@ class PanelDataset(Dataset):
             run=structs.replace(
                 fitted.run, options={n: v for n, v in options.items() if v is not None}
             ),
-            events=Events(panel.recipe, panel.as_of, windows, (*names, outcome_name(panel.recipe))),
+            events=Events(
+                panel.recipe,
+                panel.log.extent.start,
+                panel.as_of,
+                windows,
+                (*names, outcome_name(panel.recipe)),
+            ),
         )
         return LogModel(fitted, self.paths, partial(self.listing, held_out, fitted))
 

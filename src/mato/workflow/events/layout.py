@@ -47,10 +47,11 @@ def find_layout(
     id, time = source.first.find(id), source.first.find(time)
     if len({id, time, amount}) < 3:
         raise MatoError("--id, --time and --target must name different columns.")
+    no_ids = infer(source.first, {id: "id"}, choice.blanks(source.first), [id]).columns[0].missing
     clock = None
     for piece in source.tables():
         clock = clock or _time_column(piece, time, choice)
-        if len(table := usable(piece, id, clock, before).table):
+        if len(table := usable(piece, id, no_ids, clock, before).table):
             break
     else:
         raise no_events(source.name, id, time, before)
@@ -73,6 +74,7 @@ def find_layout(
     unused += [each.name for each in numbers[_MOST_NUMBERS:] + categories[_MOST_CATEGORIES:]]
     layout = Layout(
         id,
+        no_ids,
         clock,
         tuple(numbers[:_MOST_NUMBERS]),
         tuple(_category(table, column) for column in categories[:_MOST_CATEGORIES]),

@@ -40,10 +40,6 @@ def _sampled(days: pl.DataFrame, share: float, seed: int) -> pl.DataFrame:
     return days if share >= 1 else days.filter(_draws(days["id"], seed) < share)
 
 
-def _ids(days: pl.DataFrame) -> pl.Series:
-    return days["id"].filter(days["first"])
-
-
 class Panel:
     """Reads the files, settles the question and the recipe, and makes rows on demand."""
 
@@ -83,7 +79,7 @@ class Panel:
         )
         self.master_columns, self.unused = tuple[Column, ...](), dict[str, Phrase]()
         if self.master:
-            ids = pl.concat(log.map(_ids)).sort()
+            ids = log.entities["id"].sort()
             self.notices += self.master.mismatches(ids, self.master.rows_of(ids))
             chosen = master_columns.choose(self, self.master, target)
             self.recipe, self.master_columns, self.unused, notices = chosen
