@@ -1,1 +1,1 @@
-"""Errors, notices, matrices, row blocks, the thread pool and the Numba decorator."""
+"""Errors, notices, matrices, row blocks, the thread pool and the Numba decorators."""

@@ -40,7 +40,8 @@ def _column(fitted: Fitted, name: str) -> Column:
         raise MatoError(t"The model did not learn from a column named {name!r}.{hint}")
     if columns[name].kind == "text":
         raise MatoError(
-            t"{name!r} is a text, which has no values to vary. The report lists its telling words."
+            t"{name!r} is a text, which has no values to vary. "
+            t"The report lists its most informative words."
         )
     return columns[name]
 

@@ -123,16 +123,16 @@ def _reach(study: Study, position: int) -> float:
 
 def _along_a_scale(study: Study, finding: Finding, position: int) -> Figure:
     reach, darts = _reach(study, position), _misses(study, finding, position)
-    is_chance = bool(study.info.labels)
-    write = percent if is_chance else number
+    is_probability = bool(study.info.labels)
+    write = percent if is_probability else number
     said = [write(value) for value in finding.predictions[:, position, 0]]
     marks = reach * np.linspace(-1, 1, 5)
-    texts = [(f"{at:+.0%}" if is_chance else f"{at:+,.10g}") if at else "0" for at in marks]
+    texts = [(f"{at:+.0%}" if is_probability else f"{at:+,.10g}") if at else "0" for at in marks]
     style = {"tickvals": marks, "ticktext": texts, "showgrid": False, "zeroline": False}
     across = Phrase(
         "← too low   Miss on this row   too high →", "← 低すぎ　この行での外れ　高すぎ →"
     )
-    if is_chance:
+    if is_probability:
         label = quoted(shorten(study.info.labels[1], 20))
         across = joined(
             [across, fill("(probability of {x})", "（{x}の確率）", x=label)], "\n", "\n"

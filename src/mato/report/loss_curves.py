@@ -26,7 +26,7 @@ _LOSSES: dict[Rule, Phrase] = {
     "adaline": Phrase("Mean of ½(y − z)²", "½(y − z)² の平均"),
     "logistic": Phrase("Log loss", "対数損失"),
 }
-_LESSONS: dict[Rule, Phrase] = {
+_EXPLANATIONS: dict[Rule, Phrase] = {
     "perceptron": Phrase(
         "The perceptron moves its line only after a mistake. It starts from weights of zero, so "
         "the rate only scales the weights and changes no prediction. One curve stands for all.",
@@ -80,7 +80,7 @@ def loss_curves_page(curves: Sequence[LossCurve], lang: Language) -> Page:
             _chart([curve for curve in own if curve.standardised == flag], _scale(own))
             for flag in (False, True)
         ]
-        sections.append(Section(name, [Text(_LESSONS[rule]), *pair]))
+        sections.append(Section(name, [Text(_EXPLANATIONS[rule]), *pair]))
     epochs = len(curves[0].losses)
     subtitle = Phrase(f"{epochs:,} epochs", f"{epochs:,} エポック")
     return Page(Phrase("How the loss falls", "損失の下がり方"), lang, subtitle, _OPENING, sections)

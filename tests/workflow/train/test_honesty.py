@@ -42,7 +42,7 @@ def test_copied_rows_do_not_flatter_a_forest():
     assert not model.as_dict()["beats_baseline"]
 
 
-def test_rows_that_are_equal_by_chance_still_teach():
+def test_rows_that_are_equal_by_chance_are_learned_from():
     rng = np.random.default_rng(0)
     plan = rng.integers(0, 3, 600)
     table = pl.DataFrame(

@@ -254,7 +254,7 @@ def test_importance_and_words_point_at_the_true_causes(churn):
     assert {"cancel", "price", "slow", "provider", "complained"} & set(facts["words"]["yes"])
 
 
-def test_many_classes_of_text_have_telling_words_and_a_text_column_its_due():
+def test_many_classes_of_text_have_top_terms_and_a_text_column_its_due():
     rng = np.random.default_rng(0)
     topics, filler = (
         ["refund", "parcel", "password"],

@@ -185,7 +185,7 @@ class Log:
             )
         yield Notice(en, ja, "duplicate_rows")
 
-    def treatments(self) -> Iterator[Notice]:
+    def assumptions(self) -> Iterator[Notice]:
         """How the rows were understood, which training says."""
         counts, layout, noun = self.counts, self.layout, self.layout.noun
         yield from shared(self.entities, layout.id)

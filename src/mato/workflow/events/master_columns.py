@@ -12,7 +12,7 @@ from mato.table.kinds import infer
 from mato.table.schema import Column
 from mato.table.spelling import option_text
 from mato.table.table import Table
-from mato.workflow.events.master_leaks import WHO_LEFT, Evidence
+from mato.workflow.events.master_leaks import WHO_LEFT, LeakChecks
 from mato.workflow.events.options import ColumnChoice
 from mato.workflow.train import preprocessing
 
@@ -50,16 +50,16 @@ def choose(panel: Panel, master: Master, target: str | None) -> Choice:
     unused |= {name: idle[column.kind] for name, column in columns.items() if column.kind in idle}
     now, start = Past(panel.days, panel.as_of), panel.log.extent.start
     dates = [column for column in typed.columns if column.kind == "date"]
-    evidence = Evidence(now, start, panel.end, master, dates, recipe)
+    checks = LeakChecks(now, start, panel.end, master, dates, recipe)
     trusted = choice.matching(table, panel.options.trust)
     notices = list(typed.notices)
     suspects = [c for name, c in columns.items() if name not in unused and name not in trusted]
-    if suspects and evidence.lacks_leavers():
+    if suspects and checks.lacks_leavers():
         notices.append(_lacks_leavers(table.name))
         unused |= {column.name: preprocessing.leak(WHO_LEFT) for column in suspects}
         suspects = []
     for column in suspects:
-        if cause := evidence.against(column, typed.values[column.name]):
+        if cause := checks.leak_in(column, typed.values[column.name]):
             unused[column.name] = preprocessing.leak(cause)
             notices.append(_notice(column.name, cause))
     kept = tuple(column for name, column in columns.items() if name not in unused)

@@ -65,8 +65,8 @@ class _Spell(NamedTuple):
     likely: Flags  # whether that share was high enough for a silence to tell anything
 
 
-class Evidence:
-    """Some entities as they are `now`. Their log is complete from `start` to before `end`."""
+class LeakChecks:
+    """Tests on the entities as of `now`. Their log is complete from `start` to before `end`."""
 
     def __init__(
         self,
@@ -115,7 +115,7 @@ class Evidence:
         """Whether rows were deleted from the master as people left."""
         return self._falls_silent(np.zeros_like(self.rows), ~self.known)
 
-    def against(self, column: Column, values: Values) -> Phrase | None:
+    def leak_in(self, column: Column, values: Values) -> Phrase | None:
         """Why the column gives the future away, if it does."""
         if column.kind == "date":
             return TRACKS if self._is_overwritten(self.master.dates(column, self.rows)) else None
@@ -158,7 +158,7 @@ class Evidence:
         return False
 
     def _tells(self, groups: Ints) -> bool:
-        """Whether the groups explain the surprises of the latest spell as they did no earlier."""
+        """Whether the groups explain the residuals of the latest spell as they did no earlier."""
         latest, *earlier = (
             (groups[self.known & likely], (acted - expected)[self.known & likely])
             for acted, expected, likely in self.spells

@@ -60,7 +60,7 @@ class Panel:
 
         self.log = log = Log(source, layout, as_of)
         self.as_of, self.end, notices = log.extent.end(as_of)
-        self.notices += [*log.omissions, *log.treatments(), *notices]
+        self.notices += [*log.omissions, *log.assumptions(), *notices]
         if is_monthly := log.extent.is_monthly:
             horizon, notices = schedule.in_whole_months(horizon)
             self.notices += notices

@@ -12,7 +12,7 @@ from mato.workflow.train.problem import Problem
 
 _HALF_LIFE = 3.0  # in horizons, of a row's weight
 _TUNING_SHARE = 0.1  # of the entities
-_SURPRISE = 10.0  # times the amount expected: a larger one counts as if it were this large
+_OUTLIER = 10.0  # times the amount expected: a larger one counts as if it were this large
 
 
 @dataclass(frozen=True)
@@ -56,5 +56,5 @@ def learning_weights(cutoffs: Ints, horizon: Period, y: Floats, expected: Floats
     weights = np.exp2((cutoffs - cutoffs.max()) / horizon.days / _HALF_LIFE)
     if expected is not None:
         sizes = expected + (expected.mean() or np.abs(y).mean())
-        weights /= np.maximum(sizes, np.abs(y) / _SURPRISE)
+        weights /= np.maximum(sizes, np.abs(y) / _OUTLIER)
     return weights / weights.mean()

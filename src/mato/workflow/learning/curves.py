@@ -88,7 +88,7 @@ def loss_curves(
         runs = {
             (version, rate): _losses(rule, rows[version], len(labels), rate, epochs, seed)
             for version in (0, 1)
-            for rate in ([1.0] if rule == "perceptron" else given or _telling_rates(rule, safe))
+            for rate in ([1.0] if rule == "perceptron" else given or _default_rates(rule, safe))
         }
         best = min(np.nanmin(losses) for losses in runs.values())
         curves += [
@@ -106,7 +106,7 @@ def _curvature(X: Floats) -> float:
     return curvature
 
 
-def _telling_rates(rule: Rule, safe: list[float]) -> list[float]:
+def _default_rates(rule: Rule, safe: list[float]) -> list[float]:
     return sorted({float(f"{rate:.2g}") for rate in (*safe, _TOO_LARGE[rule] * max(safe))})
 
 
