@@ -36,6 +36,14 @@ def test_it_trains_saves_and_gives_reasons(added, command, customers):
     assert settings(model)["centroid"] == "shrinkage=5"
     assert model.evaluate(new).scores["roc_auc"].low > 0.65
     assert model.rank(new, top=10)["reason_1"].null_count() == 0
+    assert "centroid" in model.report().html
+
+
+def test_it_exports(added, customers, tmp_path):
+    pytest.importorskip("onnxruntime")
+    table = customers(300, seed=1)
+    model = mato.train(table, "churned", models="centroid", drop="last_note")
+    assert model.export(tmp_path / "m.onnx", check=table)["checked"]
 
 
 def test_it_runs_by_default_and_is_tuned(added, customers):
