@@ -97,7 +97,18 @@ def test_nothing_that_only_one_row_holds_is_stored(customers, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "name", ["linear", "trees", "kernel", "text", "blend", "components", "centroids"]
+    "name",
+    [
+        "linear",
+        "trees",
+        "kernel",
+        "text",
+        "bands",
+        "blend",
+        "components",
+        "logarithms",
+        "centroids",
+    ],
 )
 def test_models_stored_in_format_1_keep_their_predictions(request, name):
     folder = request.path.parent / "format_1"
