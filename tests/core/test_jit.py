@@ -95,12 +95,16 @@ def test_the_second_process_compiles_the_types_that_training_uses():
     script = """
 import mato
 from mato.cli import warming
-from mato.learners.svm import dual_descent
 from mato.core import products
-kernels = dual_descent._passes, products.add_gram_times
+from mato.learners.network import backpropagation
+from mato.learners.svm import dual_descent
+from mato.learners.trees.boosting import rounds
+from mato.learners.trees.growing import grower
+kernels = dual_descent._passes, products.add_gram_times, backpropagation.run, grower._advance
 warming._fit_the_others()
+assert not rounds.boost.signatures, "the first process compiles this"
 before = [each.signatures for each in kernels]
-mato.train("examples/customers.csv", "churned", models="logistic,linear_svc")
+mato.train("examples/customers.csv", "churned")
 assert all(before) and before == [each.signatures for each in kernels]
 """
     subprocess.run([sys.executable, "-c", script], check=True, cwd=Path(__file__).parents[2])

@@ -1,10 +1,12 @@
-"""On a first run, a second process compiles the other models while this one compiles the forest.
+"""On a first run, a second process compiles the other models while this one compiles the booster.
 
-Numba compiles on one core. Training starts with the trees, which take half of that time. The two
-processes share only the cache, so if the other is late or fails, this one compiles what it lacks.
+Numba compiles on one core. Reading text and boosting come first in training, and take half of that
+time. The two processes share only the cache, so if the other is late or fails, this one compiles
+what it lacks.
 """
 
 import atexit
+import gc
 import subprocess
 import sys
 from contextlib import suppress
@@ -22,32 +24,28 @@ def start() -> None:
 
 
 def _fit_the_others() -> None:
-    """In the order in which training will ask for them."""
+    """The forest comes first, since by its end the first process has compiled what both need."""
     import numpy as np
-    from scipy import sparse
+    import polars as pl
 
-    from mato.core.matrix import Matrix
-    from mato.core.rows import LocalRows
-    from mato.learners.linear.newton import fit_logistic
-    from mato.learners.naive_bayes import fit_naive_bayes
-    from mato.learners.svm.linear_svc import LinearSVCSettings, fit_linear_svc
-    from mato.predictors.trees import Trees
+    import mato
 
-    y = np.array([0, 0, 1, 1], np.int32)
-    levels = (sparse.eye_array(4, n, dtype=np.float32) for n in (4, 5000))  # as recipes make
-    narrow, wide = (Matrix.beside(np.eye(4), each) for each in levels)
-    fit_logistic(LocalRows(Matrix.of(np.eye(4)), y), 2, 1.0)
-    first, zero, covers = y[:1], np.zeros(1), np.ones((1, 1), np.float32)
-    leaf = Trees(
-        "sum", first, first, zero, y[None, :2], zero, covers[0], covers[:0, :0], first, y[:0]
+    rng, rows = np.random.default_rng(0), 200
+    words = ["".join(letters) for letters in rng.choice(list("abcdefghij"), (500, 5))]
+    numbers = pl.DataFrame(rng.random((rows, 2))).with_columns(y=rng.random(rows) < 0.5)
+    mixed = numbers.with_columns(
+        level=rng.choice(list("abcdefghij"), rows),
+        text=pl.Series(" ".join(each) for each in rng.choice(words, (rows, 20))),
     )
-    leaf.margins(narrow)
-    leaf.explain(narrow, 0 * y)
-    fit_naive_bayes(LocalRows(wide, y), 2).margins(wide)
-    fit_linear_svc(wide, y, None, 2, LinearSVCSettings(), 0)
-    for X in wide, narrow:
-        fit_logistic(LocalRows(X, y), 2, 1.0)
+    jobs = (
+        (numbers, "forest"),
+        (mixed, "network"),
+        (mixed, "naive_bayes,linear_svc,logistic,forest"),
+    )
+    for table, models in jobs:
+        mato.train(table, "y", models=models, effort="quick", threads=1)
 
 
 if __name__ == "__main__":
+    gc.set_threshold(200_000, 50, 100)  # compiling makes many objects, and little garbage
     _fit_the_others()

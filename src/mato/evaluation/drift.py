@@ -41,15 +41,16 @@ class Profile(Frozen, frozen=True, tag="Profile"):
             top = np.argsort(-counts, kind="stable")[: 2 * _BINS]
             common = tuple(values.keys[code] for code in top if counts[code] >= 5)
         elif len(present := (numbers := _numbers(values))[~np.isnan(numbers)]):
-            cuts = np.quantile(present, np.arange(1, _BINS) / _BINS, method="lower")
-            edges = tuple(np.unique(cuts).tolist())
+            present.sort()
+            places = np.arange(1, _BINS) / _BINS * (len(present) - 1)
+            edges = tuple(dict.fromkeys(present[places.astype(np.int64)].tolist()))
             if isinstance(values, np.ndarray):
-                low, high = np.clip([present.min(), present.max()], -1e300, 1e300)
+                low, high = present[[0, -1]].clip(-1e300, 1e300)
                 reach = float(2 * low - high), float(2 * high - low)
         by_bin = cls(column, edges, common, (), seen).count(values)
         words = WordProfile.of(values) if isinstance(values, pl.Series) else None
         profile = cls(column, edges, common, tuple(by_bin.tolist()), seen, reach, words)
-        return profile.without_single_levels()
+        return profile.without_single_levels() if len(seen) else profile
 
     def merge(self, other: Profile) -> Profile:
         """Of two sets of rows, counted into the same bins."""

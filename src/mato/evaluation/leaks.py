@@ -171,7 +171,10 @@ def _mirrors(blank: Flags, y: Array, share: float) -> bool:
 
 def _of_levels(codes: Array, y: Array) -> Leak | None:
     """Each level votes for its commonest class. Those with a single row vote as one."""
-    classes, codes = int(y.max()) + 1, np.where(np.bincount(codes)[codes] > 1, codes + 1, 0)
+    is_shared = np.bincount(codes)[codes] > 1
+    if not is_shared.any():  # as in most measurements: one vote cannot tell the classes apart
+        return None
+    classes, codes = int(y.max()) + 1, np.where(is_shared, codes + 1, 0)
     pairs, counts = np.unique(codes * classes + y, return_counts=True)
     level, label = np.divmod(pairs, classes)
     best = np.zeros(level.max() + 1, np.int64)
@@ -200,8 +203,8 @@ def follows_order(values: Array, y: Array) -> bool:
         return bool(by_rank > 0.9999 or (by_rank > 0.95 and by_value > 0.9995))
     # Ties are shuffled, so that a file sorted by its target does not sort a coarse column.
     order = np.lexsort((np.random.default_rng(0).random(len(y)), values))
-    changes = np.count_nonzero(np.diff(y[order]))
-    return bool(changes - (len(np.unique(y)) - 1) <= _allowed_slips(y))
+    changes, classes = np.count_nonzero(np.diff(y[order])), np.count_nonzero(np.bincount(y))
+    return bool(changes - (classes - 1) <= _allowed_slips(y))
 
 
 def is_sorted_identifier(ranks: Floats, y: Array) -> bool:

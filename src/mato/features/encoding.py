@@ -123,17 +123,18 @@ class Encoder:
         return recipe, recipe.finish(raw)
 
     def recipe(self, raw: Matrix, fill: Fill, spread: Moments, weight: float) -> Recipe:
-        """Medians come from `raw`. Means and scales come from `spread`, of rows of this weight."""
+        """Means and scales come from `spread`, of rows of this weight. `raw` may be a sample."""
         steps, encoding = self.steps.steps, self.encoding
         owners = [step for step in steps if not step.is_sparse for _ in range(step.width)]
         fills, zeros = spread.mean.copy(), np.zeros(len(owners))
-        for j, step in enumerate(owners):
-            if not isinstance(step, Number | Ramps | Calendar):
-                continue
-            if encoding.keeps_blanks and self.statistics.has_blanks(step.column):
-                fills[j] = np.nan
-            elif fill == "median":
-                fills[j] = np.nan_to_num(median(raw.dense[:, j]))
+        if fill == "median":
+            are_numbers = [isinstance(step, Number | Ramps | Calendar) for step in owners]
+            fills[are_numbers] = self._medians()
+        if encoding.keeps_blanks:
+            for j, step in enumerate(owners):
+                is_number = isinstance(step, Number | Ramps | Calendar)
+                if is_number and self.statistics.has_blanks(step.column):
+                    fills[j] = np.nan
         centre, scale = zeros, zeros + 1
         if encoding.numbers != "raw":
             filled = spread.merge(Moments((weight - spread.weight).clip(min=0), fills, zeros))
@@ -154,6 +155,18 @@ class Encoder:
             never_blank=never_blank,
             crosses=self.crosses,
         )
+
+    def _medians(self) -> Floats:
+        """Of each feature of a number or a date. One that only rises with its column has its
+        median where the column has, which saves sorting it again."""
+        statistics, middles = self.statistics, [np.empty((0, 2))]
+        for step in self.steps.steps:
+            if isinstance(step, Number | Ramps):
+                middles.append(step.apply(statistics.middle(step.column)))
+            elif isinstance(step, Calendar):
+                parts = step.apply(statistics.values(step.column))
+                middles.append(np.array([[median(part)] * 2 for part in parts]))
+        return np.nan_to_num((np.concatenate(middles) / 2).sum(axis=1))
 
     def _steps(self, column: Column) -> Iterator[Step | Encoded]:
         name = column.name
@@ -204,7 +217,7 @@ class Encoder:
     def _bins(self, name: str) -> Bands:
         statistics = self.statistics
         edges = statistics.quantiles(name, 8)[:-1]
-        middle = int(np.searchsorted(edges, median(statistics.sorted(name))))
+        middle = int(np.searchsorted(edges, statistics.middle(name).mean()))
         blank_bin = len(edges) + 1 if statistics.has_blanks(name) else middle
         return Bands(name, tuple(edges.tolist()), blank_bin)
 

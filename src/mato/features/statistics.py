@@ -62,6 +62,12 @@ class ColumnStatistics:
         values = self.values(name)
         return np.sort(values[~np.isnan(values)])
 
+    def middle(self, name: str) -> Floats:
+        """The two values whose mean is the median: the same one twice, if the count is odd."""
+        ordered = self.sorted(name)
+        count = len(ordered)
+        return ordered.take([(count - 1) // 2, count // 2]) if count else np.full(2, np.nan)
+
     def quantiles(self, name: str, count: int, trim: float = 0.0) -> Floats:
         """Distinct values that cut the rows into about `count` equal parts, both ends included."""
         ordered = self.sorted(name)
@@ -90,7 +96,8 @@ class ColumnStatistics:
 
     @once
     def acts_as_codes(self, name: str) -> bool:
-        whole = not (self.sorted(name) % 1).any()
+        ordered = self.sorted(name)
+        whole = all(map(float.is_integer, ordered[:3].tolist())) and not (ordered % 1).any()
         return whole and self.levels(name).acts_as_codes(self.values(name), self.target_values)
 
     def level_sums(self, name: str) -> Floats:

@@ -33,7 +33,8 @@ def formatted_cells(table: Table, name: str) -> pl.DataFrame:
 
 def shows_percent(table: Table, name: str) -> bool:
     """Whether a workbook displays the column's 1.2 as 120%."""
-    codes = table.formats.get_column(name, default=pl.Series(dtype=pl.String)).drop_nulls().unique()
+    formats = table.formats.get_column(name, default=None)
+    codes = [] if formats is None else formats.drop_nulls().unique()
     return len(codes) > 0 and all(display("1", code).startswith("100") for code in codes)
 
 

@@ -42,13 +42,15 @@ def softmax(margins: Floats, y: Array, weights: Floats) -> Derivatives:
     """−log p(y), where p(k) = exp(zₖ) / Σⱼ exp(zⱼ)."""
     own = np.arange(len(y)), y
     shifted = minus_row_max(margins)
-    probabilities = np.exp(shifted)
+    own_margins = shifted[own]
+    probabilities = np.exp(shifted, out=shifted)
     sums = probabilities @ np.ones(probabilities.shape[1])
     probabilities /= sums[:, None]
     gradient = probabilities * weights[:, None]
-    curvature = gradient * (1 - probabilities)
+    curvature = 1 - probabilities
+    curvature *= gradient
     gradient[own] -= weights
-    total = float(weights @ (np.log(sums) - shifted[own]))
+    total = float(weights @ (np.log(sums) - own_margins))
     return Derivatives(total, gradient, curvature, probabilities)
 
 

@@ -73,15 +73,17 @@ class Importance:
         crosses = {cross.name: cross for recipe in blend.recipes for cross in recipe.crosses}
         names = [*self.names, *crosses]
         own = blend.explain(names, data, y if is_multiclass else classes[:, 0])
-        found = [own]
+        every = own
         if self.outputs > 1:
             margins = blend.margins(data, len(rows))
             margins[np.arange(len(rows)), y] = np.inf
             classes = np.sort(np.argsort(-margins)[:, : self.outputs]).astype(np.int32)
-            found = [blend.explain(names, data, each.copy()) for each in classes.T]
+            # In one call, since trees do some work for each class, however few its rows.
+            repeated = take(problem.data, rows.repeat(self.outputs))
+            every = blend.explain(names, repeated, classes.ravel())
             y = (classes == y[:, None]).argmax(axis=1)
-        base = np.stack([each.base for each in found], axis=1)
-        parts, crossed = np.split(np.stack([e.parts for e in found], axis=1), [len(self.names)], 2)
+        base, parts = every.base.reshape(classes.shape), every.parts.reshape(*classes.shape, -1)
+        parts, crossed = np.split(parts.copy(), [len(self.names)], 2)
         by_cross = dict(zip(crosses, crossed.transpose(2, 0, 1), strict=True))
         for name, part in by_cross.items():
             for side in crosses[name].left, crosses[name].right:
