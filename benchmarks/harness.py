@@ -3,6 +3,7 @@
 import argparse
 import json
 import re
+import sys
 import time
 import warnings
 from collections.abc import Callable, Iterable
@@ -78,8 +79,11 @@ def both_kinds(name: str, module: str) -> dict[str, Any]:
         "mato": getattr(mato, name),
         "scikit-learn": getattr(import_module(f"sklearn.{module}"), name),
     }
-    with suppress(ImportError, AttributeError):
-        kinds["sklearnex"] = getattr(import_module(f"sklearnex.{module}"), name)
+    try:
+        with suppress(ImportError, AttributeError):
+            kinds["sklearnex"] = type(getattr(import_module(f"sklearnex.{module}"), name)())
+    except TypeError as error:  # it passes on a parameter that this scikit-learn has dropped
+        print(f"sklearnex's {name} is left out: {error}", file=sys.stderr)
     return kinds
 
 

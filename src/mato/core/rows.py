@@ -70,7 +70,13 @@ class Rows(Protocol):
 class LocalRows:
     """Rows in memory. The blocks depend on the shape alone, so threads change no result."""
 
-    def __init__(self, X: Matrix, y: Array | None = None, weights: Floats | None = None) -> None:
+    def __init__(
+        self,
+        X: Matrix,
+        y: Array | None = None,
+        weights: Floats | None = None,
+        most_blocks: int = 16,
+    ) -> None:
         self.count, self.width, self.dense_width = len(X), X.width, X.dense_width
         self.X, self.cells = X, X.cells
         y = np.zeros(len(X)) if y is None else y
@@ -79,7 +85,7 @@ class LocalRows:
         self.y, self.weights = y, weights
         # A block must be worth a task, and worth far more than merging its result.
         cells = max(1 << 17, 8 * X.width, 1024 * X.cells // max(1, len(X)))
-        pieces = min(max(1, X.cells // cells), 16)
+        pieces = min(max(1, X.cells // cells), most_blocks)
         pieces -= pieces % 2 if pieces > 1 else 0
         if pieces == 1 and X.dense.size >= 1 << 20:  # few rows, but wide enough to share
             pieces = min(4, max(1, len(X) // 64))

@@ -82,7 +82,7 @@ class TextVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
         record = self._fitted()
         with threads.limit(self.n_jobs):
             tokens = analyse(self, raw_documents, record.terms)
-            return self._matrix(tokens, np.arange(record.width, dtype=np.int32))
+            return self._matrix(tokens, record.own_features)
 
     def inverse_transform(self, X: Any) -> list[Array]:
         """The terms that each row holds."""
@@ -152,12 +152,12 @@ class TextVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
         dtype = np.dtype(usual if self.dtype is None else self.dtype)
         if len(weighting.idf) and dtype.kind != "f":
             raise ValueError(f"TF-IDF needs a floating-point dtype, not {dtype}.")
-        matrix = weighting.matrix(tokens, feature_of, self.record_.width, dtype)
+        as_array = get_config().get("sparse_interface") == "sparray"
+        form = sparse.csr_array if as_array else sparse.csr_matrix
+        matrix = weighting.matrix(tokens, feature_of, self.record_.width, dtype, form)
         if self._columns is not None:
             matrix = matrix[:, np.argsort(self._columns)].sorted_indices()
-        if get_config().get("sparse_interface") != "sparray":
-            matrix = sparse.csr_matrix(matrix)
-        matrix.has_canonical_format = True
+            matrix.has_canonical_format = True
         return matrix
 
     def _by_column(self, by_term: Array) -> Array:

@@ -19,6 +19,7 @@ from mato.stats import gram
 from mato.stats.rounding import NEARLY_CONSTANT, ROUNDING
 
 _BUFFER_CELLS = 1 << 15  # 256 KB, which stays in the second-level cache
+_PRODUCTS_A_CELL = 20  # the least work of a block, for each cell of its scatter matrix
 
 
 class Moments(NamedTuple):
@@ -128,6 +129,12 @@ def _block_target_moments(block: Block) -> Moments:
 
 def scatter(rows: Rows, with_target: bool = False) -> Scatter:
     """With `with_target`, the target is one more column, the last."""
+    if isinstance(rows, LocalRows) and rows.X.sparse_width:
+        # A sparse row adds few products, yet each block makes and merges a matrix of them all.
+        affordable = rows.cells**2 // (_PRODUCTS_A_CELL * max(1, rows.count) * rows.width**2)
+        rows = LocalRows(
+            rows.X, rows.y, rows.weights, most_blocks=min(max(2, affordable), len(rows.blocks))
+        )
     with np.errstate(over="ignore", invalid="ignore"):
         found = rows.reduce(block_scatter, with_target, merge=Scatter.merge)
     if not np.isfinite(found.products).all():
@@ -244,7 +251,7 @@ def _about_mean(lower: Floats, shift: Floats, products: Floats) -> float:
 
 
 def _wide_gram(X: Matrix, target: Floats, weights: Floats, shift: Floats) -> Floats:
-    """By BLAS on a buffer of shifted rows. Sparse columns are not shifted."""
+    """The lower triangle, by BLAS on a buffer of shifted rows. Sparse columns are not shifted."""
     width = len(shift) + 1
     pieces = threads.spans(len(X), max(1024, _BUFFER_CELLS // width))
     buffer, products = np.empty((-(-len(X) // len(pieces)), width)), np.zeros((width, width))
@@ -257,9 +264,11 @@ def _wide_gram(X: Matrix, target: Floats, weights: Floats, shift: Floats) -> Flo
             _add_sparse_products(X[rows].arrays, weights[rows], shifted, across, within)
     if not X.sparse_width:
         return products
-    within += np.tril(within, -1).T
-    order = np.insert(np.arange(width), X.dense_width, width + np.arange(X.sparse_width))
-    return np.block([[products, across.T], [across, within]]).take(order, 0).take(order, 1)
+    lower = np.empty((width + X.sparse_width,) * 2)
+    sparse, others = slice(X.dense_width, X.width), np.r_[: X.dense_width, X.width : len(lower)]
+    lower[np.ix_(others, others)], lower[sparse, sparse] = products, within
+    lower[sparse, others], lower[others, sparse] = across, across.T
+    return lower
 
 
 @kernel

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from operator import length_hint
 from typing import Self
 
@@ -113,7 +113,7 @@ def tokenise(
 
 
 def _balanced(sizes: Ints, size: int) -> list[slice]:
-    ends = np.cumsum(sizes + 1)
+    ends = (sizes + 1).cumsum()
     if not len(ends) or ends[-1] <= size:
         return [slice(0, len(sizes))]
     marks = np.linspace(0, ends[-1], -(-ends[-1] // max(1, size)) + 1)
@@ -150,7 +150,7 @@ def _sorted_rows(
     numbered: list[Numbered], chunks: list[slice], rank: Ints32 | None
 ) -> tuple[Ints32, Ints, Ints]:
     """Sort within all of a chunk's rows at once, as numbers with the row in their high bits."""
-    bounds = np.cumsum([0, *(sum(len(ids) for ids, _ in cuts) for cuts in numbered)])
+    bounds = [0, *accumulate(sum(len(ids) for ids, _ in cuts) for cuts in numbered)]
     ids = np.empty(bounds[-1], np.int32)
     starts, stops = np.zeros((2, chunks[-1].stop), np.int64)
 

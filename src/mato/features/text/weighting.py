@@ -34,17 +34,24 @@ class Weighting(Frozen, frozen=True, tag="Weighting"):
     sublinear: bool = False
     norm: int = 0  # each row is divided by its L1 or L2 norm; 0 leaves it
 
-    def matrix(self, tokens: Tokens, feature_of: Ints32, width: int, dtype: Any) -> Any:
+    def matrix(
+        self,
+        tokens: Tokens,
+        feature_of: Ints32,
+        width: int,
+        dtype: Any,
+        form: Any = sparse.csr_array,
+    ) -> Any:
         """A CSR array. `feature_of` gives each term's column, in rising order, or -1 for none."""
         parts, feature_of = tokens.spans(1 << 18), sealed(feature_of, np.int32)
-        indptr = np.zeros(len(tokens) + 1, np.int64)
+        (ids, starts, stops), indptr = tokens.arrays, np.zeros(len(tokens) + 1, np.int64)
 
         def measure(rows: slice) -> None:
-            _count_entries(*tokens[rows].arrays, feature_of, indptr[1:][rows])
+            _count_entries(ids, starts[rows], stops[rows], feature_of, indptr[1:][rows])
 
         # Measuring first costs a pass, but the matrix is then made once, at its exact size.
         threads.run(measure, parts)
-        np.cumsum(indptr, out=indptr)
+        indptr.cumsum(out=indptr)
         indices, data = np.empty(indptr[-1], np.int32), np.empty(indptr[-1], dtype)
         idf, options = sealed(self.idf, np.float64), (self.binary, self.sublinear, self.norm)
 
@@ -52,14 +59,14 @@ class Weighting(Frozen, frozen=True, tag="Weighting"):
             pointers = indptr[rows.start : rows.stop + 1]
             entries = slice(pointers[0], pointers[-1])
             values = np.empty(pointers[-1] - pointers[0])
-            _count(*tokens[rows].arrays, feature_of, indices[entries], values)
+            _count(ids, starts[rows], stops[rows], feature_of, indices[entries], values)
             if len(idf) or any(options):
                 _weigh(pointers - pointers[0], indices[entries], values, idf, *options)
             data[entries] = values
 
         threads.run(fill, parts)
         narrow = indptr.astype(np.int32) if indptr[-1] < 2**31 else indptr
-        matrix = sparse.csr_array((data, indices, narrow), shape=(len(tokens), width))
+        matrix = form((data, indices, narrow), shape=(len(tokens), width))
         matrix.has_canonical_format = True
         return matrix
 

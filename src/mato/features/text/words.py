@@ -1,11 +1,12 @@
 """The fitted step that turns one text column into sparse features."""
 
+from functools import cached_property
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 import polars as pl
 
-from mato.core.arrays import Floats, Ints
+from mato.core.arrays import Floats, Ints, Ints32, sealed
 from mato.core.frozen import Frozen, require
 from mato.features.text import attribution, order
 from mato.features.text.grams import Grams
@@ -54,6 +55,11 @@ class Words(Frozen, frozen=True, tag="Words"):
     def width(self) -> int:
         return len(self.terms)
 
+    @cached_property
+    def own_features(self) -> Ints32:
+        """Each of its terms' features. Making them for each call would cost more than a text."""
+        return sealed(np.arange(self.width), np.int32)
+
     def apply(self, values: Tokens | pl.Series) -> Any:
         """A float32 CSR array with a row for each text. Unknown terms are left out."""
         if isinstance(values, Tokens):
@@ -61,7 +67,7 @@ class Words(Frozen, frozen=True, tag="Words"):
             feature_of = order.positions(values.terms, among=self.terms)
         else:
             values = tokenise(values, self.grams, known=self.terms)
-            feature_of = np.arange(self.width, dtype=np.int32)
+            feature_of = self.own_features
         return self.weighting.matrix(values, feature_of, self.width, np.float32)
 
     def names(self) -> list[str]:
