@@ -120,7 +120,7 @@ def test_a_cell_is_read_as_in_a_table(column, cell):
             values = read()
         except mato.MatoError:
             return "refused"
-        return values.key_of(0) if isinstance(values, Levels) else repr(list(values))
+        return values.lone_key if isinstance(values, Levels) else repr(list(values))
 
     def through_a_table():
         typed = parse(from_records([{"c": cell}], "t"), [column])

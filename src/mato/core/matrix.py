@@ -96,7 +96,9 @@ class Matrix:
     def __getitem__(self, rows: slice | Array) -> Self:
         """Some rows: a view for a slice with no step, else a copy."""
         if isinstance(rows, slice) and rows.step is None:
-            start, stop, _ = rows.indices(len(self))
+            start, stop, _ = rows.indices(count := len(self.dense))
+            if stop - start == count:
+                return self
             indptr = self.indptr[start : stop + 1]
             return type(self)(self.dense[rows], indptr, self.indices, self.data, self.sparse_width)
         return self.beside(self.dense[rows], self.csr()[rows] if self.sparse_width else None)
@@ -127,9 +129,9 @@ class Matrix:
 
     def each[Result](self, task: Callable[[Self, slice], Result], cells: int = 0) -> list[Result]:
         """Run `task(part, its rows)` over ranges of rows, on the thread pool."""
+        if (rows := len(self.dense)) <= 1 or self.cells < (cells or _CELLS_WORTH_SHARING):
+            return [task(self, slice(0, rows))]
         spans = self.spans(cells or max(_CELLS_PER_TASK, self.cells // 64))
-        if len(spans) == 1 or (not cells and self.cells < _CELLS_WORTH_SHARING):
-            return [task(self, slice(0, len(self)))]
         return threads.run(lambda rows: task(self[rows], rows), spans)
 
     def is_finite(self, allow_nan: bool = False) -> bool:

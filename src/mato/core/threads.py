@@ -105,6 +105,8 @@ def run[Item, Result](task: Callable[[Item], Result], items: Iterable[Item]) -> 
 
 def spans(length: int, size: int) -> list[slice]:
     """Consecutive slices of about equal length, at most `size`, that cover `range(length)`."""
+    if length <= size:
+        return [slice(0, length)]
     pieces = max(1, -(-length // max(1, size)))
     return [slice(length * i // pieces, length * (i + 1) // pieces) for i in range(pieces)]
 

@@ -15,7 +15,7 @@ from mato.core.rows import LocalRows
 from mato.estimators import inputs
 from mato.estimators.categories import or_none
 from mato.estimators.parameters import parameters
-from mato.features.numeric import median, rescale, turned
+from mato.features.numeric import Scaling, median, turned
 from mato.stats.moments import moments
 
 _ROWS_WORTH_THREADS = 5000  # a shorter column's statistic is mostly Python
@@ -124,7 +124,7 @@ class SimpleImputer(TransformerMixin, BaseEstimator):
             return inputs.sparse_like(given, both)
         else:
             zeros = np.zeros(values.width)
-            filled = rescale(values, self.statistics_, zeros, zeros + 1)
+            filled = Scaling(self.statistics_, zeros, zeros + 1).apply(values)
             flags = np.isnan(values.dense[:, self._flagged])
         filled = filled if self._kept.all() else filled[:, self._kept]
         return np.hstack([filled, flags]) if flags.size else filled

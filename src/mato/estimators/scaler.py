@@ -13,7 +13,7 @@ from mato.core.matrix import Matrix
 from mato.core.rows import LocalRows
 from mato.estimators import inputs
 from mato.estimators.parameters import parameters
-from mato.features.numeric import rescale
+from mato.features.numeric import Scaling
 from mato.stats.moments import Moments, moments
 
 
@@ -80,7 +80,7 @@ class StandardScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         centre, scale = self._centre_and_scale()
         if matrix.sparse_width:
             return self._scale_entries(matrix, 1 / scale, given)
-        return rescale(matrix, np.full(len(centre), np.nan), centre, scale)
+        return Scaling(np.full(len(centre), np.nan), centre, scale).apply(matrix)
 
     @staticmethod
     def _scale_entries(matrix: Matrix, factors: Floats, given: Any) -> Any:

@@ -1,6 +1,7 @@
 """Feature crosses: a new column made from two others, which the ordinary steps then encode."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -31,8 +32,14 @@ class Cross(Frozen, frozen=True, tag="Cross"):
                 values = ARITHMETIC[self.operation](left, right)
             return np.where(np.abs(values) < LARGEST, values, np.nan)
         first, second = self.levels[0].positions(left), self.levels[1].positions(right)
-        codes = first.astype(np.float64) * len(self.levels[1]) + second
-        return np.where((first < 0) | (second < 0), np.nan, codes)
+        return self._codes[0][first] + self._codes[1][second]
+
+    @cached_property
+    def _codes(self) -> tuple[Floats, Floats]:
+        """What each side's level adds to the code. The last entry is for an unknown one."""
+        assert self.levels
+        first, second = (np.append(np.arange(len(keys)), np.nan) for keys in self.levels)
+        return first * len(self.levels[1]), second
 
     def check(self, kind_of: Mapping[str, str]) -> None:
         allowed = {"number", "category"} if self.operation == "&" else {"number", "date"}

@@ -8,12 +8,16 @@ from mato.core.jit import kernel
 from mato.core.matrix import Matrix
 
 
-def rescale(X: Matrix, fill: Floats, centre: Floats, scale: Floats) -> Array:
+class Scaling:
     """(x − centre) / scale over the dense block, with `fill` standing for NaN."""
-    out = np.empty(X.dense.shape, X.dense.dtype)
-    figures = [sealed(figure, np.float64) for figure in (fill, centre, 1 / scale)]
-    X.each(lambda part, rows: _rescale(part.dense, figures[0], figures[1], figures[2], out[rows]))
-    return out
+
+    def __init__(self, fill: Floats, centre: Floats, scale: Floats) -> None:
+        self.figures = [sealed(figure, np.float64) for figure in (fill, centre, 1 / scale)]
+
+    def apply(self, X: Matrix) -> Array:
+        out, (fill, centre, factor) = np.empty(X.dense.shape, X.dense.dtype), self.figures
+        X.each(lambda part, rows: _rescale(part.dense, fill, centre, factor, out[rows]))
+        return out
 
 
 @kernel

@@ -12,13 +12,13 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from mato.core.arrays import Array, Flags, Floats
+from mato.core.arrays import Array, Flags, Floats, sealed
 from mato.core.frozen import Frozen, require
 from mato.core.matrix import Matrix, dense_block
 from mato.features.blocks import side_by_side
 from mato.features.choices import MultiHot
 from mato.features.crosses import Cross
-from mato.features.numeric import rescale
+from mato.features.numeric import Scaling
 from mato.features.steps import (
     Bands,
     Calendar,
@@ -96,8 +96,15 @@ def assemble(steps: Sequence[Step], blocks: Sequence[Any], rows: int) -> Matrix:
     """The steps' outputs side by side, dense ones first, neither filled nor scaled."""
     dense = [block for step, block in zip(steps, blocks, strict=True) if not step.is_sparse]
     others = [block for step, block in zip(steps, blocks, strict=True) if step.is_sparse]
-    numbers = np.concatenate([np.empty((0, rows)), *dense]).T
-    return Matrix(dense_block(numbers), *side_by_side(others, rows))
+    return Matrix(_stacked(dense, rows), *side_by_side(others, rows))
+
+
+def _stacked(blocks: Sequence[Array], rows: int) -> Array:
+    return dense_block(np.concatenate(blocks, dtype=float).T if blocks else np.empty((rows, 0)))
+
+
+def _digest(part: Any) -> bytes:
+    return sha256(pickle.dumps(part)).digest()
 
 
 class Recipe(Frozen, frozen=True, tag="Recipe"):
@@ -176,13 +183,18 @@ class Recipe(Frozen, frozen=True, tag="Recipe"):
     def known_levels(self) -> dict[str, Keys]:
         return {step.column: step.keys for step in self.steps if isinstance(step, OneHot | Lookup)}
 
+    @cached_property
+    def _known_categories(self) -> list[tuple[str, Keys]]:
+        crosses = {cross.name for cross in self.crosses}
+        return [(name, keys) for name, keys in self.known_levels.items() if name not in crosses]
+
     def unseen(self, data: Data) -> dict[str, Flags]:
         """For each column that has any, the rows whose value training knew nothing of."""
         if not self.ignores_unseen:
             return {}
         found = {name: _lengths(data[name]) == 0 for name in self.never_blank}
-        for name, known in self.known_levels.items():
-            values = data.get(name)  # a cross is not among the data
+        for name, known in self._known_categories:
+            values = data[name]
             if isinstance(values, Levels) and not known.knows_all(values):
                 found[name] = known.positions(values) < 0
         return {name: rows for name, rows in found.items() if rows.any()}
@@ -194,32 +206,69 @@ class Recipe(Frozen, frozen=True, tag="Recipe"):
         return Matrix.of(self.projection.margins(X)) if self.projection else X
 
     @cached_property
-    def _digests(self) -> list[bytes]:
-        """For each cross and then each step. Two with the same digest give the same output."""
+    def _crosses(self) -> list[tuple[bytes, Cross]]:
+        return [(_digest(cross), cross) for cross in self.crosses]
+
+    @cached_property
+    def _steps(self) -> list[tuple[bytes, Step]]:
+        """In the order of their features. Two with the same digest give the same output."""
         crosses = {cross.name: cross for cross in self.crosses}
-        parts = [*self.crosses, *((step, crosses.get(step.column)) for step in self.steps)]
-        return [sha256(pickle.dumps(part)).digest() for part in parts]
+        return [(_digest((step, crosses.get(step.column))), step) for step in self.ordered]
+
+    @cached_property
+    def _blocks(self) -> tuple[list[bytes], list[bytes], bytes]:
+        """The digests of the dense steps, of the sparse ones, and of those side by side."""
+        dense = [digest for digest, step in self._steps if not step.is_sparse]
+        others = [digest for digest, step in self._steps if step.is_sparse]
+        return dense, others, _digest(b"".join(others))
+
+    @cached_property
+    def digests(self) -> tuple[bytes, bytes]:
+        """Recipes that share the first give the same `unprojected`; the second, `unseen`."""
+        scaling = np.concatenate([self.fill, self.centre, self.scale]).tobytes()
+        steps = b"".join(digest for digest, _ in self._steps)
+        known = sorted((name, keys.texts) for name, keys in self._known_categories)
+        return _digest((steps, scaling)), _digest(
+            repr((self.ignores_unseen, self.never_blank, known))
+        )
 
     def unprojected(self, data: Data, rows: int, done: dict[bytes, Any] | None = None) -> Matrix:
         """`done` keeps each step's output, for other recipes that meet the same rows."""
-        done, digests, data = {} if done is None else done, iter(self._digests), dict(data)
-        for cross, digest in zip(self.crosses, digests, strict=False):
+        done, data = {} if done is None else done, dict(data)
+        for digest, cross in self._crosses:
             if digest not in done:
                 done[digest] = cross.apply(data)
             data[cross.name] = done[digest]
-        blocks = []
-        for step, digest in zip(self.steps, digests, strict=True):
+        for digest, step in self._steps:
             if digest not in done:
                 done[digest] = run(step, data[step.column])
-            blocks.append(done[digest])
-        return self.finish(assemble(self.steps, blocks, rows))
+        dense, others, together = self._blocks
+        if together not in done:
+            done[together] = side_by_side([done[digest] for digest in others], rows)
+        return self.finish(Matrix(_stacked([done[each] for each in dense], rows), *done[together]))
+
+    def add_outputs(self, column: str, values: Values, done: dict[bytes, Any]) -> None:
+        """Run only the steps of one column."""
+        for digest, step in self._steps_of.get(column, ()):
+            if digest not in done:
+                done[digest] = run(step, values)
+
+    @cached_property
+    def _steps_of(self) -> dict[str, list[tuple[bytes, Step]]]:
+        found: dict[str, list[tuple[bytes, Step]]] = {}
+        for digest, step in self._steps:
+            found.setdefault(step.column, []).append((digest, step))
+        return found
+
+    @cached_property
+    def _scaling(self) -> Scaling:
+        return Scaling(self.fill, self.centre, self.scale)
 
     def finish(self, raw: Matrix) -> Matrix:
         if not raw.dense_width:
             return raw
-        dense = rescale(raw, self.fill, self.centre, self.scale)
-        dense.flags.writeable = False
-        return Matrix(dense, *raw.arrays[1:], raw.sparse_width)
+        dense = sealed(self._scaling.apply(raw))
+        return Matrix(dense, raw.indptr, raw.indices, raw.data, raw.sparse_width)
 
     def check(self, columns: Sequence[Column]) -> None:
         kind_of = {column.name: column.kind for column in columns}

@@ -10,7 +10,7 @@ from typing import ClassVar, Literal, get_args
 
 import numpy as np
 
-from mato.core.arrays import Array, Floats, Floats32, Ints, Ints32
+from mato.core.arrays import Array, Floats, Floats32, Ints, Ints32, sealed
 from mato.core.frozen import Frozen, require
 from mato.core.messages import message
 from mato.features.blocks import Ones
@@ -153,23 +153,33 @@ class Keys(Frozen, frozen=True, tag="Keys"):
     def _numbers_and_end(self) -> Floats:
         return np.append(self.numbers, np.nan)
 
+    @cached_property
+    def _number_position(self) -> dict[float, int]:
+        return {number: position for position, number in enumerate(self.numbers.tolist())}
+
+    @cached_property
+    def _each_position(self) -> Ints32:
+        """And then −1. For a lone row, a slice of it is quicker than a new array."""
+        return sealed([*range(len(self)), -1], np.int32)
+
     def knows_all(self, values: Levels) -> bool:
         """Whether every row's level is among these."""
-        if len(values.codes) == 1:
-            return values.key_of(0) in self._position
+        if (key := values.lone_key) is not None:
+            return key in self._position
         return bool(self.positions(values).min(initial=0) >= 0)
 
     def positions(self, values: Levels | Floats) -> Ints32:
         """Where each row's level stands among these; −1 if it does not."""
-        if not isinstance(values, Levels) and len(values) == 1:
-            at = self.numbers.searchsorted(value := values.item())
-            return np.array([at if self._numbers_and_end.item(at) == value else -1], np.int32)
         if not isinstance(values, Levels):
+            if len(values) == 1:
+                at = self._number_position.get(values.item(), -1)
+                return self._each_position[at, None]
             found = self.numbers.searchsorted(values).astype(np.int32)
             found[self._numbers_and_end[found] != values] = -1
             return found
-        if len(values.codes) == 1:
-            return np.array([self._position.get(values.key_of(0), -1)], np.int32)
+        if (key := values.lone_key) is not None:
+            at = self._position.get(key, -1)
+            return self._each_position[at, None]
         keys, codes = values.keys, np.asarray(values.codes, np.intp)
         if len(keys) > len(codes):  # a few rows of a column with very many levels
             used, codes = np.unique(codes, return_inverse=True)

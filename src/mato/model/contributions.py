@@ -42,9 +42,15 @@ class Explanation:
 def margins(
     recipe: Recipe, record: Record, data: Data, rows: int, done: dict[bytes, Any] | None = None
 ) -> Floats:
-    X = recipe.unprojected(data, rows, done)
+    """`done` keeps what the recipe makes, for other members that meet the same rows."""
+    done, (features, levels) = {} if done is None else done, recipe.digests
+    if features not in done:
+        done[features] = recipe.unprojected(data, rows, done)
+    if levels not in done:
+        done[levels] = recipe.unseen(data)
+    X, unseen = done[features], done[levels]
     found = record.margins(recipe.project(X))
-    if unseen := recipe.unseen(data):
+    if unseen:
         at = np.flatnonzero(np.any(list(unseen.values()), axis=0))
         X = X if len(at) == rows else X[at]
         flags = np.column_stack([each[at] for each in unseen.values()])

@@ -1,6 +1,7 @@
 """What a model file holds: a weighted sum of margins, and all that is needed around it."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -46,19 +47,24 @@ class Blend(Frozen, frozen=True, tag="Blend"):
 
     def batches(self, rows: int) -> list[slice]:
         """Few enough rows that their features stay small, whatever the table's size."""
-        cells = sum(len(recipe.fill) + len(recipe.steps) for recipe in self.recipes)
-        return threads.spans(rows, min(max(_CELLS_A_BATCH // (cells + 1), 256), 16384))
+        return threads.spans(rows, self._rows_a_batch)
 
-    def margins(self, data: Data, rows: int) -> Floats:
+    @cached_property
+    def _rows_a_batch(self) -> int:
+        cells = sum(len(recipe.fill) + len(recipe.steps) for recipe in self.recipes)
+        return min(max(_CELLS_A_BATCH // (cells + 1), 256), 16384)
+
+    def margins(self, data: Data, rows: int, known: dict[bytes, Any] | None = None) -> Floats:
+        """`known` has the outputs of some steps, for a lone row."""
         margins = self.bias[None].repeat(rows, axis=0)
 
         def score(batch: slice) -> None:
-            count, done = batch.stop - batch.start, dict[bytes, Any]()
-            part = data if count == rows else take(data, batch)
+            count, done = batch.stop - batch.start, known or {}
+            part, total = data if count == rows else take(data, batch), margins[batch]
             for member in self.members:
                 recipe = self.recipes[member.recipe]
                 own = contributions.margins(recipe, member.record, part, count, done)
-                margins[batch] += member.weight * own
+                total += member.weight * own
 
         threads.run(score, self.batches(rows) if rows else [])
         return margins

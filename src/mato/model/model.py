@@ -18,7 +18,7 @@ from mato.model.evaluate.command import evaluate
 from mato.model.evaluate.result import Evaluation, facts
 from mato.model.fitted import Fitted
 from mato.model.listing import Listing, renaming
-from mato.model.one_row import predict_one
+from mato.model.one_row import RowReader, predict_one
 from mato.model.options import (
     EffectOptions,
     EvaluateOptions,
@@ -35,7 +35,6 @@ from mato.report.page import Page
 from mato.table.options import ReadOptions
 from mato.table.pieces import batches
 from mato.table.reading import read
-from mato.table.records import RecordReader
 from mato.table.table import Table
 from mato.table.writing import checked_for_length, write
 
@@ -92,8 +91,8 @@ class Model(Applicable):
         return predict_one(self.fitted, self._reader, record, stated)
 
     @cached_property
-    def _reader(self) -> RecordReader:
-        return RecordReader(self.fitted.columns)
+    def _reader(self) -> RowReader:
+        return RowReader(self.fitted)
 
     def rank(
         self, data: Any, top: int | None = None, *, output: str | Path | None = None, **options: Any

@@ -56,6 +56,8 @@ class Scoring:
 
 
 class Batch:
+    known: dict[bytes, Any] | None = None  # see `Blend.margins`
+
     def __init__(self, fitted: Fitted, table: Table, data: dict[str, Values]) -> None:
         self.fitted, self.table, self.data = fitted, table, data
 
@@ -65,8 +67,9 @@ class Batch:
 
     @cached_property
     def margins(self) -> Floats:
+        rows = len(self.data[self.fitted.columns[0].name])
         with np.errstate(all="ignore"):
-            margins = self.fitted.blend.margins(self.data, len(self.data[self.names[0]]))
+            margins = self.fitted.blend.margins(self.data, rows, self.known)
         if not np.isfinite(margins).all():
             place = self.table.place(int(np.isfinite(margins).all(axis=1).argmin()))
             raise MatoError(t"{place} holds a number too large for this model to score.")

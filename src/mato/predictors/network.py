@@ -69,6 +69,19 @@ def _activate(sums: Floats, bias: Floats, out: Floats) -> None:
             out[unit, row] = z * gate(z)
 
 
+@kernel(reorder=True)
+def _times_lone_row(weights: Floats32, values: Floats) -> Floats:
+    """Fetching the weights is all of the cost, so they are read in single precision."""
+    sums = np.empty((len(weights), 1))
+    inputs = values.ravel()
+    for unit in range(len(weights)):
+        total = 0.0
+        for j in range(len(inputs)):
+            total += weights[unit, j] * inputs[j]
+        sums[unit, 0] = total
+    return sums
+
+
 def selected(X: Matrix, features: Ints) -> Array:
     """Some features as a dense array. Sparse ones that are not wanted are never filled in."""
     is_dense = features < X.dense_width
@@ -104,18 +117,25 @@ class Layers(Frozen, frozen=True, tag="Layers"):
         waves, *rest = (sealed(a, np.float64) for a in (self.waves, *self.weights, *self.biases))
         return waves, rest[: len(self.weights)], rest[len(self.weights) :]
 
+    @cached_property
+    def _singles(self) -> list[Array]:
+        return [sealed(matrix, np.float32) for matrix in self.weights]
+
     def forward(self, x: Floats) -> tuple[list[Floats], list[Floats]]:
         """For x of shape (features, rows): the inputs, each hidden layer's activations and the
         margins; and each hidden layer's weighted sums."""
         waves, weights, biases = self._doubles
+        times: Any = np.matmul
+        if x.shape[1] == 1:
+            times, weights = _times_lone_row, self._singles
         values, sums = [np.empty((weights[0].shape[1], x.shape[1]))], []
         values[0][: len(x)] = x
         embed(waves, values[0], np.empty(x.shape[1]))
         for matrix, bias in zip(weights[:-1], biases, strict=False):
-            sums.append(matrix @ values[-1])
+            sums.append(times(matrix, values[-1]))
             values.append(np.empty_like(sums[-1]))
             _activate(sums[-1], bias, values[-1])
-        return [*values, weights[-1] @ values[-1] + biases[-1][:, None]], sums
+        return [*values, times(weights[-1], values[-1]) + biases[-1][:, None]], sums
 
     def explain(self, x: Floats, reference: Floats, output: Ints32) -> tuple[Floats, Floats]:
         """The reference's margins, and (features, rows) parts of each row's difference from it.
@@ -176,8 +196,11 @@ class Network(Frozen, frozen=True, tag="Network"):
             x = self._inputs(X[rows])
             return sum(member.forward(x)[0][-1].T for member in self.members)
 
-        with threads.single_blas():
-            total = np.vstack(threads.run(score, threads.spans(len(X), _ROWS_A_TILE)))
+        if len(X) == 1:  # which needs no BLAS
+            total = score(slice(1))
+        else:
+            with threads.single_blas():
+                total = np.vstack(threads.run(score, threads.spans(len(X), _ROWS_A_TILE)))
         return np.ascontiguousarray(self.offset + self.spread / len(self.members) * total)
 
     def explain(self, X: Matrix, output: Ints32) -> Contributions:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, Self
 
 import numpy as np
@@ -57,8 +58,12 @@ class Levels:
     def __getitem__(self, rows: slice | Array) -> Self:
         return type(self)(self.codes[rows], self.keys, self.spellings, self.separator)
 
-    def key_of(self, row: int) -> str:
-        code = self.codes.item(row)
+    @cached_property
+    def lone_key(self) -> str | None:
+        """The key of the only row, if there is just one."""
+        if len(self.codes) != 1:
+            return None
+        code = self.codes.item()
         return self.keys[code] if code >= 0 else BLANK
 
     def counts(self) -> Array:
