@@ -72,7 +72,8 @@ class Table:
 
     def hint(self, name: str, among: Sequence[str] | None = None) -> str:
         """What to say after "there is no such column"."""
-        names = self.cells.columns
+        if not (names := self.cells.columns):
+            return ""
         if near := near_match(name, names if among is None else among):
             return near
         hint = message(t" Its columns are {quote(names, 12)}.")
