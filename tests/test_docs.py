@@ -109,8 +109,8 @@ def test_links_lead_somewhere(page):
 @pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)
 def test_source_paths_exist(page):
     """A path may leave out its first folders, as `learners/` does for `src/mato/learners/`."""
-    text = page.read_text(encoding="utf-8")
-    named = re.findall(r"(?<=[` ])\w[\w/]*(?:\.py(?=[` ])|/(?=`))", text)
+    text = re.sub(r"Save this as `\S+`", "", page.read_text(encoding="utf-8"))  # the reader's own
+    named = re.findall(r"(?<=[` ])[a-z_][\w/]*(?:\.py(?=[` ])|/(?=`))", text)
     assert [name for name in named if not any(path.endswith(f"/{name}") for path in SOURCE)] == []
 
 
