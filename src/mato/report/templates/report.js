@@ -19,16 +19,16 @@ const JAPANESE = {
   "Sorry, there was a problem downloading your image!": "画像を保存できませんでした",
 };
 
-/** Hide each label that would lie on an earlier one. Hovering still gives its name. */
-function thinLabels(plot) {
+/** Hide each of these labels that would lie on an earlier one. */
+function thin(labels) {
   const kept = [];
-  for (const label of all(".annotation-text-g", plot)) {
+  for (const label of labels) {
     const box = label.querySelector("text").getBoundingClientRect();
     const meets = (other) =>
       Math.min(box.right, other.right) - Math.max(box.left, other.left) > 1 &&
       Math.min(box.bottom, other.bottom) - Math.max(box.top, other.top) > 1;
-    if (kept.some(meets)) label.style.visibility = "hidden";
-    else kept.push(box);
+    label.style.visibility = kept.some(meets) ? "hidden" : "";
+    if (!label.style.visibility) kept.push(box);
   }
 }
 
@@ -45,7 +45,8 @@ async function draw(plot) {
     modeBarButtons: [["zoom2d", "resetScale2d", "toImage"]],
     toImageButtonOptions: { filename: plot.closest("figure").dataset.chart, scale: 2 },
   });
-  thinLabels(plot);
+  thin(all(".annotation-text-g", plot)); // hovering still gives a hidden arrow's name
+  if (layout.xaxis.tickangle === 0) thin(all(".xtick", plot)); // others slant to make room
   for (const svg of all("svg.main-svg", plot)) {
     svg.setAttribute("viewBox", `0 0 ${size.width} ${size.height}`);
   }
