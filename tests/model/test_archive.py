@@ -89,11 +89,30 @@ def test_a_failed_save_leaves_the_old_model_whole(tree, churn, tmp_path, monkeyp
 def test_nothing_that_only_one_row_holds_is_stored(customers, tmp_path):
     table = customers(300, seed=1)
     table[7, "region"], table[7, "last_note"] = "Qwertyville", "called Xylophonia twice"
-    mato.train(table, "churned").save(tmp_path / "m.mato")
+    table = table.with_columns(pl.col("age").cast(str))
+    table[7, "age"] = "ask Zebedee"
+    model = mato.train(table, "churned")
+    model.save(tmp_path / "m.mato")
+    for each, quoted in ((model, "'ask Zebedee'"), (mato.load(tmp_path / "m.mato"), "…")):
+        assert any(f"taken as blank: {quoted} (" in notice.en for notice in each.notices)
     with zipfile.ZipFile(tmp_path / "m.mato") as stored:
         content = b"".join(map(stored.read, stored.namelist())).lower()
     assert b"kansai" in content
-    assert not any(secret in content for secret in (b"qwertyville", b"xylophonia", b'"00008"'))
+    secrets = b"qwertyville", b"xylophonia", b"zebedee", b'"00008"'
+    assert not any(secret in content for secret in secrets)
+
+
+def test_a_title_and_an_extreme_rows_name_stay_out_of_a_stored_projection(tmp_path):
+    X = np.random.default_rng(0).normal(size=(200, 2))
+    X[7] = 900
+    rows = "".join(f"Pérez{row},{a},{b}\n" for row, (a, b) in enumerate(X))
+    (tmp_path / "t.csv").write_text(f"For Zebedee only\n\nid,a,b\n{rows}", "cp1252")
+    found = mato.pca(tmp_path / "t.csv")
+    assert {"encoding", "title_rows", "ruling_rows"} <= {each.code for each in found.notices}
+    found.save(tmp_path / "m.mato")
+    with zipfile.ZipFile(tmp_path / "m.mato") as stored:
+        content = stored.read("model.json").decode()
+    assert "Zebedee" not in content and "Pérez" not in content
 
 
 @pytest.mark.parametrize(

@@ -30,6 +30,14 @@ class Notice(Phrase, frozen=True, tag="Notice"):
 
     code: str
     column: str | None = None
+    quoted: str = ""  # the cells that its words quote
+
+    def without_cells(self) -> Notice:
+        """As a model file keeps it, since an odd cell may be a note about one person."""
+        if not self.quoted:
+            return self
+        en, ja = (words.replace(self.quoted, "…") for words in (self.en, self.ja))
+        return Notice(en, ja, self.code, self.column)
 
     def as_dict(self, lang: Language) -> dict[str, str | None]:
         return {"code": self.code, "column": self.column, "message": self.say(lang)}
@@ -55,7 +63,7 @@ def likewise(first: Notice, others: int) -> Notice:
         return first
     en = f" That is in one part of the data; {others:,} more had the like."
     ja = f"（データの一部についてです。ほかに {others:,} か所で同様でした。）"
-    return Notice(first.en + en, first.ja + ja, first.code, first.column)
+    return Notice(first.en + en, first.ja + ja, first.code, first.column, first.quoted)
 
 
 _log = logging.getLogger("mato")

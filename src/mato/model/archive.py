@@ -14,6 +14,7 @@ from mato.core.arrays import Array
 from mato.core.errors import MatoError
 from mato.core.frozen import Frozen, require
 from mato.core.messages import Message, message
+from mato.core.notices import Notice
 from mato.table.atomic import atomic
 
 FORMAT = 2  # format 1 lacks some fields, whose defaults say what it meant
@@ -38,6 +39,18 @@ class _Place(msgspec.Struct):
     offset: int
 
 
+def _without_cells(part: Any) -> Any:
+    """The same, but for the cells that any notice within it quotes."""
+    if isinstance(part, Notice):
+        return part.without_cells()
+    if isinstance(part, Frozen):
+        fields = msgspec.structs.asdict(part)
+        return msgspec.structs.replace(part, **{k: _without_cells(v) for k, v in fields.items()})
+    if type(part) is tuple and part and isinstance(part[0], Frozen):
+        return tuple(map(_without_cells, part))
+    return part
+
+
 def save(model: Frozen, path: Path, inputs: Sequence[Path] = ()) -> None:
     arrays: list[Array] = []
     size = 0
@@ -55,7 +68,7 @@ def save(model: Frozen, path: Path, inputs: Sequence[Path] = ()) -> None:
         size += array.nbytes + len(arrays[-1])
         return place
 
-    document = msgspec.json.encode({"format": FORMAT, "model": model}, enc_hook=put)
+    document = msgspec.json.encode({"format": FORMAT, "model": _without_cells(model)}, enc_hook=put)
     for found, limit in ((size, LARGEST_UNPACKED), (len(document), _LARGEST_DOCUMENT)):
         if found > limit:
             raise MatoError(

@@ -52,6 +52,7 @@ def find_encoding(
         ja=f"{name}: 文字コードを {encoding} として読みました（{shown}）。"
         "文字化けしていれば --encoding を指定してください。",
         code="encoding",
+        quoted=shown,
     )
     return encoding, [notice]
 

@@ -139,12 +139,13 @@ def _left_out(name: str, code: str, numbers: Array, texts: str) -> Notice:
     en, ja = _LEFT_OUT[code]
     listed = ", ".join(map(str, numbers[:5])) + ", …" * (len(numbers) > 5)
     remedy = _REMEDIES.get(code, _KEEP)
-    texts = texts and f": {texts}"
+    shown = texts and f": {texts}"
     return Notice(
         en=f"{name}: left out {counted(len(numbers), 'row')} {en} "
-        f"(row{'s' * (len(numbers) > 1)} {listed}){texts}.{remedy[0]}",
-        ja=f"{name}: {ja} {len(numbers):,} 行（{listed} 行目）を除きました{texts}。{remedy[1]}",
+        f"(row{'s' * (len(numbers) > 1)} {listed}){shown}.{remedy[0]}",
+        ja=f"{name}: {ja} {len(numbers):,} 行（{listed} 行目）を除きました{shown}。{remedy[1]}",
         code=code,
+        quoted=texts,
     )
 
 

@@ -150,6 +150,7 @@ def _unparsed(table: Table, column: Column, cells: pl.Series, rows: Array) -> li
         f"{examples}（最初は {japanese(place)}）。",
         code="unparsed",
         column=column.name,
+        quoted=examples,
     )
     return [notice]
 

@@ -139,7 +139,7 @@ def dominant_rows(inputs: Inputs, found: Components) -> list[Notice]:
             )
             en += "." if logged else ", or give --scale log."
             ja += "" if logged else "--scale log でも影響を抑えられます。"
-            return [Notice(en, ja, "ruling_rows")]
+            return [Notice(en, ja, "ruling_rows", quoted=name)]
     return []
 
 
