@@ -228,7 +228,7 @@ def test_stand_ins_are_noticed_and_can_be_made_blank(column_of, cells, values):
 
 def test_serial_numbers_under_the_name_of_a_date(column_of):
     serials = range(45_000, 45_300)
-    for name in ("OrderDate", "入会日", "created_at"):
+    for name in ("OrderDate", "入会日", "created_at", "signed_up"):
         assert codes(infer(column_of(serials, name))) == ["date_serials"]
     assert not infer(column_of(serials, "price")).notices
     assert infer(column_of(serials), {"x": "date"}).values["x"][0] == day(2023, 3, 15)

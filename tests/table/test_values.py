@@ -143,6 +143,15 @@ def test_dates(column_of):
     np.testing.assert_array_equal(later.values["x"] - APRIL_1, [0, -701, 0.75, np.nan])
 
 
+def test_quarters_weeks_and_fiscal_years_are_their_first_days(column_of):
+    cells = ["2021Q2", "2021-Q2", "Q2 2021", "FY2021 Q2", "2021年第2四半期", "2021年Q2", "2021年2Q"]
+    cells += ["2021年度", "令和3年度", "R3年度", "2021年度第1四半期"]
+    assert trained(column_of([*cells, ""])).values["x"][:-1].tolist() == [APRIL_1] * len(cells)
+    later = ["2021-W13", "2020年度第4四半期", "FY2021", "2021Q5", "2021-W60", "2021年2"]
+    days = parse(column_of(later), DATE).values["x"] - APRIL_1
+    np.testing.assert_array_equal(days, [-3, -90, -90, np.nan, np.nan, np.nan])
+
+
 def test_day_against_month(column_of):
     with pytest.raises(MatoError, match=r"'03/04/2021'.*--date-order"):
         trained(column_of(["03/04/2021", "05/06/2021"]))

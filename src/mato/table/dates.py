@@ -60,6 +60,18 @@ _FORMS = [
         rf"(?P<y>[0-9]{{4}})[-/ ]{_NAME}[-/ ]{_DAY}",
     )
 ]
+# A fiscal year, a quarter or a week stands for its first day, as a month does.
+_PERIODS = [
+    re.compile(form)
+    for form in (
+        rf"(?:{_YEAR}) ?(?P<fiscal>年度)",
+        r"fy ?(?P<y>(?:19|20)[0-9]{2})",
+        r"(?:fy ?)?(?P<y>(?:19|20)[0-9]{2})[-/ ]?q(?P<q>[1-4])",
+        r"q(?P<q>[1-4])[-/ ]?(?:fy ?)?(?P<y>(?:19|20)[0-9]{2})",
+        rf"(?:{_YEAR}) ?(?:(?P<fiscal>年度)|年) ?(?:第|q)?(?P<q>[1-4])(?:四半期|q|(?<=q.))",
+        r"(?P<y>(?:19|20)[0-9]{2})-?w(?P<w>[0-9]{2})",
+    )
+]
 _ANY_ORDER = re.compile(
     r"([0-9]{1,2})[-/]([0-9]{1,2})[-/]([0-9]{4}|[0-9]{1,2})|([0-9]{2})\.([0-9]{2})\.([0-9]{2})"
 )
@@ -82,7 +94,7 @@ def read_date(text: str, local: bool = True) -> dict[DateOrder, float]:
     ({'dmy': 18730.0}, 18730.0)
     """
     text = fold(text)
-    if not 6 <= len(text) <= 80:
+    if not (6 <= len(text) <= 80 or text.endswith("年度")):
         return {}
     seconds: float | None = 0.0
     if time := _TIME.search(text):
@@ -102,14 +114,33 @@ def _days(text: str) -> dict[DateOrder, int | None]:
     for form in _FORMS:
         if found := form.fullmatch(text):
             parts = found.groupdict()
-            if parts.get("era"):
-                parts["y"] = str(_ERAS[parts["era"]] + int(parts["n"].replace("元", "1")))
             month = parts.get("m") or _MONTHS.get(parts["name"], 0)
-            return dict.fromkeys(ORDERS, _day(parts["y"], month, parts.get("d", "1")))
+            return dict.fromkeys(ORDERS, _day(_year(parts), month, parts.get("d", "1")))
     if found := _ANY_ORDER.fullmatch(text):
         a, b, c = filter(None, found.groups())
         return {"dmy": _day(c, b, a), "mdy": _day(c, a, b), "ymd": _day(a, b, c)}
-    return {}
+    start = period_start(text)
+    return {} if start is None else dict.fromkeys(ORDERS, start)
+
+
+def period_start(text: str) -> int | None:
+    """Of a folded cell such as 2024q2, 2024-w14 or 令和6年度. A 年度 opens in April."""
+    found = next(filter(None, (form.fullmatch(text) for form in _PERIODS)), None)
+    if not found:
+        return None
+    parts = found.groupdict()
+    year = int(_year(parts))
+    if week := parts.get("w"):  # ISO's first week is the one that holds 4 January
+        monday = date.fromisocalendar(year, 1, 1).toordinal() - EPOCH
+        return monday + 7 * (int(week) - 1) if int(week) <= 53 else None
+    months = 3 * (int(parts.get("q", 1)) - 1) + 3 * bool(parts.get("fiscal"))
+    return _day(str(year + months // 12), months % 12 + 1, "1")
+
+
+def _year(parts: dict[str, str]) -> str:
+    if era := parts.get("era"):
+        return str(_ERAS[era] + int(parts["n"].replace("元", "1")))
+    return parts["y"]
 
 
 def _day(year: str, month: str | int, day: str) -> int | None:

@@ -23,6 +23,7 @@ _CONTACT_NAME = re.compile(
 )
 DATE_NAME = re.compile(
     r"(^|[^a-z])(date|day|dob|birthday|timestamp)([^a-z]|$)|ed (at|on)$|日[付時]?$"
+    r"|(^| )(born|joined|hired|registered|created|updated|sign(ed)? ?up|since|expiry|deadline)$"
 )
 _QUANTITY_NAME = re.compile(
     r"(^|[^a-z])(amount|total|sum|count|cum|cumulative|price|cost|value|cap|assets|sales|revenue"

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from mato.core.errors import MatoError, near_match
+from mato.core.errors import MatoError, near_match, nearest
 from mato.core.messages import Message, message
 from mato.table import dialects, frames, records, source
 from mato.table.cells import as_strings
@@ -94,7 +94,9 @@ def _expand(item: str | os.PathLike[str]) -> list[Path | None]:
         # Excel keeps a lock file beside each open workbook.
         return [Path(m) for m in matches if not Path(m).name.startswith("~$")] or [path]
     neighbours = glob.glob("*", root_dir=path.parent)
-    raise MatoError(t"There is no file {item}.{near_match(path.name, neighbours)}")
+    # A shared ending is no likeness.
+    alike = [name for name in neighbours if nearest(path.stem, [Path(name).stem])]
+    raise MatoError(t"There is no file {item}.{near_match(path.name, alike)}")
 
 
 def read_file(path: Path | None, options: ReadOptions, expect: Sequence[str]) -> Table:

@@ -18,14 +18,14 @@ from mato.core.errors import MatoError
 from mato.core.messages import message
 from mato.table.cells import spread, tally
 from mato.table.conventions import settle
-from mato.table.dates import EXCEL_EPOCH
+from mato.table.dates import EXCEL_EPOCH, period_start
 from mato.table.display import ZONED, as_text, formatted_cells
 from mato.table.guessing import main_unit
 from mato.table.limits import SHEET_CELL_CHARACTERS, SHEET_COLUMNS, SHEET_ROWS
 from mato.table.number_formats import serial
 from mato.table.numbers import CURRENCIES, read_number
 from mato.table.schema import Column
-from mato.table.spelling import counted
+from mato.table.spelling import counted, fold
 from mato.table.table import Table
 from mato.table.values import to_floats
 
@@ -121,6 +121,8 @@ def _prepare(cells: pl.Series, column: Column | None, own_numbers: bool) -> _She
     is_time = cells.dtype in (pl.Time, pl.Duration) or (column and column.time_unit)
     if is_time or (kind in ("date", None) and text.str.contains(ZONED).any()):
         pass  # as typed: a sheet has no zones, and must not show another hour than the user's
+    elif kind == "date" and any(period_start(fold(cell)) is not None for cell in shown):
+        pass  # nor has it quarters, weeks or fiscal years
     elif cells.dtype in (pl.Date, pl.Datetime) or kind == "date":
         numbers = to_floats(cells, column if column and kind == "date" else _ANY_DATE) - EXCEL_EPOCH
         numbers[numbers < _FIRST_SERIAL] = np.nan

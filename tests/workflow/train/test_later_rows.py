@@ -155,3 +155,16 @@ def test_a_catalogue_is_learned_from(name):
     model = mato.train(table, "price", models="linear")
     assert not {"grouped", "leak"} & set(codes(model))
     assert model.scores["r2"].value > 0.9
+
+
+def test_quarters_order_a_table_and_come_back_as_typed(tmp_path):
+    random, quarter = np.random.default_rng(0), np.repeat(np.arange(40), 10)
+    sales = random.normal(0, 5, 40).cumsum()[quarter] + random.normal(size=400)
+    names = [f"{2015 + each // 4}Q{each % 4 + 1}" for each in quarter]
+    table = pl.DataFrame({"quarter": names, "x": random.normal(size=400), "sales": sales})
+    model = mato.train(table, "sales", models="extra_trees", effort="quick")
+    assert "in order of 'quarter'" in model.as_dict()["validation"]
+    assert len(model.rank(table, where="quarter >= '2024Q3'")) == 20
+    assert len(model.rank(table, where="quarter LIKE '2024%'")) == 40
+    model.predict(table, output=tmp_path / "out.xlsx")
+    assert pl.read_excel(tmp_path / "out.xlsx")["quarter"].to_list() == names
