@@ -91,6 +91,7 @@ def notices(table, **options):
         (lambda a, b: a + b, "'y' is a + b."),
         (lambda a, b: 1.1 * a - b, "'y' is 1.1 × a − b."),
         (lambda a, b: (a * b).round(1), "'y' is proportional to a × b."),
+        (lambda a, b: a * b - 20 * b, "'y' is a × b − 20 × b."),
         (lambda a, b: a / b, "'y' is proportional to a × b^-1."),
     ],
 )

@@ -5,6 +5,7 @@ for near-perfect agreement, on enough rows that chance cannot give it.
 """
 
 from collections.abc import Mapping
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ _MOST_RECODED = 12  # levels
 _IN_STEP = 0.9  # the correlation of two running totals' steps
 _ROUNDING = 0.002  # of the target's spread: an error this small is no measurement's
 _MOST_TERMS, _FORMULA_ROWS = 200, 2000  # so that the search for a formula takes no time
+_MOST_PRODUCTS = 80  # of two columns, and the columns themselves: a dozen columns
 
 COPY = Phrase("is a copy or recoding of the target", "目的の列の写し、または言い換えです")
 BLANKS = Phrase(
@@ -66,13 +68,15 @@ class Formula(NamedTuple):
 
     columns: list[str]
     written: str
+    is_proportional: bool = False
 
     def notice(self, target: str) -> Notice:
         drop = f"--drop {','.join(self.columns)!r}"
+        en, ja = ("is proportional to", "に比例") if self.is_proportional else ("is", "と一致")
         return Notice(
-            f"Leak: {target!r} is {self.written}. These columns were kept; if they are not known "
+            f"Leak: {target!r} {en} {self.written}. These columns were kept; if they are not known "
             f"in advance, pass {drop}.",
-            f"リーク: 「{target}」は {self.written} と一致します。これらの列は学習に使っています。"
+            f"リーク: 「{target}」は {self.written} {ja}します。これらの列は学習に使っています。"
             f"事前に分からないなら {drop} で除けます。",
             "leak",
             self.columns[0],
@@ -80,24 +84,40 @@ class Formula(NamedTuple):
 
 
 def find_formula(numbers: Mapping[str, Floats], y: Array) -> Formula | None:
-    """A weighted sum, or a product of powers, of several columns that gives a number exactly."""
+    """A weighted sum of columns or of their products, or a product of their powers, that gives a
+    number exactly."""
     if y.dtype.kind != "f" or not 2 <= len(numbers) <= min(_MOST_TERMS, len(y) / 3):
         return None
     every = slice(None, None, -(-len(y) // _FORMULA_ROWS))
     names, y = np.array(list(numbers)), y[every]
     X = np.nan_to_num(np.column_stack([each[every] for each in numbers.values()]))
-    if terms := _exact_terms(X, y):
-        written = " + ".join(f"{w} × {names[j]!s}".removeprefix("1 × ") for j, w in terms.items())
-        return Formula(
-            names[list(terms)].tolist(), written.replace("+ -1 ×", "−").replace("+ -", "− ")
-        )
+    alone = [[j] for j in range(len(names))]
+    if formula := _sum_of(alone, names, X, y):
+        return formula
     rows = y > 0
     positive = (X[rows] > 0).all(axis=0)
     if terms := _exact_terms(np.log(X[rows][:, positive]), np.log(y[rows])):
         names = names[positive]
         powers = (f"{names[j]}^{power}".removesuffix("^1") for j, power in terms.items())
-        return Formula(names[list(terms)].tolist(), "proportional to " + " × ".join(powers))
-    return None
+        return Formula(names[list(terms)].tolist(), " × ".join(powers), is_proportional=True)
+    with_pairs = [*map(list, combinations(range(len(names)), 2)), *alone]
+    if len(with_pairs) > min(_MOST_PRODUCTS, len(y) / 3):
+        return None
+    return _sum_of(with_pairs, names, X, y)
+
+
+def _sum_of(products: list[list[int]], names: Array, X: Floats, y: Floats) -> Formula | None:
+    """The target as a weighted sum of these products of columns, if it is one."""
+    with np.errstate(over="ignore"):
+        terms = _exact_terms(np.column_stack([X[:, each].prod(axis=1) for each in products]), y)
+    if not terms:
+        return None
+    written = " + ".join(
+        " × ".join([weight, *names[products[j]]]).removeprefix("1 × ")
+        for j, weight in terms.items()
+    )
+    used = sorted({column for j in terms for column in products[j]})
+    return Formula(names[used].tolist(), written.replace("+ -1 ×", "−").replace("+ -", "− "))
 
 
 def _exact_terms(X: Floats, y: Floats) -> dict[int, str]:
