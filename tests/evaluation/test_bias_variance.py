@@ -79,3 +79,12 @@ def test_more_rows_help_while_the_error_falls():
         assert (
             more_rows(holdout, [predictions_with(miss, 0).whole for miss in misses], 1.0) == answer
         )
+
+
+def test_a_few_huge_errors_do_not_hide_a_gain_on_every_row():
+    holdout, other = holdout_of(np.zeros((200, 1))), predictions_with(0, 0.1)
+    for offset, shows in ((1, "underfitting"), (0, None)):
+        own = predictions_with(offset, 0.1)
+        own.resampled[:, 0] = own.whole[:, 0] = 30
+        rival = best_rival([compare(holdout, own, other, "forest", "", 10.0)])
+        assert (rival and rival.shows) == shows

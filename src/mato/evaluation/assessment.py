@@ -22,6 +22,13 @@ NO_SKILL = Notice(
     "これらの列からは予測できないか、それを示すには行が足りません。",
     "no_skill",
 )
+RANKS_ONLY = Notice(
+    "The model puts the rows in order clearly better than chance, but its loss is not clearly "
+    "below the baseline's, since a few rows decide that. Trust the order more than the values.",
+    "行の順位づけは偶然より明らかに優れていますが、損失は少数の行に左右されるため、"
+    "ベースラインより小さいとは言い切れません。予測値そのものより順位を信頼してください。",
+    "ranks_only",
+)
 
 
 def assess(

@@ -20,6 +20,7 @@ type Kind = Literal["simpler", "more flexible", "other setting", "forest", "base
 _MIN_GAIN = 0.05  # of the model's error: less would not be worth changing the model for
 _NEGLIGIBLE = 0.001  # of the baseline's: a nearly perfect model has nothing left to gain
 _Z = 2.5  # standard errors; more than 2, since several rivals each get a chance
+_CAP = 0.98  # the quantile at which gains may be capped
 _MIN_GAIN_FROM_DOUBLING = 0.03  # of the model's error: less would not repay collecting the rows
 
 
@@ -95,9 +96,15 @@ class Holdout:
             return Decomposition(offset, variance)
         return Decomposition(offset + self.noise, variance, offset, self.noise)
 
-    def gain(self, before: Floats, after: Floats) -> Gain:
-        """Paired by row and by model. Both the test rows and the resamples are random."""
+    def gain(self, before: Floats, after: Floats, capped: bool = False) -> Gain:
+        """Paired by row and by model. Both the test rows and the resamples are random.
+
+        A few huge gains swell the standard error more than the mean, and so hide all the others.
+        If `capped` they are cut down, which can only understate the gain.
+        """
         saved = self.losses(before) - self.losses(after)
+        if capped:
+            saved = saved.clip(max=np.quantile(saved, _CAP))
         shares = self.weights / self.weights.sum()
         by_model, by_row = saved @ shares, saved.mean(axis=0)
         size = float(by_model.mean())
@@ -156,9 +163,9 @@ def compare(
     gain, minimum = holdout.gain(shared, other.resampled), _min_gain(ours.total, baseline_error)
     # A resample has fewer distinct rows, which favours simple models. So some of the gain must
     # also be there without resampling.
-    is_better = (
-        gain.is_significant(minimum) and holdout.gain(own.whole, other.whole).size > minimum / 2
-    )
+    capped = holdout.gain(shared, other.resampled, capped=True)
+    is_clear = gain.is_significant(minimum) or capped.is_significant(minimum)
+    is_better = is_clear and holdout.gain(own.whole, other.whole).size > minimum / 2
     # The resamples' average keeps the sampling error of the training rows, which is about as
     # large as the variance and counts as bias². So a fall in variance is counted twice.
     from_variance = 2 * (ours.variance - theirs.variance)

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+import polars as pl
 
 from mato.core.arrays import Floats, Ints
 from mato.core.notices import Notice
@@ -57,6 +58,8 @@ def _discriminates(found: Assessment, predictions: Predictions, groups: Ints) ->
     """Whether it clearly tells rows apart, whatever the level of its predictions."""
     if found.task == "binary":
         return found.scores["roc_auc"].low > 0.5
+    if ranks_well(predictions, groups):
+        return True
     y, weights, probabilities = predictions.y, predictions.weights, predictions.probabilities
     predicted = predictions.predicted if probabilities is None else probabilities
     centred = predicted - np.average(predicted, axis=0, weights=weights)
@@ -66,6 +69,19 @@ def _discriminates(found: Assessment, predictions: Predictions, groups: Ints) ->
         products = centred[np.arange(len(y)), y] - centred @ np.array(found.rates)
     covariance, error = _mean(products, weights, groups)
     return bool(np.ptp(y) and np.ptp(predicted, axis=0).any() and covariance > 2 * error)
+
+
+def ranks_well(predictions: Predictions, groups: Ints) -> bool:
+    """Whether higher predictions clearly go with higher targets, of a number or of two classes.
+    A few extreme rows can hide that from a squared error, but not from ranks."""
+    probabilities, weights = predictions.probabilities, predictions.weights
+    if probabilities is not None and probabilities.shape[1] > 2:
+        return False
+    predicted = predictions.predicted if probabilities is None else probabilities[:, 1]
+    ranks = np.array([pl.Series(each).rank().to_numpy() for each in (predicted, predictions.y)])
+    centred = ranks - np.average(ranks, axis=1, weights=weights, keepdims=True)
+    covariance, error = _mean(centred.prod(axis=0), weights, groups)
+    return bool(np.ptp(ranks, axis=1).all() and covariance > _SURE * error)
 
 
 def _is_only_shifted(now: Assessment, before: Assessment, predictions: Predictions) -> bool:

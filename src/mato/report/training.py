@@ -64,11 +64,18 @@ def _kept_leaks(summary: Training) -> list[str]:
     return [each.column for each in summary.preprocessing if each.used and each.column in suspects]
 
 
+def _ranks_only(summary: Training) -> bool:
+    return any(notice.code == "ranks_only" for notice in summary.notices)
+
+
 def _found(summary: Training) -> Phrase:
     found = summary.assessment
     if found.beats_baseline:
         en = "The model predicts {target} better than chance."
         ja = "{target}を、当て推量より高い精度で予測できています。"
+    elif _ranks_only(summary):
+        en = "The model ranks rows by {target} better than chance, but its values are rough."
+        ja = "{target}の順位づけは当て推量より優れていますが、予測値そのものは目安です。"
     else:
         en = "The model predicts {target} no better than knowing nothing."
         ja = "{target}を予測できるとは言えません。"
@@ -107,6 +114,11 @@ def _advice(summary: Training) -> Phrase:
             "まず、{columns}が予測する時点で分かる情報かを確かめてください。"
             "そうでなければ --drop で除いて学習し直します。",
             columns=quoted(*leaks[:3]),
+        )
+    if _ranks_only(summary):
+        return Phrase(
+            "Next: use the order that mato rank gives. More rows would make the values surer.",
+            "mato rank の順位を使ってください。行を増やすと、予測値も確かになります。",
         )
     if not summary.assessment.beats_baseline:
         return Phrase(

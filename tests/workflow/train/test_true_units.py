@@ -76,3 +76,21 @@ def test_folds_that_chose_different_penalties_do_not_ruin_the_blend():
     random.integers(-2, 3, 300)
     model = mato.train(table.with_columns(y=x + random.normal(size=300) > 0), "y")
     assert model.scores["log_loss"].value < 1.05 * model.leaderboard[0].loss < 0.55
+
+
+def test_a_model_that_ranks_a_heavy_tail_well_is_not_called_useless():
+    def claims(seed):
+        x, noise = np.random.default_rng(seed).normal(size=(2, 500))
+        y = np.exp(5 + x + noise)
+        y[np.abs(x).argmin()] = 1e6  # one claim makes nearly all the squared error
+        return pl.DataFrame({"x": x, "y": y})
+
+    model = mato.train(claims(0), "y", models="linear")
+    assert not model.as_dict()["beats_baseline"]
+    assert [notice.code for notice in model.notices] == ["ranks_only"]
+    assert "use the order" in model.report().opening[-1].en
+    assert model.evaluate(claims(1)).as_dict()["verdict"] == "as_expected"
+    shuffled = claims(0).with_columns(pl.col("x").shuffle(seed=0))
+    assert [each.code for each in mato.train(shuffled, "y", models="linear").notices] == [
+        "no_skill"
+    ]

@@ -8,10 +8,11 @@ from msgspec.structs import replace
 
 from mato.core.arrays import Floats, Ints
 from mato.core.notices import Notice
-from mato.evaluation.assessment import NO_SKILL, assess, uneven_weights
+from mato.evaluation.assessment import NO_SKILL, RANKS_ONLY, assess, uneven_weights
 from mato.evaluation.periods import for_another_period
 from mato.evaluation.summary import Assessment
 from mato.evaluation.thresholds import Rule
+from mato.evaluation.verdict import ranks_well
 from mato.model.fitted import Fitted
 from mato.model.listing import Listing, beside, prediction_columns
 from mato.table.table import Table
@@ -75,9 +76,19 @@ class HeldOut:
             return found
         return replace(found, scores=for_another_period(found.scores, predictions, self.periods))
 
+    def _ranks_well(self) -> bool:
+        """Not in date order, where a drifting target would pass for skill."""
+        problem, rows = self.problem, self.rows
+        predictions = self.head.predictions(
+            self.margins, problem.y[rows], problem.population_weights[rows]
+        )
+        return self.periods is None and ranks_well(predictions, problem.groups[rows])
+
     @property
     def notices(self) -> list[Notice]:
-        found = [] if self.assessment.beats_baseline else [NO_SKILL]
+        found = []
+        if not self.assessment.beats_baseline:
+            found.append(RANKS_ONLY if self._ranks_well() else NO_SKILL)
         found += uneven_weights(self.assessment)
         if not self.aim_is_met:
             found.append(
