@@ -79,3 +79,9 @@ def test_importance_among_many_classes_is_about_the_cost_of_dropping_the_column(
         without = mato.train(table, "y", models="logistic", drop=column)
         cost = without.scores["log_loss"].value - whole.scores["log_loss"].value
         assert cost / 2 < rise < min(cost + 1, np.log(14))
+
+
+def test_there_is_no_curved_model_without_a_number_to_bend():
+    table = pl.DataFrame({"plan": ["a", "b", "c"] * 40, "y": ["yes", "no", "no", "no"] * 30})
+    tried = mato.train(table, "y", effort="quick").as_dict()["leaderboard"]
+    assert [each["model"] for each in tried if "logistic" in each["model"]] == ["logistic"]

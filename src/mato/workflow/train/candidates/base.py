@@ -36,11 +36,13 @@ class Job(NamedTuple):
     effort: Effort = "standard"
     pca: bool = False
     on_cluster: bool = False
+    has_numbers: bool = True  # or dates
 
     @classmethod
     def of(cls, problem: Problem, effort: Effort = "standard") -> Self:
         sizes = len(problem.y), problem.classes, len(problem.columns), problem.text_columns
-        return cls(*sizes, effort, bool(problem.pca))
+        has_numbers = any(column.kind in ("number", "date") for column in problem.columns)
+        return cls(*sizes, effort, bool(problem.pca), has_numbers=has_numbers)
 
     @property
     def has_table(self) -> bool:

@@ -34,7 +34,7 @@ class Regression(Candidate):
     on_cluster, can_be_monotone = "rows", True
 
     def variants(self, job: Job) -> list[Self]:
-        suits = job.has_table and job.classes <= _MOST_CURVED_CLASSES
+        suits = job.has_table and job.has_numbers and job.classes <= _MOST_CURVED_CLASSES
         # On so many rows the trees find the bends, and a dozen features a column take gigabytes.
         suits &= job.on_cluster or not job.is_large
         return [replace(self, variant="curved", encoding=SPLINE)] if suits else []
