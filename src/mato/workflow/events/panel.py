@@ -10,6 +10,7 @@ from mato.core import progress
 from mato.core.arrays import Floats
 from mato.core.errors import MatoError
 from mato.core.notices import Notice, Phrase, language_of
+from mato.evaluation.identity import row_hashes
 from mato.features.events.definitions import YEAR
 from mato.features.events.past import Past
 from mato.features.events.period import Period, day_of
@@ -33,7 +34,11 @@ _MOST_OTHER_ROWS = {"quick": 20_000, "standard": 60_000, "thorough": 500_000}
 
 def _draws(ids: pl.Series, seed: int) -> Floats:
     """A number from 0 to 1 for each entity, whichever part it is in."""
-    return ids.hash(seed).to_numpy() / 2.0**64
+    distinct = ids.unique()
+    hashes = row_hashes(
+        {"id": distinct.cast(pl.String), "seed": np.full(len(distinct), seed, float)}
+    )
+    return ids.replace_strict(distinct, hashes / 2.0**64, return_dtype=pl.Float64).to_numpy()
 
 
 def _sampled(days: pl.DataFrame, share: float, seed: int) -> pl.DataFrame:
