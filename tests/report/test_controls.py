@@ -107,3 +107,15 @@ def test_a_boundary_is_drawn_in_a_notebook_and_its_legend_hides_a_class(open_pag
     assert (
         frame.locator(".scatterlayer .trace").first.locator(".point").count() == (X[:, 0] > 0).sum()
     )
+
+
+def test_labels_of_large_numbers_do_not_overlap_on_a_phone(open_page):
+    random = np.random.default_rng(0)
+    kind, x = random.integers(0, 4, 300), random.normal(size=300)
+    names = np.array([f"a rather long name of level {each}" for each in range(4)])[kind]
+    rows = pl.DataFrame({"kind": names, "x": x, "y": 1_234_000 + 300 * (kind + x)})
+    assert open_page(mato.train(rows, "y", models="linear").report(), 390).evaluate(CLASHES) == []
+    found = mato.diagnose(rows.with_columns(y=1e7 * x**2), "y", models="linear", resamples=4)
+    assert open_page(found.report(), 390).evaluate(CLASHES) == []
+    marks = found.report().charts["dartboard"].figure().layout.xaxis.ticktext
+    assert marks[-1].endswith("M")

@@ -67,8 +67,8 @@ def predict(
     model: ModelFile, files: Files, output: Output = None, as_json: AsJson = False, **options: Any
 ) -> None:
     """Write a prediction for every row."""
-    check_destinations([model, *files, options.get("master")], table=output)
     loaded: Any = mato.load(model)
+    check_destinations([model, *files, options.get("master")], table=output)
     with _data_for(loaded, files, options) as data:
         listing = loaded.predicted(data, output, **options)
     deliver(listing, output, as_json, loaded.language(options.get("lang")))
@@ -79,8 +79,8 @@ def rank(
     model: ModelFile, files: Files, output: Output = None, as_json: AsJson = False, **options: Any
 ) -> None:
     """List whom to approach first, and why."""
-    check_destinations([model, *files, options.get("master"), options.get("exclude")], table=output)
     loaded: Any = mato.load(model)
+    check_destinations([model, *files, options.get("master"), options.get("exclude")], table=output)
     with _data_for(loaded, files, options) as data:
         listing = loaded.ranked(data, output, **options)
     deliver(listing, output, as_json, loaded.language(options.get("lang")))
@@ -117,8 +117,8 @@ def effect(
     from mato.core.notices import tell
     from mato.table.writing import write_csv_stream
 
-    check_destinations([model, *(files or ())], table=output)
     loaded: Any = mato.load(model)
+    check_destinations([model, *(files or ())], table=output)
     if not hasattr(loaded, "effect"):
         raise MatoError("effect takes a model from `mato train`, not from pca or cluster.")
     lang = loaded.language(options.get("lang"))

@@ -32,7 +32,7 @@ from mato.table.schema import Column
 
 type Fill = Literal["mean", "median"]
 
-_FEW_LEVELS = 8  # up to this many take a 0/1 column each, even for trees
+FEW_LEVELS = 8  # up to this many take a 0/1 column each, even for trees
 _MANY_CODES = 32  # trees and kernels can tell fewer apart by their values alone
 _MOST_WORDS = 200_000
 _COMMON_WORDS = 100
@@ -240,7 +240,7 @@ class Encoder:
         levels, how = self.statistics.levels(name), self.encoding.categories
         if self.encoding.numbers == "bins":
             yield OneHot(name, levels.keys)
-        elif levels.size <= (_FEW_LEVELS if how == "target" else 2):
+        elif levels.size <= (FEW_LEVELS if how == "target" else 2):
             yield levels.indicators()
         elif how == "ordinal":
             yield levels.ordinal()

@@ -11,10 +11,12 @@ def why_chosen(summary: Training) -> Phrase:
     if best.model == summary.chosen:
         return Phrase("", "")
     if best.model == "baseline":
-        en = "The baseline has the lowest loss, but it cannot tell one row from another, so the "
-        en += "best of the real models is kept."
-        ja = "損失が最も小さいのはベースラインですが、行どうしを区別できないため、"
-        ja += "それ以外で最も良いモデルを採用しました。"
+        en = "The baseline has the lowest loss, but it cannot tell one row from another. So "
+        en += "{chosen} is kept, with its predictions shrunk towards the baseline's."
+        ja = (
+            "損失が最も小さいのはベースラインですが、行どうしを区別できません。そのため {chosen} を"
+        )
+        ja += "採用し、予測をベースラインに近づけています。"
     elif summary.chosen == "blend":
         en = "{best} has a lower loss than the blend, but by no more than chance or hindsight "
         en += "could give. A blend is the safer choice for new rows, so it is chosen."

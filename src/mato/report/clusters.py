@@ -62,7 +62,7 @@ def _opening(summary: ClusterSummary) -> list[Words]:
     names = quoted(*list(dict.fromkeys(trait.column for trait in summary.traits))[:3])
     parted = fill("They differ most in {names}.", "違いが大きいのは{names}です。", names=names)
     explained = fill(
-        "They account for {share} of the variance.",
+        "The clusters account for {share} of the variance.",
         "分散の {share} がクラスターの違いで説明できます。",
         share=percent(summary.explained, 0),
     )

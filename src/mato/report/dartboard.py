@@ -127,7 +127,7 @@ def _along_a_scale(study: Study, finding: Finding, position: int) -> Figure:
     write = percent if is_probability else number
     said = [write(value) for value in finding.predictions[:, position, 0]]
     marks = reach * np.linspace(-1, 1, 5)
-    texts = [(f"{at:+.0%}" if is_probability else f"{at:+,.10g}") if at else "0" for at in marks]
+    texts = [(f"{at:+.0%}" if is_probability else _briefly(at)) if at else "0" for at in marks]
     style = {"tickvals": marks, "ticktext": texts, "showgrid": False, "zeroline": False}
     across = Phrase(
         "← too low   Miss on this row   too high →", "← 低すぎ　この行での外れ　高すぎ →"
@@ -229,6 +229,12 @@ def _darts(places: Floats, said: list[str], reach: float) -> list[Part]:
             hoverinfo="name",
         ),
     ]
+
+
+def _briefly(mark: float) -> str:
+    """In thousands or millions, as the other charts' axes are, so that five marks fit."""
+    power = int(np.clip(np.log10(abs(mark)) // 3, 0, 4))
+    return f"{mark / 1000**power:+.6g}" + ["", "k", "M", "G", "T"][power]
 
 
 def _board(traces: list[Part], reach: float, x: Part, y: Part) -> Figure:

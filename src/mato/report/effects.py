@@ -185,6 +185,7 @@ def _of_levels(effect: Effect, found: Assessment, outputs: Sequence[int]) -> Fig
     traces.append(_row_bars(rows, x=rows, y=y, orientation="h", width=0.5, xaxis="x2"))
     down = charts.name_axis(names, width=16, range=[len(y) - 0.5, -0.5], showgrid=True)
     beside = charts.axis(_ROWS, domain=[0.88, 1], showticklabels=False, showgrid=False)
+    beside["title"]["standoff"] = 28  # below the line of the other axis's labels
     across = _prediction_axis(found, domain=[0, 0.78], nticks=4, tickangle=0)
     return charts.figure(traces, across, down, xaxis2=beside)
 

@@ -17,7 +17,9 @@ from mato.table.table import file_name
 
 _DRIFT = ("drift", "unseen_level", "unseen_label")
 _TRENDS = {
-    1: Phrase("That is better than the {} estimated at training.", "学習時の {} を上回りました。"),
+    1: Phrase(
+        "That is better than the {} estimated at training.", "学習時の {} より良い成績です。"
+    ),
     0: Phrase(
         "That is within chance of the {} estimated at training.",
         "学習時の {} との差は誤差の範囲です。",

@@ -158,6 +158,8 @@ def columns_section(summary: Training) -> Section:
 
 
 def _nature(step: Preprocessing) -> Phrase:
+    if step.kind == "text" and not step.used:  # a dropped column is never read, so has no kind
+        return Phrase("", "")
     count = step.missing
     blanks = Phrase(f"{count:,} blank", f"空欄 {count:,}") if count else ""
     return joined([_KINDS[step.kind], blanks], " · ", " · ")

@@ -16,7 +16,7 @@ from mato.core.notices import Language, Phrase
 from mato.report.blocks import Words, say
 
 _TEMPLATES = Path(__file__).with_name("templates")
-_COMMAND = re.compile(r"(\bmato [a-z]+|(?<![\w;!-])--[a-z][a-z-]*)", re.ASCII)
+_COMMAND = re.compile(r"(\bmato [a-z]+|(?<![\w;!-])(?:--[a-z][a-z-]*|-[ok]\b))", re.ASCII)
 
 
 def render(template: str, lang: Language, title: Words, **parts: Any) -> str:

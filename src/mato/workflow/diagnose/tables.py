@@ -45,9 +45,9 @@ _MOST_ROWS = 20_000
 _CELLS_TO_RESAMPLE = 10_000_000  # shared between the resamples
 _YARDSTICK = Forest(TARGET, {"n_estimators": 30, "max_features": 0.5})
 _LOGGED = Notice(
-    "The target is skewed, so the models learn its logarithm, as in `mato train`. Errors are in "
+    "The target is skewed, so the models learn its logarithm, as in mato train. Errors are in "
     "the target's own units.",
-    "目的変数の分布が偏っているため、`mato train` と同様に対数を学習しました。誤差は元の単位です。",
+    "目的変数の分布が偏っているため、mato train と同様に対数を学習しました。誤差は元の単位です。",
     "log_target",
 )
 

@@ -9,7 +9,7 @@ import polars as pl
 from mato.core.arrays import Flags, Floats
 from mato.core.notices import Phrase
 from mato.evaluation.summary import Preprocessing
-from mato.features.encoding import Fill
+from mato.features.encoding import FEW_LEVELS, Fill
 from mato.table.schema import Column, Levels, Values
 
 DROPPED = Phrase("Left out at your request.", "指定により除外しました。")
@@ -88,6 +88,8 @@ def _use(column: Column, extent: Extent, is_code: bool, fill: Fill) -> Phrase:
             return Phrase(en, ja)
         if count <= 2:
             en, ja = "Two levels: one 0/1 column.", "2 値なので 0/1 の 1 列にします。"
+        elif count <= FEW_LEVELS:
+            en, ja = f"{count} levels: one-hot encoded.", f"{count} 種類。ワンホット化します。"
         else:
             en = f"{count:,} levels: one-hot or, for some models, each level's mean target."
             ja = f"{count:,} 種類。ワンホット化するか、値ごとの目的変数の平均に置き換えます。"
