@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 import mato
-from mato.evaluation.identity import copy_keys, hash_texts, row_hashes
+from mato.evaluation.identity import copy_keys, draws, hash_texts, row_hashes
 
 
 def mixed(state, cell):
@@ -33,5 +33,16 @@ def test_rows_that_are_equal_by_chance_are_told_apart_by_the_same_hash():
 def test_nothing_uses_polars_hash():
     """Polars does not promise the same values on another version or processor."""
     for path in Path(mato.__file__).parent.rglob("*.py"):
+        if path.name == "log.py":  # its hashes are only compared with each other, in one run
+            continue
         source = path.read_text(encoding="utf-8")
         assert ".hash(" not in source and ".hash_rows(" not in source, path
+
+
+def test_an_identifiers_draw_is_uniform_and_depends_on_nothing_but_the_seed():
+    ids = pl.Series([f"C{each}" for each in range(4000)])
+    first, second = draws(ids, 1), draws(ids, 2)
+    assert np.abs(np.sort(first) - np.linspace(0, 1, 4000)).max() < 0.03
+    assert abs(np.corrcoef(first, second)[0, 1]) < 0.05
+    assert draws(ids[[7, 3, 7]], 1).tolist() == first[[7, 3, 7]].tolist()
+    assert len(draws(ids[:0])) == 0

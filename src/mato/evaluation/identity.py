@@ -7,7 +7,7 @@ from zlib import crc32
 import numpy as np
 import polars as pl
 
-from mato.core.arrays import Array, Ints
+from mato.core.arrays import Array, Floats, Ints
 from mato.core.frozen import Frozen, require
 from mato.table.schema import Levels, Values
 
@@ -37,6 +37,14 @@ def row_hashes(data: Mapping[str, Values]) -> Array:
         hashes *= np.uint64(0x9E3779B97F4A7C15)
         hashes ^= hashes >> np.uint64(29)
     return hashes
+
+
+def draws(ids: pl.Series, seed: int = 0) -> Floats:
+    """A number from 0 to 1 for each identifier, the same in any batch and on any machine."""
+    distinct = ids.unique()
+    seeds = np.full(len(distinct), seed, float)
+    hashes = row_hashes({"id": distinct.cast(pl.String), "seed": seeds}) >> np.uint64(11)
+    return ids.replace_strict(distinct, hashes / 2.0**53, return_dtype=pl.Float64).to_numpy()
 
 
 def copies(data: Mapping[str, Values], hashes: Array, others: pl.DataFrame | None = None) -> Ints:

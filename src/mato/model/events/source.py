@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from mato.core.notices import Notice
+from mato.evaluation.identity import draws
 from mato.table.options import ReadOptions
 from mato.table.pieces import batches
 from mato.table.table import Table
@@ -51,5 +52,5 @@ class Source:
 
 
 def by_entity(rows: pl.DataFrame, count: int) -> list[pl.DataFrame]:
-    part = rows["id"].hash() % count
+    part = draws(rows["id"]) * count // 1
     return [rows.filter(part == index) for index in range(count)]

@@ -7,10 +7,9 @@ import polars as pl
 from msgspec.structs import replace
 
 from mato.core import progress
-from mato.core.arrays import Floats
 from mato.core.errors import MatoError
 from mato.core.notices import Notice, Phrase, language_of
-from mato.evaluation.identity import row_hashes
+from mato.evaluation.identity import draws
 from mato.features.events.definitions import YEAR
 from mato.features.events.past import Past
 from mato.features.events.period import Period, day_of
@@ -32,17 +31,8 @@ _MOST_ENTITIES = {"quick": 10_000, "standard": 30_000, "thorough": 150_000}
 _MOST_OTHER_ROWS = {"quick": 20_000, "standard": 60_000, "thorough": 500_000}
 
 
-def _draws(ids: pl.Series, seed: int) -> Floats:
-    """A number from 0 to 1 for each entity, whichever part it is in."""
-    distinct = ids.unique()
-    hashes = row_hashes(
-        {"id": distinct.cast(pl.String), "seed": np.full(len(distinct), seed, float)}
-    )
-    return ids.replace_strict(distinct, hashes / 2.0**64, return_dtype=pl.Float64).to_numpy()
-
-
 def _sampled(days: pl.DataFrame, share: float, seed: int) -> pl.DataFrame:
-    return days if share >= 1 else days.filter(_draws(days["id"], seed) < share)
+    return days if share >= 1 else days.filter(draws(days["id"], seed) < share)
 
 
 class Panel:
