@@ -28,8 +28,8 @@ def describe_members(fitted: Fitted) -> str:
             else message("each class's margin")
         )
     terms = " + ".join(f"{member.weight:.3g} × {member.name}" for member in blend.members)
-    bias = f"{blend.bias[0]:.4g}" if head.outputs == 1 else message("a bias")
-    lines = [f"{what} = {terms}" + f" + {bias}".replace("+ -", "- ")]
+    bias = f" + {blend.bias[0]:.4g}".replace("+ -", "- ")
+    lines = [what + f" = {terms}" + (bias if head.outputs == 1 else " + " + message("a bias"))]
     if len(blend.members) == 1:
         (member,) = blend.members
         recipe = blend.recipes[member.recipe]
