@@ -30,7 +30,8 @@ _MOST_CLASSES = 30  # every leaf has a value for each
 _DEEPEST_SYMMETRIC = 10  # each level doubles a symmetric tree's size
 _MOST_ROUNDS = 1500
 _MOST_LEAF_VALUES = 600_000  # of one model, which bounds its file
-_MOST_WORK = 12_000_000_000  # rows × features × rounds
+_MOST_WORK = 8_000_000_000  # rows × features × rounds
+_ROUNDS_A_ROW = 3  # a few rows have nothing left to teach after that
 _TINY_GAIN = 1e-4  # of the starting loss: rounds that gain less than this are not worth their time
 
 
@@ -106,8 +107,9 @@ class Boosting(Candidate):
         plan = self._settings
         leaves = 2 ** (plan.max_depth or 0) if plan.symmetric else 4 * (plan.max_leaf_nodes or 256)
         values = leaves * (sample.classes if sample.classes > 2 else 1) * self.refinement
+        rows = len(sample.y)
         affordable = min(
-            _MOST_LEAF_VALUES // values, _MOST_WORK // (len(sample.y) * sample.X.width)
+            _MOST_LEAF_VALUES // values, _MOST_WORK // (rows * sample.X.width), _ROUNDS_A_ROW * rows
         )
         plan = replace(
             plan,
