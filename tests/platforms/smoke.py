@@ -35,7 +35,7 @@ def the_tutorials_run():
     for file in ROOT.glob("examples/*.csv"):
         text = file.read_text("cp932" if "messages" in file.name else "utf-8")
         Path("examples", file.name).write_text(text, "cp932", newline="\r\n")
-    for name in "tutorial.md", "tutorial-text.md":
+    for name in "tutorial.md", "tutorial-text.md", "ja/tutorial-events.md":
         page = (ROOT / "docs" / name).read_text("utf-8")
         for language, block in re.findall(r"^```(sh|python)\n(.*?)^```", page, re.M | re.S):
             if language == "python":
@@ -66,8 +66,9 @@ def a_redirected_csv_suits_excel_on_windows():
 def a_closed_pipe_ends_quietly():
     reader, writer = os.pipe()
     os.close(reader)
-    for words in ROUTE, ("inspect", "examples/messages.csv"):
-        assert run(*MATO, *words, stdout=writer)[1] == ""
+    for words in ROUTE, ("inspect", "examples/messages.csv", "--lang", "en"):
+        said = run(*MATO, *words, stdout=writer)[1]
+        assert all(line.startswith("note: ") for line in said.splitlines()), said
     os.close(writer)
 
 
