@@ -18,7 +18,7 @@ from mato.table.spelling import quote
 from mato.table.values import parse
 
 # Features move on as time passes, so of their drift only that of a plain average means a change.
-_DRIFT = ("drift", "out_of_range", "unseen_level")
+_DRIFT = ("drift", "out_of_range")
 _ENOUGH_HISTORY = 0.75  # of training's
 
 
