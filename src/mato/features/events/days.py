@@ -15,7 +15,9 @@ _ID, _DAY = pl.col("id"), pl.col("day")
 def by_day(rows: pl.DataFrame, layout: Layout) -> pl.DataFrame:
     """`rows` are all those of some entities. They have `id`, the id as `typed`, `time` in days,
     a `hash` of their cells, their `file`, `number_0`, `number_1`… and `level_0`, `level_1`…"""
-    rows = rows.sort("id", "time", maintain_order=True).with_columns(
+    ranks = rows["id"].cast(pl.Enum(rows["id"].unique().sort())).to_physical()
+    order = np.lexsort((rows["time"].to_numpy(), ranks.to_numpy()))  # far quicker than by strings
+    rows = rows.rechunk()[order].with_columns(
         day=pl.col("time").floor().cast(pl.Int32),
         repeated=~pl.col("hash").is_first_distinct(),
         overlapping=_is_in_an_earlier_file() if rows["file"].n_unique() > 1 else False,
