@@ -12,6 +12,10 @@ from mato.report.wording import fill, joined, percent, quoted
 
 _GRAVE = ("training_rows", "no_skill", "leak")
 _MOST_ALERTS = 5
+GIVE_THE_RATE = Phrase(
+    "If the real rate differs, pass --base-rate.",
+    "実際の割合が異なる場合は --base-rate を指定してください。",
+)
 
 
 def triage(notices: Sequence[Notice]) -> tuple[list[Notice], list[Notice]]:
@@ -97,11 +101,7 @@ def assumed_rate(found: Assessment) -> Phrase:
         positive=quoted(found.positive),
         origin=origin,
     )
-    remedy = Phrase(
-        "If the real rate differs, pass --base-rate.",
-        "実際の割合が異なる場合は --base-rate を指定してください。",
-    )
-    return stated if found.rate_was_given else joined([stated, remedy])
+    return stated if found.rate_was_given else joined([stated, GIVE_THE_RATE])
 
 
 def scores_section(

@@ -252,8 +252,15 @@ def _year_first(text: pl.Series, local: bool) -> pl.Series:
     form = r"^[12][0-9]{3}[-/][0-9]{1,2}[-/][0-9]{1,2}[ T][0-9]{1,2}:[0-5][0-9]"
     usual = pl.first().str.contains(form + r"(:[0-5][0-9](\.[0-9]{1,6})?)?Z?$")
     plain = pl.when(usual).then(pl.first()).str.replace_many(["/", "T", "Z"], ["-", " ", ""])
+    text = text.to_frame().select(plain).to_series()
+    # A format that fails is ten times as slow as one that fits, so each meets only its own cells.
+    has_seconds = pl.first().str.count_matches(":", literal=True) == 2
+    has_fraction = pl.first().str.contains(".", literal=True)
+    forms = {"": ~has_seconds, ":%S": has_seconds & ~has_fraction, ":%S%.f": has_fraction}
     moments = [
-        plain.str.to_datetime(f"%Y-%m-%d %H:%M{seconds}", time_unit="us", strict=False)
-        for seconds in (":%S%.f", "")
+        pl.when(fits)
+        .then(pl.first())
+        .str.to_datetime(f"%Y-%m-%d %H:%M{seconds}", time_unit="us", strict=False)
+        for seconds, fits in forms.items()
     ]
     return text.to_frame().select(pl.coalesce(moments))[:, 0]

@@ -115,6 +115,7 @@ def test_reasons_and_features_speak_either_language(files, models):
     for lang, title in (("en", "Window by window"), ("ja", "期間ごとの成績")):
         assert title in model.report(lang=lang).html
     assert "最後の注文からの日数" in model.report(lang="ja").html
+    assert "If the real rate differs" not in model.report().html  # --base-rate would be refused
     assert "Window by window" in model.evaluate(orders, master=members).report().html
 
 

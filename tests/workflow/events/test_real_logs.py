@@ -96,6 +96,11 @@ def test_a_log_without_its_earlier_months_is_warned_of(files, models, told):
         assert ("short_log" in told()) == is_short
 
 
+def test_a_new_level_of_the_log_is_named(files, models, told):
+    models[None].predict(files[0].with_columns(product=pl.lit("cocoa")), master=files[1])
+    assert told()["unseen_level"].column == "latest product"
+
+
 def test_all_of_a_logs_entities_are_never_taken_for_a_chosen_list(files, models):
     found = models[None].evaluate(
         files[0], master=files[1].with_columns(rank=1, score=1), top=len(files[1])

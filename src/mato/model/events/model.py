@@ -12,7 +12,7 @@ from msgspec import structs
 
 from mato.core.errors import MatoError
 from mato.core.frozen import Frozen
-from mato.core.notices import Language, tell
+from mato.core.notices import Language, Phrase, tell
 from mato.evaluation.backtests import Window
 from mato.evaluation.summary import EvaluationSummary
 from mato.features.events.period import as_date
@@ -198,9 +198,15 @@ def _facts(
 
 def _with_windows(page: Page, windows: tuple[Window, ...], recipe: LogRecipe) -> Page:
     from mato.report.backtests import against_the_rule, backtests_section
+    from mato.report.findings import GIVE_THE_RATE as REMEDY
+    from mato.report.wording import say
 
     notices, *others = page.sections
-    found, *advice = page.opening
+    # A log shows the real rate, so its models take no --base-rate.
+    found, *advice = (
+        Phrase(*(say(each, lang).removesuffix(REMEDY.say(lang)).strip() for lang in ("en", "ja")))
+        for each in page.opening
+    )
     opening = [found, *against_the_rule(windows, recipe), *advice]
     return replace(
         page, opening=opening, sections=[notices, backtests_section(windows, recipe), *others]

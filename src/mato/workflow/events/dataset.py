@@ -1,6 +1,6 @@
 """A panel, as the steps of `train` meet it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -34,9 +34,11 @@ from mato.workflow.train.candidates.linear import Logistic
 from mato.workflow.train.dataset import Dataset, Overview
 from mato.workflow.train.held_out import HeldOut
 from mato.workflow.train.problem import Problem
+from mato.workflow.train.sample import RowSample
 from mato.workflow.train.training_fold import FittedModel, TrainingFold
 
 _ONE_SIGN = 0.8  # of the amounts' sizes: then no prediction has the other sign
+_PENALTIES = 3  # the strongest of the usual ones
 # Outcomes in a log are mostly luck, so the trees are small and their leaves large.
 _BOOSTING = {
     "learning_rate": 0.1,
@@ -46,6 +48,14 @@ _BOOSTING = {
     "max_features": 0.4,
     "max_bins": 64,
 }
+
+
+class _SteadyLogistic(Logistic):
+    """A log's features overlap. Under a weak penalty they take large weights of opposite signs,
+    which predict no better and make contradictory reasons."""
+
+    def grid(self, sample: RowSample) -> Sequence[float]:
+        return super().grid(sample)[:_PENALTIES]
 
 
 class _PanelFold(TrainingFold):
@@ -72,7 +82,7 @@ class PanelDataset(Dataset):
             return rates
         if names or options.param or job.is_thorough or job.pca:
             return rates + selection.choose(job, others, options.param)
-        linear: list[Candidate] = [Logistic(ROBUST)] * bool(job.classes)
+        linear: list[Candidate] = [_SteadyLogistic(ROBUST)] * bool(job.classes)
         return [*rates, *linear, Boosting(TARGET_WITH_BLANKS, _BOOSTING)]
 
     def on_best_scale(self, problem: Problem, curved: bool) -> Problem:
