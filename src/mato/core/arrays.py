@@ -20,5 +20,5 @@ def sealed(values: Any, dtype: Any = None) -> Array:
     arrays are sealed at the boundary. It also keeps the caller's array untouched.
     """
     view = np.ascontiguousarray(values, dtype).view()
-    view.setflags(False)  # `write`: by position, it takes a third of the time
+    view.setflags(write=False)
     return view

@@ -198,8 +198,8 @@ def _facts(
 
 def _with_windows(page: Page, windows: tuple[Window, ...], recipe: LogRecipe) -> Page:
     from mato.report.backtests import against_the_rule, backtests_section
+    from mato.report.blocks import say
     from mato.report.findings import GIVE_THE_RATE as REMEDY
-    from mato.report.wording import say
 
     notices, *others = page.sections
     # A log shows the real rate, so its models take no --base-rate.
