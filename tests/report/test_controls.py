@@ -113,8 +113,10 @@ def test_labels_of_large_numbers_do_not_overlap_on_a_phone(open_page):
     random = np.random.default_rng(0)
     kind, x = random.integers(0, 4, 300), random.normal(size=300)
     names = np.array([f"a rather long name of level {each}" for each in range(4)])[kind]
-    rows = pl.DataFrame({"kind": names, "x": x, "y": 1_234_000 + 300 * (kind + x)})
-    assert open_page(mato.train(rows, "y", models="linear").report(), 390).evaluate(CLASHES) == []
+    rows = pl.DataFrame({"kind": names, "x": x, "y": 1_234_000 + 100 * (kind + x)})
+    tab = open_page(mato.train(rows, "y", models="linear").report(), 390)
+    assert tab.evaluate(CLASHES) == []
+    assert tab.locator("[data-chart=effect_kind] .xtick[style*=hidden]").count()
     found = mato.diagnose(rows.with_columns(y=1e7 * x**2), "y", models="linear", resamples=4)
     assert open_page(found.report(), 390).evaluate(CLASHES) == []
     marks = found.report().charts["dartboard"].figure().layout.xaxis.ticktext
