@@ -94,3 +94,27 @@ def test_a_model_that_ranks_a_heavy_tail_well_is_not_called_useless():
     assert [each.code for each in mato.train(shuffled, "y", models="linear").notices] == [
         "no_skill"
     ]
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("offset", [0, -5])
+def test_one_huge_target_spoils_neither_the_order_nor_the_mean(seed, offset):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(3000, 3))
+    size, chance = np.exp(3 + 0.8 * x[:, 0]), 1 / (1 + np.exp(1 - 2 * x[:, 1]))
+    y = offset + size * (rng.random(3000) < chance) * rng.gamma(4, 0.25, 3000)
+    y[7] = 1e6
+    table = pl.DataFrame(x).with_columns(y=y.round(1))
+    model = mato.train(table[:1500], "y", effort="quick")
+    predicted = model.predict(table[1500:])["prediction"].to_numpy()
+    assert np.corrcoef(predicted, (size * chance)[1500:])[0, 1] > 0.8
+    assert predicted.mean() == pytest.approx(y[:1500].mean(), rel=0.25)
+
+
+def test_a_huge_target_that_a_column_explains_is_still_predicted():
+    rng = np.random.default_rng(0)
+    staff = np.append(rng.uniform(1, 50, 499), 5000).round()
+    table = pl.DataFrame({"staff": staff, "profit": 3 * staff - 40 + rng.normal(0, 15, 500)})
+    model = mato.train(table, "profit", effort="quick", trust="staff")
+    predicted = model.predict(pl.DataFrame({"staff": [20, 4000]}))["prediction"]
+    assert predicted.to_list() == pytest.approx([20, 11_960], rel=0.15)

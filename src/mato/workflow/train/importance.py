@@ -15,6 +15,7 @@ from mato.model.contributions import Explanation
 from mato.model.fitted import Blend, Member
 from mato.model.reasons import words_of
 from mato.stats.calibration import row_losses
+from mato.stats.outliers import outliers
 from mato.table.schema import Values
 from mato.workflow.train.blending import Blended
 from mato.workflow.train.problem import Problem
@@ -126,7 +127,7 @@ class Importance:
             np.concatenate([getattr(sample, name) for sample in self.samples])
             for name in ("rows", "margins", "parts", "y")
         )
-        weights = self.problem.row_weights[rows]
+        weights = self.problem.row_weights[rows] * ~outliers(y)
 
         def loss(margins: Floats, calibrate: bool) -> float:
             stacked = (

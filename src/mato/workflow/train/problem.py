@@ -15,6 +15,7 @@ from mato.model import contributions
 from mato.model.head import Head, reweighted
 from mato.predictors.record import Record
 from mato.stats.folds import Fold
+from mato.stats.outliers import outliers
 from mato.table.schema import Column, Values
 from mato.workflow.options import TrainOptions
 
@@ -52,6 +53,12 @@ class Problem:
     @cached_property
     def row_weights(self) -> Floats:
         return np.ones(len(self.y)) if self.weights is None else self.weights
+
+    @cached_property
+    def learning_weights(self) -> Floats | None:
+        """The members give a target's outliers no weight."""
+        is_far = outliers(self.y_learned)
+        return self.row_weights * ~is_far if is_far.any() else self.weights
 
     @cached_property
     def population_weights(self) -> Floats:

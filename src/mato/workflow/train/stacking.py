@@ -7,6 +7,7 @@ import numpy as np
 from mato.core.arrays import Array, Flags, Floats
 from mato.model.head import Head
 from mato.stats.calibration import Stacker, fit_stacker, row_losses
+from mato.stats.outliers import outliers
 
 # Each stiffness is that of a normal prior: 1 / its variance.
 _SCALE_STIFFNESS = 0.05  # a margin that is no log odds may need any scale
@@ -49,9 +50,14 @@ def fit_stackers(
         even, none = np.full(count, 1 / count), np.zeros(outputs)
         return Stackers([Stacker(each, none) for each in only], Stacker(even, none), even, 0)
 
+    every_weight, weights = weights, weights * ~_unexplained(head, margins, y)
+
     def finished(stacker: Stacker) -> Stacker:
         stacker = _shrunk(stacker, margins, learned, weights)
-        return stacker if head.labels else _in_true_units(head, stacker, margins, y, weights)
+        if head.labels:
+            return stacker
+        stacker = _in_true_units(head, stacker, margins, y, weights)
+        return _with_true_mean(head, stacker, margins, y, every_weight)
 
     limits = np.where(on_scale, _MOST_SCALE, np.inf)
     alone = [
@@ -77,6 +83,15 @@ def fit_stackers(
         shares / (shares.sum() or 1),
         int(losses.argmin()),
     )
+
+
+def _unexplained(head: Head, margins: Floats, y: Array) -> Flags:
+    """The outliers that no candidate saw coming. They count in the mean, and in no weight."""
+    found = outliers(y)
+    if found.any():
+        errors = np.abs([head.numbers(each) for each in margins[:, found]] - y[found]).min(axis=0)
+        found[found] = errors > np.abs(y[found] - np.median(y)) / 2
+    return found
 
 
 def _blend(margins: Floats, y: Array, weights: Floats, scales: Floats, promise: Floats) -> Stacker:
@@ -123,7 +138,7 @@ def _shrunk(stacker: Stacker, margins: Floats, y: Array, weights: Floats) -> Sta
 def _in_true_units(
     head: Head, stacker: Stacker, margins: Floats, y: Floats, weights: Floats
 ) -> Stacker:
-    """Make the predictions means: exp of a mean log falls short of one, and a floor overshoots."""
+    """Under a log link, the weights that suit the means rather than the mean logs."""
     kept = stacker.weights > 0
     if head.link != "identity" and kept.any():
         # Two steps of a Poisson regression, whose fit is the mean whatever the noise is like.
@@ -136,20 +151,22 @@ def _in_true_units(
             stacker = _refitted(
                 kept, margins, working, sized, expected, 0 * expected + _LOG_STIFFNESS
             )
-    return _with_true_mean(head, stacker, margins, y, weights)
+    return stacker
 
 
 def _with_true_mean(
     head: Head, stacker: Stacker, margins: Floats, y: Floats, weights: Floats
 ) -> Stacker:
-    """With the bias at which the predictions add up to the targets."""
+    """With the bias at which the predictions add up to the targets. Otherwise exp of a mean log
+    would fall short of the mean, and a floor would overshoot it."""
     stacked = stacker.apply(margins)
 
     def excess(shift: float) -> float:
         return float(weights @ (head.numbers(stacked + shift) - y))
 
-    if head.link == "identity" and (head.numbers(stacked) == stacked[:, 0]).all():
-        return stacker
+    shift = float(np.average(y - stacked[:, 0], weights=weights))
+    if head.link == "identity" and (head.numbers(stacked + shift) == stacked[:, 0] + shift).all():
+        return Stacker(stacker.weights, stacker.bias + shift)
     learned = head.to_margin(y)
     low, high = learned.min() - stacked.max(), learned.max() - stacked.min()
     for _ in range(50):  # bisection: SciPy's root finders take longer to import than this to run

@@ -8,6 +8,7 @@ from msgspec import structs
 from mato.core import threads
 from mato.core.arrays import Floats, Ints
 from mato.features.encoding import ONE_HOT, SPLINE
+from mato.stats.outliers import outliers
 from mato.workflow.train.candidates.linear import LeastSquares
 from mato.workflow.train.problem import Problem
 from mato.workflow.train.training_fold import TrainingFold
@@ -39,7 +40,7 @@ def on_best_scale(problem: Problem, extremes: tuple[float, float], curved: bool)
     (rows, by_plain), (_, by_log) = versions
     if not len(rows):
         return plain
-    sizes, weights = sizes[rows], weights[rows]
+    sizes, weights = sizes[rows], (weights * ~outliers(sizes))[rows]
     by_log *= weights @ sizes / (weights @ by_log or 1)
     plain_errors, log_errors = (weights * (each - sizes) ** 2 for each in (by_plain, by_log))
     excess = (log_errors - plain_errors) / (plain_errors.max() or 1)

@@ -46,7 +46,7 @@ class TrainingFold:
     ) -> None:
         self.problem, self.rows, self.tune, self._fill = problem, rows, tune, fill
         self.y = problem.y_learned[rows]
-        self.weights = None if problem.weights is None else problem.weights[rows]
+        self.weights = None if (weights := problem.learning_weights) is None else weights[rows]
         self.rest = np.delete(np.arange(len(self.y)), tune)
         if problem.classes:  # a class that a model never saw says nothing of its settings
             self.tune = tune[np.isin(self.y[tune], self.y[self.rest])]
