@@ -34,9 +34,10 @@ class Explanation:
         return Explanation(factors * self.base, factors[:, None] * self.parts, terms)
 
     def __add__(self, other: Explanation) -> Explanation:
-        return Explanation(
-            self.base + other.base, self.parts + other.parts, self.terms + other.terms
-        )
+        terms = {id(step): (step, parts) for step, parts in self.terms}
+        for step, parts in other.terms:  # members often share a vocabulary
+            terms[id(step)] = step, parts + terms[id(step)][1] if id(step) in terms else parts
+        return Explanation(self.base + other.base, self.parts + other.parts, [*terms.values()])
 
 
 def margins(

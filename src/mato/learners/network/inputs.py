@@ -45,7 +45,9 @@ def choose_inputs(X: Matrix, y: Array, weights: Floats, classes: int) -> Inputs:
     if X.width > _MOST_EMBEDDED:
         features = np.argsort(-relevance(X, y, weights, classes), kind="stable")[:_MOST_FEATURES]
     values = selected(X, features).astype(np.float64)
-    least, low, centre, high, most = np.nan_to_num(np.nanquantile(values, np.arange(5) / 4, axis=0))
+    ranks = np.arange(5)[:, None] * (np.count_nonzero(~np.isnan(values), axis=0) - 1) // 4
+    ordered = np.sort(values.T).T  # blanks come last
+    least, low, centre, high, most = np.nan_to_num(np.take_along_axis(ordered, ranks, axis=0))
     is_number = ((values > least) & (values < most)).any(axis=0)
     mean = weights @ np.where(np.isnan(values), centre, values) / weights.sum()
     scale = np.where(is_number, np.where(high > low, high - low, (most - least) / 2), most - least)

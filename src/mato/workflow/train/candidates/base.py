@@ -22,7 +22,7 @@ Count = Annotated[int, Meta(ge=1)]
 # How a model learns on Dask: from `sample.rows` alone, as sub-forests, by xgboost.dask, or not.
 type Distribution = Literal["rows", "sub_forests", "xgboost"] | None
 
-_MANY_ROWS = 200_000
+_FEW_ROWS, _MANY_ROWS = 5000, 200_000
 _WORTH_A_STEP = 5e-4  # the least fall in loss, as a share, for which a search goes on
 
 
@@ -53,6 +53,10 @@ class Job(NamedTuple):
     def has_local_table(self) -> bool:
         """Whether there are ordinary columns, and all the rows are in one place."""
         return self.has_table and not self.on_cluster
+
+    @property
+    def is_small(self) -> bool:
+        return self.rows < _FEW_ROWS
 
     @property
     def is_large(self) -> bool:

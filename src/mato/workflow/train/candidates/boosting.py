@@ -25,7 +25,6 @@ from mato.workflow.train.sample import RowSample, Sample
 _Share = Annotated[float, Meta(gt=0, le=1)]
 
 _CROSSED = replace(TARGET_WITH_BLANKS, crosses=True)
-_FEW_ROWS = 5000
 _MOST_CLASSES = 30  # every leaf has a value for each
 _DEEPEST_SYMMETRIC = 10  # each level doubles a symmetric tree's size
 _MOST_ROUNDS = 1500
@@ -55,7 +54,7 @@ class Boosting(Candidate):
 
     @classmethod
     def default(cls, job: Job) -> Self:
-        is_small = job.rows < _FEW_ROWS
+        is_small = job.is_small
         params = {
             "learning_rate": _rate(job, 0.06 if is_small else 0.12),
             "max_depth": {0: 7 if is_small else 8, 2: 5 if is_small else 6}.get(job.classes, 6),
@@ -70,13 +69,16 @@ class Boosting(Candidate):
             "symmetric": True,
         }
         return cls(
-            _CROSSED, params, refinement=1 if job.is_large else 2, averages_folds=job.is_thorough
+            _CROSSED,
+            params,
+            refinement=1 if job.is_large or job.effort == "quick" else 2,
+            averages_folds=job.is_thorough,
         )
 
     def variants(self, job: Job) -> list[Self]:
         params = {
             "learning_rate": _rate(job, 0.08),
-            "max_leaf_nodes": 8 if job.rows < _FEW_ROWS else 24 if job.classes else 96,
+            "max_leaf_nodes": 8 if job.is_small else 24 if job.classes else 96,
             "l2_regularization": 1,
             "subsample": 0.8,
             "max_features_per_tree": 0.5,

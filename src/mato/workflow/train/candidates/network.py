@@ -23,7 +23,7 @@ from mato.workflow.train.sample import Sample
 _ENCODING = replace(TARGET, one_hot_levels=32)
 # A number is usually less noisy than a class, so it rewards more steps and less regularisation.
 _FOR_CLASSES = {"hidden_layer_sizes": (128, 96), "dropout": 0.3, "weight_decay": 0.12}
-_STEPS = {"quick": (1.0, 1.0), "standard": (2.0, 3.0), "thorough": (3.0, 10.0)}  # classes, numbers
+_STEPS = {"quick": (0.6, 1.0), "standard": (2.0, 3.0), "thorough": (3.0, 10.0)}  # classes, numbers
 
 _Units = Annotated[int, Meta(ge=1, le=2048)]
 _Layers = Annotated[tuple[_Units, ...], Meta(min_length=1, max_length=MOST_HIDDEN_LAYERS)]
@@ -56,7 +56,7 @@ class NeuralNetwork(Candidate):
             "steps_factor": _STEPS[job.effort][not job.classes],
         }
         params |= _FOR_CLASSES if job.classes else {}
-        return cls(_ENCODING, params, refinement=2 if job.effort == "quick" or job.is_large else 4)
+        return cls(_ENCODING, params, refinement=2 if job.effort == "quick" or job.is_large else 3)
 
     def variants(self, job: Job) -> list[Self]:
         crossed = replace(self, variant="crossed", encoding=replace(_ENCODING, crosses=True))

@@ -81,7 +81,8 @@ class ExtraTrees(Forest):
 
     @classmethod
     def runs_by_default(cls, job: Job) -> bool:
-        return job.has_local_table and (not job.is_large or job.classes > _FEW_CLASSES)
+        is_slow = job.is_large or (job.effort == "quick" and not job.is_small)
+        return job.has_local_table and (not is_slow or job.classes > _FEW_CLASSES)
 
     @classmethod
     def default(cls, job: Job) -> Self:
