@@ -30,6 +30,7 @@ _DEEPEST_SYMMETRIC = 10  # each level doubles a symmetric tree's size
 _MOST_ROUNDS = 1500
 _MOST_LEAF_VALUES = 600_000  # of one model, which bounds its file
 _MOST_WORK = 8_000_000_000  # rows × features × rounds
+_MOST_CELLS_FOR_TWO = 10_000_000  # past this, a second booster adds minutes and little else
 _ROUNDS_A_ROW = 3  # a few rows have nothing left to teach after that
 _TINY_GAIN = 1e-4  # of the starting loss: rounds that gain less than this are not worth their time
 
@@ -76,6 +77,8 @@ class Boosting(Candidate):
         )
 
     def variants(self, job: Job) -> list[Self]:
+        if job.is_large and job.rows * job.columns > _MOST_CELLS_FOR_TWO:
+            return []
         params = {
             "learning_rate": _rate(job, 0.08),
             "max_leaf_nodes": 8 if job.is_small else 24 if job.classes else 96,
