@@ -12,6 +12,7 @@ from typing import Any, BinaryIO
 
 import polars as pl
 
+from mato.core import threads
 from mato.core.errors import MatoError
 from mato.table.atomic import atomic, check_destination
 from mato.table.cells import as_strings
@@ -141,7 +142,9 @@ def _csv(
             names = _guarded(pl.Series(batch.columns, dtype=pl.String), harmless)
             header = names.to_frame().transpose()
             yield header.write_csv(separator=separator, include_header=False).encode()
-        cells = [c if c.dtype.is_numeric() else _guarded(as_text(c), harmless) for c in batch]
+        cells = threads.run(
+            lambda c: c if c.dtype.is_numeric() else _guarded(as_text(c), harmless), batch
+        )
         yield pl.DataFrame(cells).write_csv(separator=separator, include_header=False).encode()
 
 
@@ -151,6 +154,8 @@ def _guarded(text: pl.Series, harmless: str) -> pl.Series:
     if not risky.any():
         return text
     risky = (risky & ~text.str.contains(harmless)).fill_null(False)
+    if not risky.any():
+        return text
     amounts = [
         cell for cell in text.filter(risky).unique() if "=" not in cell and read_number(cell)
     ]
