@@ -63,7 +63,7 @@ def everyday() -> Iterator[str]:
     )
     os.environ["NUMBA_CACHE_DIR"] = "empty"
     words = "train small.csv --target churned -o s.mato"
-    yield row("The same, as the first run after an install", words, "30 s of compiling", runs=1)
+    yield row("The same, as the first run after an install", words, "15 s", runs=1)
     del os.environ["NUMBA_CACHE_DIR"]
     yield row("`predict`, 400 rows", "predict s.mato new.csv", "1.5 s")
     yield row("`rank`, 400 rows, to a workbook", "rank s.mato new.csv -o out.xlsx")
