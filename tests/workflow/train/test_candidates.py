@@ -6,6 +6,8 @@ import pytest
 
 import mato
 from mato.predictors.kernel import Kernel
+from mato.workflow.train.candidates.base import Job
+from mato.workflow.train.candidates.selection import choose
 
 
 def names(model):
@@ -85,3 +87,21 @@ def test_there_is_no_curved_model_without_a_number_to_bend():
     table = pl.DataFrame({"plan": ["a", "b", "c"] * 40, "y": ["yes", "no", "no", "no"] * 30})
     tried = mato.train(table, "y", effort="quick").as_dict()["leaderboard"]
     assert [each["model"] for each in tried if "logistic" in each["model"]] == ["logistic"]
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "brought_in"),
+    [
+        ("max_depth", 20, set()),
+        ("max_features", "sqrt", set()),
+        ("min_child_weight", 2, {"xgboost"}),
+        ("xgboost.max_depth", 2, {"xgboost"}),
+        ("max_samples", 0.5, {"forest"}),
+        ("kernel", "linear", {"svc"}),
+    ],
+)
+def test_a_parameter_that_only_a_left_out_model_takes_brings_it_in(name, value, brought_in):
+    job = Job(rows=1000, classes=2, columns=8, text_columns=0)
+    usual, found = ({c.family for c in choose(job, [], given)} for given in ({}, {name: value}))
+    assert found == usual | brought_in
+    assert not usual & {"xgboost", "forest", "svc"}

@@ -25,6 +25,7 @@ from mato.workflow.train.sample import RowSample, Sample
 _Share = Annotated[float, Meta(gt=0, le=1)]
 
 _CROSSED = replace(TARGET_WITH_BLANKS, crosses=True)
+_USUAL_CROSSES = 15
 _MOST_CLASSES = 30  # every leaf has a value for each
 _DEEPEST_SYMMETRIC = 10  # each level doubles a symmetric tree's size
 _MOST_ROUNDS = 1500
@@ -56,14 +57,14 @@ class Boosting(Candidate):
     @classmethod
     def default(cls, job: Job) -> Self:
         is_small = job.is_small
+        # The more features there are, crosses included, the smaller the share that a split sees.
+        share = float(np.clip(3 / (job.columns + _USUAL_CROSSES) ** 0.5 - 0.2, 0.15, 0.7))
         params = {
             "learning_rate": _rate(job, 0.06 if is_small else 0.12),
             "max_depth": {0: 7 if is_small else 8, 2: 5 if is_small else 6}.get(job.classes, 6),
             "l2_regularization": 3,
             "subsample": 0.8,
-            "max_features": round(
-                float(np.clip(3 / (job.columns + 15) ** 0.5 - 0.2, 0.15, 0.7)), 2
-            ),
+            "max_features": round(share, 2),
             "max_bins": 48 if is_small else 128,
             "random_strength": 1,
             "min_samples_leaf": 1,
@@ -89,16 +90,16 @@ class Boosting(Candidate):
             "random_strength": 3,
             "min_samples_leaf": 8,
         }
-        found = [replace(self, variant="leafwise", params=params)]
-        if job.is_thorough:
-            shallow, deep = (
-                {**self.params, "max_depth": n} for n in (3, self.params["max_depth"] + 2)
-            )
-            found.append(
-                replace(self, variant="shallow", params=shallow, encoding=TARGET_WITH_BLANKS)
-            )
-            found.append(replace(self, variant="deep", params={**deep, "random_strength": 3}))
-        return found
+        leafwise = replace(self, variant="leafwise", params=params)
+        if not job.is_thorough:
+            return [leafwise]
+        shallow = {**self.params, "max_depth": 3}
+        deep = {**self.params, "max_depth": self.params["max_depth"] + 2, "random_strength": 3}
+        return [
+            leafwise,
+            replace(self, variant="shallow", params=shallow, encoding=TARGET_WITH_BLANKS),
+            replace(self, variant="deep", params=deep),
+        ]
 
     def grid(self, sample: RowSample) -> Sequence[float]:
         return [50, _MOST_ROUNDS]  # the first is for rows too few to search on
