@@ -76,6 +76,8 @@ def test_ids_that_lost_their_zeros_are_named(files, features, told):
     assert "respelt_ids" not in told()
     features(pl.concat([log[:-100], log[-100:].with_columns(pl.col("member_id").str.slice(1))]))
     assert "more than one way" in told()["respelt_ids"].en
+    stored = told()["respelt_ids"].without_cells()  # as a model file keeps it
+    assert "such as …." in stored.en and "（… など）" in stored.ja
 
 
 def test_an_id_for_all_guests_is_named_and_may_be_declared_blank(files, features, train, told):

@@ -35,6 +35,7 @@ def respelt(ids: pl.Series, name: str) -> Iterator[Notice]:
             "この列を文字列として出力し直してください。",
             "respelt_ids",
             name,
+            quoted=shown,
         )
 
 
