@@ -127,14 +127,13 @@ class Encoder:
         steps, encoding = self.steps.steps, self.encoding
         owners = [step for step in steps if not step.is_sparse for _ in range(step.width)]
         fills, zeros = spread.mean.copy(), np.zeros(len(owners))
+        numbers = [
+            j for j, step in enumerate(owners) if isinstance(step, Number | Ramps | Calendar)
+        ]
         if fill == "median":
-            are_numbers = [isinstance(step, Number | Ramps | Calendar) for step in owners]
-            fills[are_numbers] = self._medians()
+            fills[numbers] = self._medians()
         if encoding.keeps_blanks:
-            for j, step in enumerate(owners):
-                is_number = isinstance(step, Number | Ramps | Calendar)
-                if is_number and self.statistics.has_blanks(step.column):
-                    fills[j] = np.nan
+            fills[[j for j in numbers if self.statistics.has_blanks(owners[j].column)]] = np.nan
         centre, scale = zeros, zeros + 1
         if encoding.numbers != "raw":
             filled = spread.merge(Moments((weight - spread.weight).clip(min=0), fills, zeros))

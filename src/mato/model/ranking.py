@@ -141,8 +141,8 @@ def _expectation(head: Head, chosen: int, scores: Floats, at_random: float) -> N
     hits, count = scores.sum(), len(scores)
     name, label, random = head.target.name, head.labels[chosen], count * at_random
     return Notice(
-        f"The score is the probability that {name!r} is {label!r}. Expect about {hits:,.0f} "
-        f"hit{'s' * (round(hits) != 1)} "
+        f"The score is the probability that {name!r} is {label!r}. "
+        f"Expect about {counted(round(float(hits)), 'hit')} "
         f"among these {count:,} rows; as many random picks would hold about {random:,.0f}.",
         f"スコアは「{name}」が「{label}」である確率です。"
         f"この {count:,} 件での的中は約 {hits:,.0f} 件の"
