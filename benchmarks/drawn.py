@@ -18,7 +18,7 @@ from sklearn.linear_model import SGDClassifier
 import mato
 
 DENSE_FORMS = ("float64", "float32", "pandas", "polars")
-FEWEST_ROWS, WIDEST = 200, 2000
+FEWEST_ROWS, WIDEST, TARGET = 200, 2000, 2
 EPOCHS = {"max_iter": 5, "tol": None, "random_state": 0}
 FOREST = {"n_estimators": 20, "random_state": 0, "n_jobs": -1}
 
@@ -125,11 +125,12 @@ def cells_of(subject: Subject, rng: np.random.Generator, third: int, form: str) 
     shape = f"{count:,} × {width * (20 if form == 'sparse' else 1):,}{labelled}, {form}"
     judged = subject.method != "transform" or subject.name == "PCA"
     fits = {who: partial(fit, model) for who, model in models.items()}
-    yield Cell(f"{subject.name} fit, {shape}", fits, None, loss if judged else None, data)
+    yield Cell(f"{subject.name} fit, {shape}", fits, TARGET, loss if judged else None, data)
     jobs = {"all rows": cache(lambda: data()[0]), "one row": cache(lambda: data()[0][:1])}
     for job, rows in list(jobs.items())[: 2 if third == 1 else 1]:
         runs = {who: partial(score, model, rows) for who, model in models.items()}
-        yield Cell(f"{subject.name} {subject.method}, {job} of {shape}", runs, prepare=prepare)
+        name = f"{subject.name} {subject.method}, {job} of {shape}"
+        yield Cell(name, runs, TARGET, prepare=prepare, streams=rows if job == "all rows" else None)
 
 
 def cells() -> Iterator[Cell]:

@@ -27,6 +27,7 @@ class Cell:
     target: float | None = None  # the fastest peer's time over ours
     quality: Callable[[Any], float] | None = None  # of what a call returns; lower is better
     prepare: Callable[[], Any] | None = None  # called once, before any clock starts
+    streams: Callable[[], Any] | None = None  # gives the input, if the job only streams through it
 
 
 @dataclass
@@ -43,18 +44,23 @@ class Timing:
     ours: Run
     peer: Run
     target: float | None
+    read: float | None = None  # the seconds of one plain read of the input
 
     @property
     def ratio(self) -> float:
         return self.peer.seconds / self.ours.seconds
 
+    @property
+    def meets_target(self) -> bool:
+        """A job that only streams memory cannot be much faster than reading it."""
+        return self.ratio >= self.target or self.ours.seconds <= 1.3 * (self.read or 0)
+
     def row(self) -> str:
-        ours, peer = self.ours, self.peer
-        target = (
-            ""
-            if self.target is None
-            else f"{self.target:.2g}×" + " missed" * (self.ratio < self.target)
-        )
+        ours, peer, target = self.ours, self.peer, ""
+        if self.target is not None:
+            target = f"{self.target:.2g}×" + " missed" * (not self.meets_target)
+            if self.read and self.ratio < self.target:
+                target += f" (a read takes {short(self.read)})"
         quality = "" if ours.quality is None else f"{ours.quality:.5g} / {peer.quality:.5g}"
         memory = "" if ours.megabytes is None else f"{ours.megabytes:,.0f} / {peer.megabytes:,.0f}"
         times = f"{short(ours.seconds)} | {peer.who} {short(peer.seconds)}"
@@ -99,6 +105,18 @@ def in_form(X: np.ndarray, form: str) -> Any:
     return X.astype(np.float32) if form == "float32" else X
 
 
+def read_once(X: Any) -> Callable[[], Any]:
+    """A call that reads every stored byte of the input on one thread, and does nothing else."""
+    if hasattr(X, "indptr"):
+        parts = [X.data, X.indices, X.indptr]
+    elif hasattr(X, "get_columns"):
+        parts = [column.to_numpy() for column in X.get_columns()]
+    else:
+        parts = [np.asarray(X).ravel("K")]
+    words = [part.view(np.uint32) for part in parts]
+    return lambda: [np.bitwise_or.reduce(part) for part in words]
+
+
 def _peak(reset: bool = False) -> float | None:
     with suppress(OSError):
         if reset:
@@ -134,7 +152,8 @@ def measure(cell: Cell) -> Timing:
         peer = min(runs.values(), key=lambda each: each.seconds)
         for side in (ours, peer) if peer.seconds < 0.5 else ():
             side.seconds = min(side.seconds, run(side.who, replace(cell, quality=None)).seconds)
-    return Timing(cell.name, ours, peer, cell.target)
+    read = cell.streams and run("read", Cell(cell.name, {"read": read_once(cell.streams())})).seconds
+    return Timing(cell.name, ours, peer, cell.target, read)
 
 
 def main(cells: Callable[[], Iterable[Cell]]) -> None:

@@ -37,13 +37,13 @@ def timings(topic: str, folder: Path) -> list[Timing]:
             [sys.executable, HERE / f"{topic}.py", "--save", saved], check=True, stdout=sys.stderr
         )
     found = json.loads(saved.read_text())
-    return [Timing(t["name"], Run(**t["ours"]), Run(**t["peer"]), t["target"]) for t in found]
+    return [Timing(**t | {"ours": Run(**t["ours"]), "peer": Run(**t["peer"])}) for t in found]
 
 
 def table(every: list[Timing]) -> str:
     slower = sum(each.ratio < 1 for each in every)
     aimed = [each for each in every if each.target]
-    met = sum(each.ratio >= each.target for each in aimed)
+    met = sum(each.meets_target for each in aimed)
     summary = (
         f"Over {len(every)} cells the geometric mean is "
         f"**{geometric_mean(each.ratio for each in every):.1f}×** the fastest peer. mato is the "
