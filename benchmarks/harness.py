@@ -152,7 +152,9 @@ def measure(cell: Cell) -> Timing:
         peer = min(runs.values(), key=lambda each: each.seconds)
         for side in (ours, peer) if peer.seconds < 0.5 else ():
             side.seconds = min(side.seconds, run(side.who, replace(cell, quality=None)).seconds)
-    read = cell.streams and run("read", Cell(cell.name, {"read": read_once(cell.streams())})).seconds
+    read = (
+        cell.streams and run("read", Cell(cell.name, {"read": read_once(cell.streams())})).seconds
+    )
     return Timing(cell.name, ours, peer, cell.target, read)
 
 

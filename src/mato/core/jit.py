@@ -46,16 +46,17 @@ def kernel(function: Any = None, /, *, reorder: bool = False, allocates: bool = 
 def subroutine[Function: Callable[..., Any]](function: Function, /) -> Function: ...
 @overload
 def subroutine[Function: Callable[..., Any]](
-    *, inline: Literal["llvm", "numba"]
+    *, inline: Literal["llvm", "numba"], fuse: bool = False
 ) -> Callable[[Function], Function]: ...
-def subroutine(function: Any = None, /, *, inline: str | None = None) -> Any:
+def subroutine(function: Any = None, /, *, inline: str | None = None, fuse: bool = False) -> Any:
     """Compile a function that only kernels call, and that makes no array.
 
     `inline="llvm"` compiles it once and copies the result into each caller, so that a call costs
     nothing. `inline="numba"` copies it before compiling, which is quicker for a function that
     mostly calls other inlined ones, as they are then not optimised again at each level.
+    `fuse=True` lets a product and a sum be one instruction.
     """
-    options: dict[str, Any] = {"no_cpython_wrapper": True, "fastmath": False}
+    options: dict[str, Any] = {"no_cpython_wrapper": True, "fastmath": fuse and {"contract"}}
     if inline == "llvm":
         options["forceinline"] = True
     elif inline == "numba":

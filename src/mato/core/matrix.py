@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -56,7 +57,7 @@ class Matrix:
 
     @classmethod
     def _dense_only(cls, dense: Array) -> Self:
-        no_entries = sealed(np.zeros(len(dense) + 1, np.int64))
+        no_entries = _zeros(len(dense).bit_length())[: len(dense) + 1]
         return cls(dense, no_entries, _NO_INDICES, _NO_DATA[dense.dtype], 0)
 
     @classmethod
@@ -135,7 +136,7 @@ class Matrix:
         return threads.run(lambda rows: task(self[rows], rows), spans)
 
     def is_finite(self, allow_nan: bool = False) -> bool:
-        stored = self.dense.ravel("K"), self.data[self.indptr[0] : self.indptr[-1]]
+        stored = self.data[self.indptr[0] : self.indptr[-1]], self.dense.ravel("K")
         size = max(_CELLS_WORTH_SHARING, self.cells // 16)
         pieces = [
             part[span] for part in stored if len(part) for span in threads.spans(len(part), size)
@@ -184,6 +185,12 @@ class Matrix:
         return sealed(np.zeros(self.dense_width) if centre is None else centre, np.float64)
 
 
+@cache
+def _zeros(bits: int) -> Ints:
+    """Row pointers that dense matrices share. Memory that is never written takes no room."""
+    return sealed(np.zeros(1 << bits, np.int64))
+
+
 def _float_type(values: Array) -> type:
     return np.float32 if values.dtype == np.float32 else np.float64
 
@@ -201,7 +208,8 @@ def dense_block(values: Array) -> Array:
 
 @kernel(reorder=True)
 def _all_finite(values: Array, allow_nan: bool) -> bool:
-    faults = 0
+    """Zero times infinity is NaN, which then spoils the sum."""
+    zero = total = values.dtype.type(0)
     for i in range(len(values)):
-        faults += (abs(values[i]) == np.inf) | ((values[i] != values[i]) & (not allow_nan))
-    return faults == 0
+        total += zero * (zero if allow_nan and values[i] != values[i] else values[i])
+    return bool(total == 0)

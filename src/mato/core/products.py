@@ -12,19 +12,21 @@ import numpy as np
 from mato.core import threads
 from mato.core.arrays import Array, Floats, Ints, Ints32
 from mato.core.hints import unsigned
-from mato.core.jit import kernel
+from mato.core.jit import kernel, subroutine
 from mato.core.vectors import (
     LANES,
+    Vector,
     load,
     load_where,
     multiply_add,
     repeated,
     store,
     store_where,
+    where,
     within,
 )
 
-_ROWS_IN_CACHE = 2048
+_SUMS_IN_CACHE = 2048
 
 
 def dense_times(
@@ -32,8 +34,8 @@ def dense_times(
 ) -> None:
     if weights.shape[1] == 1 and dense.flags.c_contiguous:
         _times_one(dense, centre, weights[:, 0], plus[0], product[:, 0])
-    elif weights.shape[1] == 1 and dense.strides[0] == dense.itemsize:
-        _times_by_column(dense, centre, weights[:, 0], plus[0], product[:, 0])
+    elif weights.shape[1] <= LANES and dense.strides[0] == dense.itemsize < dense.strides[1]:
+        _times_by_column(dense, centre, weights, plus, product)
     elif weights.shape[1] <= LANES:
         _times_few(dense, centre, weights, plus, product)
     elif not len(centre):
@@ -85,19 +87,35 @@ def _times_one(dense: Array, centre: Floats, weights: Floats, plus: float, produ
 
 @kernel
 def _times_by_column(
-    dense: Array, centre: Floats, weights: Floats, plus: float, product: Floats
+    dense: Array, centre: Floats, weights: Floats, plus: Floats, product: Floats
 ) -> None:
-    """For a frame, whose columns each lie in one piece."""
-    for first in range(0, len(dense), _ROWS_IN_CACHE):
-        end = min(first + _ROWS_IN_CACHE, len(dense))
-        for row in range(first, end):
-            product[row] = plus
-        for j in range(len(centre)):
-            column, mean, weight = dense[:, j], centre[j], weights[j]
-            for row in range(first, end, LANES):
-                used = within(row, end)
-                gaps, sums = load_where(column, row, used) - mean, load_where(product, row, used)
-                store_where(product, row, used, multiply_add(gaps, weight, sums))
+    """For a frame, whose columns each lie in one piece. Four columns are added at a time."""
+    width, outputs = weights.shape
+    height = _SUMS_IN_CACHE // (outputs * LANES) * LANES
+    sums, factors = np.empty((outputs, height)), np.empty((outputs, 4))
+    for first in range(0, len(dense), height):
+        size = min(height, len(dense) - first)
+        for k in range(outputs):
+            for row in range(0, size, LANES):
+                store(sums, k * height + row, repeated(plus[k]))
+        for j in range(0, width, 4):
+            p, q, r, s = _four_from(j, width)
+            for k in range(outputs):
+                for i in range(4):
+                    factors[k, i] = weights[j + i, k] if j + i < width else 0.0
+            for row in range(0, size, LANES):
+                used = within(row, size)
+                a = load_where(dense[:, p], first + row, used) - centre[p]
+                b = load_where(dense[:, q], first + row, used) - centre[q]
+                c = load_where(dense[:, r], first + row, used) - centre[r]
+                d = load_where(dense[:, s], first + row, used) - centre[s]
+                for k in range(outputs):
+                    some = multiply_add(a, factors[k, 0], load(sums, k * height + row))
+                    some = multiply_add(c, factors[k, 2], multiply_add(b, factors[k, 1], some))
+                    store(sums, k * height + row, multiply_add(d, factors[k, 3], some))
+        for k in range(outputs):
+            for row in range(size):
+                product[unsigned(first + row), k] = sums[k, row]
 
 
 @kernel(reorder=True)
@@ -108,9 +126,25 @@ def _transposed_one(dense: Array, centre: Floats, residuals: Floats, product: Fl
             product[j] += (dense[row, j] - centre[j]) * residual
 
 
-@kernel
-def _four_rows(first: int, count: int) -> tuple[Any, Any, Any, Any]:
-    """Four sums keep the processor busy where one would wait. The last row stands in for more."""
+@subroutine(inline="llvm")
+def _put(array: Floats, start: int, vector: Vector) -> None:
+    """`store`, cut short at the array's end. A masked store takes some processors dozens of
+    cycles, so it is used only there."""
+    if start + LANES <= array.size:
+        store(array, start, vector)
+    else:
+        store_where(array, start, within(start, array.size), vector)
+
+
+@subroutine(inline="llvm")
+def _add(array: Floats, start: int, used: Any, vector: Vector) -> None:
+    before = load_where(array, start, within(start, array.size))
+    _put(array, start, before + where(used, vector, 0))
+
+
+@subroutine(inline="llvm")
+def _four_from(first: int, count: int) -> tuple[Any, Any, Any, Any]:
+    """Four sums keep the processor busy where one would wait. The last index stands in for more."""
     last = count - 1
     second, third, fourth = min(first + 1, last), min(first + 2, last), min(first + 3, last)
     return unsigned(first), unsigned(second), unsigned(third), unsigned(fourth)
@@ -123,7 +157,7 @@ def _times_few(
     outputs = weights.shape[1]
     used = within(0, outputs)
     for first in range(0, len(dense), 4):
-        rows = p, q, r, s = _four_rows(first, len(dense))
+        p, q, r, s = _four_from(first, len(dense))
         a = b = c = d = repeated(0)
         for j in range(len(centre)):
             weight, mean = load_where(weights, j * outputs, used), repeated(centre[j])
@@ -131,10 +165,12 @@ def _times_few(
             b = multiply_add(dense[q, j] - mean, weight, b)
             c = multiply_add(dense[r, j] - mean, weight, c)
             d = multiply_add(dense[s, j] - mean, weight, d)
-        for i, sums in enumerate((a, b, c, d)):
-            store_where(
-                product, np.int64(rows[i]) * outputs, used, sums + load_where(plus, 0, used)
-            )
+        # In order, since each row's spare lanes run over into the next.
+        intercepts = load_where(plus, 0, used)
+        _put(product, first * outputs, a + intercepts)
+        _put(product, (first + 1) * outputs, b + intercepts)
+        _put(product, (first + 2) * outputs, c + intercepts)
+        _put(product, (first + 3) * outputs, d + intercepts)
 
 
 @kernel
@@ -142,7 +178,7 @@ def _transposed_few(dense: Array, centre: Floats, residuals: Floats, product: Fl
     count, outputs = residuals.shape
     used, padded = within(0, outputs), np.zeros((len(centre), LANES))
     for first in range(0, count, 4):
-        p, q, r, s = _four_rows(first, count)
+        p, q, r, s = _four_from(first, count)
         a = load_where(residuals, first * outputs, used)
         b = load_where(residuals, (first + 1) * outputs, within(0, outputs * (first + 1 < count)))
         c = load_where(residuals, (first + 2) * outputs, within(0, outputs * (first + 2 < count)))
@@ -172,11 +208,10 @@ def add_sparse_times(
             product[row, 0] += total
             continue
         for k in range(0, outputs, LANES):
-            used = within(k, outputs)
-            sums = load_where(product, row * outputs + k, used)
+            used, sums = within(k, outputs), repeated(0)
             for entry in range(first, end):
                 sums += data[entry] * load_where(weights, indices[entry] * outputs + k, used)
-            store_where(product, row * outputs + k, used, sums)
+            _add(product, row * outputs + k, used, sums)
 
 
 @kernel(reorder=True)
@@ -195,9 +230,7 @@ def add_sparse_transposed(
             used = within(k, outputs)
             some = load_where(residuals, row * outputs + k, used)
             for entry in range(first, end):
-                cell = indices[entry] * outputs + k
-                sums = multiply_add(data[entry], some, load_where(product, cell, used))
-                store_where(product, cell, used, sums)
+                _add(product, indices[entry] * outputs + k, used, data[entry] * some)
 
 
 @kernel(reorder=True)

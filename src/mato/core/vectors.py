@@ -11,11 +11,15 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, config
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 type Vector = Any
 LANES = 8
+_FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+# How many vectors a kernel may sum at once, and still keep them all in registers.
+SUMS_IN_REGISTERS = 8 if "+avx512f" in _FEATURES else 4
 
 _NUMBERS = ir.VectorType(ir.DoubleType(), LANES)
 _LANE_NUMBERS = _NUMBERS([float(lane) for lane in range(LANES)])

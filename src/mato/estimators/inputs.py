@@ -34,13 +34,13 @@ def as_given(estimator: Any, X: Any, *, fitting: bool) -> Matrix:
     if not fitting and not hasattr(estimator, "n_features_in_"):
         check_is_fitted(estimator)
     # scikit-learn's checks cost more than scoring a row, so plain numbers go round them.
-    names = list(getattr(X, "columns", ()))
+    names = _listed(getattr(X, "columns", ()))
     values = _numbers_in(X) if names else X
     plain = type(values) in _PLAIN and values.ndim == 2 and values.dtype.kind in "fiub"
     if not (plain and all(values.shape)):
         options = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
         values = validate_data(estimator, X, reset=fitting, ensure_all_finite=False, **options)
-    elif names != list(getattr(estimator, "feature_names_in_", ())) or not (
+    elif names != _listed(getattr(estimator, "feature_names_in_", ())) or not (
         fitting or values.shape[1] == estimator.n_features_in_
     ):
         validate_data(estimator, X, reset=fitting, skip_check_array=True)
@@ -49,13 +49,17 @@ def as_given(estimator: Any, X: Any, *, fitting: bool) -> Matrix:
     return Matrix.as_given(values)
 
 
+def _listed(names: Any) -> list[Any]:
+    return names.tolist() if hasattr(names, "tolist") else list(names)
+
+
 def _numbers_in(frame: Any) -> Any:
-    """The values of a pandas or Polars frame of plain numbers; else the frame itself."""
-    kinds = set(getattr(frame, "dtypes", [None]))
+    """The values of a Polars frame, or of a pandas frame of plain numbers; else the frame."""
+    if hasattr(frame, "get_columns"):
+        return frame.to_numpy()
+    kinds = set(_listed(getattr(frame, "dtypes", [None])))
     if all(isinstance(kind, np.dtype) and kind.kind in "fiub" for kind in kinds):
-        return np.asarray(frame, np.float32 if np.result_type(*kinds) == np.float32 else np.float64)
-    if all(hasattr(kind, "is_float") and (kind.is_float() or kind.is_integer()) for kind in kinds):
-        return np.asarray(frame)
+        return frame.to_numpy(np.float32 if np.result_type(*kinds) == np.float32 else np.float64)
     return frame
 
 

@@ -1,5 +1,6 @@
 """Base classes, chiefly of the estimators whose fitted model is a `Linear` record."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 
 from mato.core import threads
 from mato.core.arrays import Array, Floats
+from mato.core.matrix import Matrix
 from mato.estimators import inputs
 from mato.predictors.linear import Linear
 from mato.stats import links
@@ -22,13 +24,19 @@ class SparseInputMixin:
 class LinearModel(SparseInputMixin, BaseEstimator):
     record_: Linear
 
-    def _margins(self, X: Any) -> Floats:
+    def _margins(self, X: Any, link: Callable[[Floats], Array] | None = None) -> Array:
+        """A `link` is applied to a few rows' margins at a time, while they are in cache."""
         matrix = inputs.as_given(self, X, fitting=False)
-        with threads.limit(getattr(self, "n_jobs", None)), np.errstate(invalid="ignore"):
-            margins = self.record_.margins(matrix)
+
+        def score(part: Matrix, _: slice | None = None) -> Array:
+            margins = self.record_.margins(part)
             if not np.isfinite(margins).all():
-                inputs.checked(self, matrix)
-        return margins
+                inputs.checked(self, part)
+            return link(margins) if link else margins
+
+        with threads.limit(getattr(self, "n_jobs", None)), np.errstate(invalid="ignore"):
+            pieces = matrix.each(score) if link else [score(matrix)]
+        return np.concatenate(pieces) if pieces[1:] else pieces[0]
 
 
 class LinearClassifier(ClassifierMixin, LinearModel):
@@ -49,5 +57,5 @@ class LinearClassifier(ClassifierMixin, LinearModel):
 
     def predict(self, X: Any) -> Array:
         """The class with the largest net input. Of two, the second when it is 0 or more."""
-        best = links.likeliest(self._margins(X))
+        best = self._margins(X, links.likeliest)
         return self.classes_.take(best)

@@ -91,7 +91,7 @@ class LogisticRegression(DescentMixin, LinearClassifier):
         return checked_settings(self, rule="logistic", penalty=self._penalty())
 
     def predict_proba(self, X: Any) -> Floats:
-        return links.probabilities(self._margins(X))
+        return self._margins(X, links.probabilities)
 
     def predict_log_proba(self, X: Any) -> Floats:
-        return links.log_probabilities(self._margins(X))
+        return self._margins(X, links.log_probabilities)

@@ -50,14 +50,14 @@ class MultinomialNB(ClassifierMixin, LinearModel):
 
     def predict(self, X: Any) -> Array:
         """The most probable class. Of two that are equally probable, the second."""
-        best = links.likeliest(self._margins(X))
+        best = self._margins(X, links.likeliest)
         return self.classes_.take(best)
 
     def predict_proba(self, X: Any) -> Floats:
-        return links.probabilities(self._margins(X))
+        return self._margins(X, links.probabilities)
 
     def predict_log_proba(self, X: Any) -> Floats:
-        return links.log_probabilities(self._margins(X))
+        return self._margins(X, links.log_probabilities)
 
     def predict_joint_log_proba(self, X: Any) -> Floats:
         """log P(class) + log P(counts | class), for each class."""

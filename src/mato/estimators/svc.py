@@ -151,8 +151,8 @@ class SVC(ClassifierMixin, SparseInputMixin, BaseEstimator):
         return self._scores(Kernel.margins, X) * self.scale_
 
     def predict(self, X: Any) -> Array:
-        best = links.probabilities(self._scaled_margins(X)).argmax(axis=1)
-        return self.classes_[best]
+        best = links.likeliest(self._scaled_margins(X))
+        return self.classes_.take(best)
 
     @available_if(_gives_probabilities)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Floats:

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from mato.core.arrays import Array, Floats, Ints, Ints32, sealed
+from mato.core.exponentials import exp2, exp_series
 from mato.core.frozen import Frozen
 from mato.core.jit import kernel
 from mato.core.matrix import Matrix
@@ -17,9 +18,7 @@ KINDS = ("linear", "rbf", "poly")
 _LINEAR, _RBF, _POLY = range(3)
 
 _TILE_BYTES = 1 << 19  # half of a core's second-level cache
-# Taylor's series of 2ˣ, highest power first. On [−½, ½] each is about as exact as its type.
-_SERIES_32 = tuple(np.float32(math.log(2) ** n / math.factorial(n)) for n in range(6, -1, -1))
-_SERIES_64 = tuple(math.log(2) ** n / math.factorial(n) for n in range(11, -1, -1))
+_SERIES_32, _SERIES_64 = exp_series(6, np.float32), exp_series(11)
 _LEAST_POWER = -80.0  # as good as 0, yet far from the slow subnormal numbers
 _LARGEST_SAFE_POWER = 1e6  # beyond it, float64 keeps under ten digits of a difference
 
@@ -199,23 +198,11 @@ def _gaussian(dots: Array, gamma: float, square: float, squares: Array) -> None:
     for t in range(len(dots)):
         power = rate * (dots[t] + dots[t] - square - squares[t])
         power = power if power > least else least
-        dots[t] = _exp2(power if power < zero else zero)
-
-
-@kernel(reorder=True)
-def _exp2(power: Any) -> Any:
-    """2ⁿ⁺ᶠ = 2ⁿ·2ᶠ: n goes into the exponent's bits, and a series gives 2ᶠ. Unlike the
-    library's `exp`, this vectorises."""
-    whole = np.rint(power)
-    if isinstance(power, np.float32):
-        single = _SERIES_32[0]
-        for term in _SERIES_32[1:]:
-            single = single * (power - whole) + term
-        return single * np.int32((np.int32(whole) + 127) << 23).view(np.float32)
-    double = _SERIES_64[0]
-    for coefficient in _SERIES_64[1:]:
-        double = double * (power - whole) + coefficient
-    return double * np.int64((np.int64(np.int32(whole)) + 1023) << 52).view(np.float64)
+        power = power if power < zero else zero
+        if isinstance(power, np.float32):
+            dots[t] = exp2(power, _SERIES_32)
+        else:
+            dots[t] = exp2(power, _SERIES_64)
 
 
 @kernel(reorder=True)

@@ -1,14 +1,14 @@
 """The Gram matrix BᵀB of the rows B = √w · [x − shift, y − shift, 1], without ever holding B.
 
 BLAS spends most of its time repacking a narrow matrix. Here a few shifted rows stay in the
-fastest cache, and each 8 × 8 tile of the lower triangle is summed in registers.
+fastest cache, and each small tile of the lower triangle is summed in registers.
 """
 
 import numpy as np
 
 from mato.core.arrays import Array, Floats
-from mato.core.jit import kernel
-from mato.core.vectors import LANES, load, multiply_add, repeated, store
+from mato.core.jit import kernel, subroutine
+from mato.core.vectors import LANES, SUMS_IN_REGISTERS, load, multiply_add, repeated, store
 
 WIDEST = 128  # beyond this, BLAS is the faster
 _BUFFER_CELLS = 3584  # 28 KB
@@ -22,7 +22,7 @@ def narrow_gram(dense: Array, target: Floats, weights: Floats, shift: Floats) ->
     done = int(np.int64(0))  # not a constant, for which Numba would compile `shift_rows` again
     while done < len(dense):
         done, filled = shift_rows(dense, target, weights, shift, done, buffer)
-        for i in range(0, padded, LANES):
+        for i in range(0, len(shift) + 1, SUMS_IN_REGISTERS):
             for j in range(0, i + 1, LANES):
                 _add_tile(buffer, filled, i, j, lower)
     return lower
@@ -56,16 +56,19 @@ def shift_rows(
     return row, filled
 
 
-@kernel
+@subroutine(inline="llvm")
 def _add_tile(buffer: Floats, rows: int, i: int, j: int, total: Floats) -> None:
-    """total[i:i+8, j:j+8] += buffer[:rows, i:i+8]ᵀ · buffer[:rows, j:j+8]"""
+    """total[i:i+n, j:j+8] += buffer[:rows, i:i+n]ᵀ · buffer[:rows, j:j+8], where n is 4 or 8."""
     width = buffer.shape[1]
     a = b = c = d = e = f = g = h = repeated(0)  # the tile's lines, each in a register
     for row in range(rows):
         left, right = buffer[row, i:], load(buffer, row * width + j)
         a, b = multiply_add(left[0], right, a), multiply_add(left[1], right, b)
         c, d = multiply_add(left[2], right, c), multiply_add(left[3], right, d)
-        e, f = multiply_add(left[4], right, e), multiply_add(left[5], right, f)
-        g, h = multiply_add(left[6], right, g), multiply_add(left[7], right, h)
-    for line, sums in enumerate((a, b, c, d, e, f, g, h), i):
-        store(total, line * width + j, load(total, line * width + j) + sums)
+        if SUMS_IN_REGISTERS == 8:
+            e, f = multiply_add(left[4], right, e), multiply_add(left[5], right, f)
+            g, h = multiply_add(left[6], right, g), multiply_add(left[7], right, h)
+    lines = a, b, c, d, e, f, g, h
+    for line in range(SUMS_IN_REGISTERS):
+        cell = (i + line) * width + j
+        store(total, cell, load(total, cell) + lines[line])

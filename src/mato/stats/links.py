@@ -3,7 +3,10 @@
 import numpy as np
 
 from mato.core.arrays import Floats, Ints, sealed
+from mato.core.exponentials import EXP, exp
 from mato.core.jit import kernel
+
+_OVER_A_HALF = float(np.nextafter(0.5, 1))
 
 
 def sigmoid(margins: Floats) -> Floats:
@@ -17,8 +20,9 @@ def log_probabilities(margins: Floats) -> Floats:
     if margins.shape[1] == 1:
         softplus = np.log1p(np.exp(-np.abs(margins)))
         return np.hstack([-np.maximum(margins, 0), np.minimum(margins, 0)]) - softplus
-    shifted = minus_row_max(margins)
-    return shifted - np.log(_row_sums(np.exp(shifted)))
+    shifted = np.empty(margins.shape)
+    _subtract_row_max(sealed(margins, np.float64), shifted)
+    return shifted - np.log(np.einsum("ik->i", np.exp(shifted)))[:, None]
 
 
 def probabilities(margins: Floats) -> Floats:
@@ -30,14 +34,9 @@ def probabilities(margins: Floats) -> Floats:
     >>> probabilities(np.array([[0.0]])).argmax()
     np.int64(1)
     """
-    if margins.shape[1] > 1:
-        odds = minus_row_max(margins)
-        odds /= _row_sums(np.exp(odds, out=odds))
-        return odds
-    both = np.empty((len(margins), 2))
-    both[:, 0], both[:, 1] = sigmoid(-margins[:, 0]), sigmoid(margins[:, 0])
-    both[(margins[:, 0] >= 0) & (both[:, 1] <= both[:, 0]), 1] = np.nextafter(0.5, 1)
-    return both
+    found = np.empty((len(margins), max(2, margins.shape[1])))
+    (softmax if margins.shape[1] > 1 else _both_classes)(sealed(margins, np.float64), found)
+    return found
 
 
 def likeliest(margins: Floats) -> Ints:
@@ -47,16 +46,32 @@ def likeliest(margins: Floats) -> Ints:
     return _row_argmax(sealed(margins, np.float64))
 
 
-def minus_row_max(margins: Floats) -> Floats:
-    """The same softmax, with no exponential that can overflow."""
-    return _minus_row_max(sealed(margins, np.float64))
+@kernel(allocates=False)
+def _both_classes(margins: Floats, out: Floats) -> None:
+    for row in range(len(margins)):
+        margin = margins.flat[row]
+        odds = exp(-abs(margin), EXP)  # of the less likely class, so it never overflows
+        larger = 1 / (1 + odds)
+        first, second = odds * larger, larger
+        if margin < 0:
+            first, second = second, first
+        elif second <= first:
+            second = _OVER_A_HALF
+        out.flat[2 * row], out.flat[2 * row + 1] = first, second
 
 
-# NumPy takes longer to start on a short row than to reduce it.
-
-
-def _row_sums(values: Floats) -> Floats:
-    return np.einsum("ik->i", values)[:, None]
+@kernel(allocates=False)
+def softmax(margins: Floats, out: Floats) -> None:
+    _subtract_row_max(margins, out)
+    for cell in range(out.size):  # one long loop, since a row is too short to vectorise
+        out.flat[cell] = exp(out.flat[cell], EXP)
+    for row in range(len(out)):
+        total = 0.0
+        for k in range(out.shape[1]):
+            total += out[row, k]
+        share = 1 / total
+        for k in range(out.shape[1]):
+            out[row, k] *= share
 
 
 @kernel
@@ -71,13 +86,12 @@ def _row_argmax(margins: Floats) -> Ints:
     return indices
 
 
-@kernel
-def _minus_row_max(margins: Floats) -> Floats:
-    shifted = np.empty(margins.shape)
+@kernel(allocates=False)
+def _subtract_row_max(margins: Floats, out: Floats) -> None:
+    """The same softmax, with no exponential that can overflow."""
     for row in range(len(margins)):
         largest = margins[row, 0]
         for k in range(1, margins.shape[1]):
             largest = max(largest, margins[row, k])
         for k in range(margins.shape[1]):
-            shifted[row, k] = margins[row, k] - largest
-    return shifted
+            out[row, k] = margins[row, k] - largest

@@ -52,7 +52,7 @@ def ridge_path(
         if tall:
             weights = _solve_normal(rows, gram, mean, penalty)
         else:
-            weights = _solve_dual(centred, gram, mean[-1], penalty)
+            weights = _solve_dual(centred, gram, mean[-1], penalty, intercept)
         if weights is None:
             varies = np.flatnonzero(gram.diagonal()[:-1] if tall else reduced()[:, :-1].any(axis=0))
             weights = np.zeros(rows.width)
@@ -108,15 +108,25 @@ def _dense(rows: Rows) -> Rows:
 
 
 def _solve_dual(
-    centred: CentredMatrix, gram: Floats, y_mean: float, penalty: float
+    centred: CentredMatrix, gram: Floats, y_mean: float, penalty: float, intercept: bool
 ) -> Floats | None:
     """With fewer rows than columns, W = Xᵀ·(X·Xᵀ + penalty·I)⁻¹·y is the smaller system."""
+    whole = gather(centred.rows)
+    roots = np.sqrt(whole.weights)
+    if intercept:
+        # Centring makes X·Xᵀ singular along √w. The target has no part there, so any curvature
+        # may be added along it.
+        gram = gram + np.outer(roots, roots * gram.diagonal().mean() / whole.weights.sum())
     solve, condition = _factor(gram, penalty)
     if condition > _ILL_CONDITIONED:
         return None
-    whole = gather(centred.rows)
-    dual = solve(np.sqrt(whole.weights) * (whole.y - y_mean))
-    return centred.transposed_times(dual[:, None])[:, 0]
+    target = roots * (whole.y - y_mean)
+    dual = solve(target)
+    weights = centred.transposed_times(dual[:, None])
+    if condition > _WELL_CONDITIONED:
+        left_over = target - centred.times(weights)[:, 0] - penalty * dual
+        weights += centred.transposed_times(solve(left_over)[:, None])
+    return weights[:, 0]
 
 
 def _solve_by_svd(reduced: Floats, penalty: float, count: int) -> Floats:

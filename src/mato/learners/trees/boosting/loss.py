@@ -16,12 +16,14 @@ import numpy as np
 
 from mato.core.arrays import Floats, Floats32
 from mato.core.errors import MatoError
+from mato.core.exponentials import exp, exp_series, log1p, log_series
 from mato.core.jit import kernel, subroutine
 from mato.learners.trees.boosting.state import PIECE, Rows
 from mato.learners.trees.growing.state import Struct
 
 SQUARED, LOGISTIC, SOFTMAX, POISSON, GAMMA, QUANTILE = range(6)
 LOSS, GRADIENT_SIZE, GRADIENT_SQUARE, HESSIAN = range(4)  # what `Rows.sums` adds up
+_EXP, _LOG = exp_series(8), log_series(8)  # more digits than the float32 gradients keep
 _LARGEST_EXPONENT = 80.0  # keeps a gradient within single precision
 _RAREST = 1e-15  # the share given to a class that has no rows
 
@@ -49,23 +51,7 @@ def best_constant(loss: int, quantile: float, y: Floats, weights: Floats, classe
 
 @subroutine(inline="llvm")
 def _exp(x: float) -> float:
-    """eˣ = 2ⁿ·eʳ to nine digits, by Taylor's series for a small r. Unlike `math.exp`, a loop of
-    these vectorises."""
-    x = min(max(x, -_LARGEST_EXPONENT), _LARGEST_EXPONENT)
-    n = np.floor(x * (1 / math.log(2)) + 0.5)
-    r = x - n * math.log(2)
-    tail = 1 / 24 + r * (1 / 120 + r * (1 / 720 + r * (1 / 5040 + r * (1 / 40320))))
-    power = np.int64(np.int32(n) + 1023 << 52).view(np.float64)
-    return float(power * (1 + r * (1 + r * (1 / 2 + r * (1 / 6 + r * tail)))))
-
-
-@subroutine(inline="llvm")
-def _log1p(x: float) -> float:
-    """log(1 + x) = 2·artanh(x / (2 + x)) to eight digits, for x from 0 to 1."""
-    s = x / (2 + x)
-    t = s * s
-    tail = 1 / 9 + t * (1 / 11 + t * (1 / 13 + t * (1 / 15)))
-    return 2 * s * (1 + t * (1 / 3 + t * (1 / 5 + t * (1 / 7 + t * tail))))
+    return float(exp(min(max(x, -_LARGEST_EXPONENT), _LARGEST_EXPONENT), _EXP))
 
 
 @subroutine(inline="llvm")
@@ -94,7 +80,7 @@ def evaluate(rows: Rows, plan: Struct, piece: int) -> None:
             likelier = 1 / (1 + odds)
             g[i] = weight * sign * likelier * (1.0 if wrongness > 0 else odds)
             h[i] = weight * likelier * likelier * odds
-            total += weight * (max(wrongness, 0.0) + _log1p(odds))
+            total += weight * (max(wrongness, 0.0) + log1p(odds, _LOG))
     elif plan.loss == SOFTMAX:
         total = _softmax(y, weights, rows.margins, rows.gradients, rows.hessians, start)
     else:
