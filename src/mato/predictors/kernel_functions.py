@@ -194,7 +194,7 @@ def _polynomial(dots: Array, gamma: float, degree: int, coef0: float) -> None:
 def _gaussian(dots: Array, gamma: float, square: float, squares: Array) -> None:
     """exp(−γ‖x − z‖²), where ‖x − z‖² = ‖x‖² + ‖z‖² − 2 x·z."""
     real = dots.dtype.type
-    rate, least, zero = real(gamma / math.log(2)), real(_LEAST_POWER), real(0)
+    rate, least, zero = real(gamma * (1 / math.log(2))), real(_LEAST_POWER), real(0)
     for t in range(len(dots)):
         power = rate * (dots[t] + dots[t] - square - squares[t])
         power = power if power > least else least

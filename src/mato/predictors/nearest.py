@@ -10,12 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from mato.core.arrays import Array, Floats, Floats32, Ints, Ints32, sealed
-from mato.core.jit import kernel
+from mato.core.jit import kernel, subroutine
 from mato.core.matrix import Matrix
 from mato.core.vectors import LANES, load_where, repeated, store, within
 
 _TILE = 256  # rows whose scores stay in cache
-_UNDERFLOW = 1e-30  # float32 distances this small may have lost their digits
+_UNDERFLOW = np.float32(1e-30)  # float32 distances this small may have lost their digits
+_UP, _DOWN = np.float32(1 + 2.0**-22), np.float32(1 - 2.0**-22)  # cover a square root's rounding
 
 
 class Scaling(NamedTuple):
@@ -102,7 +103,7 @@ def _scale_centres(targets: ScaledCentres, origin: Floats) -> None:
         norms[c] = squares
 
 
-@kernel
+@subroutine(inline="llvm")
 def _two_sum(a: float, b: float) -> tuple[float, float]:
     """a + b, and exactly what rounding it loses."""
     total = a + b
@@ -118,7 +119,7 @@ def _dense_distance(dense: Array, row: int, centres: Floats, c: int) -> float:
     return squares
 
 
-@kernel(allocates=False)
+@subroutine(inline="llvm")
 def _exact(scaled: ScaledRows, row: int, targets: ScaledCentres, c: int) -> float:
     """Σ(x − c)². Absent entries add c²: all of ‖c‖², less the part of the stored ones."""
     squares = _dense_distance(scaled.dense, row, targets.centres, c)
@@ -173,7 +174,11 @@ def search(
     beyond, and a distance that no other centre is within."""
     error, norms, unit = targets.error, targets.norms, 1 / targets.scale
     best, second = np.empty(_TILE, np.float32), np.empty(_TILE, np.float32)
+    own, other = np.empty(_TILE, np.float32), np.empty(_TILE, np.float32)  # ‖x‖² and ‖c‖²
     which = np.empty(_TILE, np.int32)
+    # The sums below round too, so they get a little more room than the products need.
+    error += 2.0**-22
+    more, less, twice = np.float32(1 + error), np.float32(1 - error), np.float32(2 * error)
     for first in range(0, len(rows), _TILE):
         some = rows[first : first + _TILE]
         products = _products(scaled, some, targets)
@@ -183,18 +188,18 @@ def search(
             least_norm = np.float32(norms[c] * (1 - error))
             for i in range(len(some)):
                 score, smallest, runner_up = products[c, i] + least_norm, best[i], second[i]
-                larger = smallest if score < smallest else score
-                second[i] = runner_up if runner_up < larger else larger
-                best[i] = score if score < smallest else smallest
-                which[i] = np.int32(c) if score < smallest else which[i]
+                # With `if`, the compiler would use masked stores, which some processors do slowly.
+                second[i], best[i] = min(runner_up, max(smallest, score)), min(smallest, score)
+                which[i] = max(which[i], np.int32(np.int32(c) * (score < smallest)))
         for i in range(len(some)):
-            row, label = np.uint64(some[i]), which[i]
-            norm = scaled.norms[row]
-            near = best[i] + norm * (1 + error) + 2 * error * norms[np.uint32(label)] + _UNDERFLOW
-            far = second[i] + norm * (1 - error) - _UNDERFLOW
-            if 0 <= near < far < np.inf:
-                labels[row] = label
-                upper[row], lower[row] = np.sqrt(near) * unit, np.sqrt(far) * unit
+            own[i], other[i] = scaled.norms[np.uint64(some[i])], norms[np.uint32(which[i])]
+        for i in range(len(some)):  # apart from the reads and writes, so that it vectorises
+            best[i] = np.sqrt(best[i] + own[i] * more + other[i] * twice + _UNDERFLOW) * _UP
+            second[i] = np.sqrt(second[i] + own[i] * less - _UNDERFLOW) * _DOWN
+        for i in range(len(some)):
+            row = np.uint64(some[i])
+            if best[i] < second[i] < np.inf:
+                labels[row], upper[row], lower[row] = which[i], best[i] * unit, second[i] * unit
                 continue
             near, far, label = np.inf, np.inf, 0
             for c in range(len(norms)):

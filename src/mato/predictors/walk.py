@@ -47,7 +47,9 @@ def _goes_right(x: float, test: int, value: float, set_starts: Ints32, set_codes
 
 
 @kernel(allocates=False)
-def _descend(cells: Array, nodes: Nodes, plain: bool, lanes: Array, active: int) -> None:
+def _descend(
+    cells: Array, height: int | None, nodes: Nodes, plain: bool, lanes: Array, active: int
+) -> None:
     """Take `active` walks to their leaves, side by side, so that none waits for memory alone.
 
     A step has no branch: the children are adjacent, and a leaf steps to itself. `plain`
@@ -62,7 +64,8 @@ def _descend(cells: Array, nodes: Nodes, plain: bool, lanes: Array, active: int)
             for lane in range(active):
                 node = np.int64(at[lane])
                 test, jump = links[unsigned(2 * node)], links[unsigned(2 * node + 1)]
-                x = cells[unsigned(row_start[lane] + (test >> FLAG_BITS))]
+                offset = (test >> FLAG_BITS) * (1 if height is None else height)
+                x = cells[unsigned(row_start[lane] + offset)]
                 value = values[unsigned(node)]
                 if plain:
                     at[lane] = node = node + jump + ((x > value) & test)
@@ -82,6 +85,7 @@ def _descend(cells: Array, nodes: Nodes, plain: bool, lanes: Array, active: int)
 @kernel(allocates=False)
 def add_leaves(
     cells: Array,
+    height: int | None,
     lanes: Array,
     nodes: Nodes,
     plain: bool,
@@ -92,11 +96,12 @@ def add_leaves(
 ) -> None:
     """totals[row, feeds[tree]] += the row's leaf, or totals[row] += the leaf's class shares.
 
+    `cells` holds one row after another or, given their `height`, one column after another.
     Many rows go through one tree while it is in cache; a few rows go through many trees at
     once. Either way a row adds its trees in order, so batching changes no digit.
     """
     count, values, classes = len(totals), nodes[1], mixtures.shape[1]
-    width = len(cells) // max(1, count)
+    width = len(cells) // max(1, count) if height is None else 1
     together = max(1, _LANES // max(1, count))
     for first_tree in range(0, len(feeds), together):
         trees = min(together, len(feeds) - first_tree)
@@ -107,7 +112,7 @@ def add_leaves(
                 for row in range(rows):
                     lanes[0, unsigned(tree * rows + row)] = root
                     lanes[1, unsigned(tree * rows + row)] = (first_row + row) * width
-            _descend(cells, nodes, plain, lanes, trees * rows)
+            _descend(cells, height, nodes, plain, lanes, trees * rows)
             for tree in range(trees):
                 output = unsigned(feeds[first_tree + tree])
                 for row in range(rows):

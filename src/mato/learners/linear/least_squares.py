@@ -76,12 +76,14 @@ def _factor(gram: Floats, penalty: float) -> tuple[Callable[[Floats], Floats], f
     """A solver for gram + penalty·I by Cholesky, and the condition number, units aside."""
     diagonal = np.diag(gram) + penalty
     scale = 1 / np.sqrt(np.where(diagonal > 0, diagonal, np.inf))
-    balanced = gram * np.outer(scale, scale)
+    balanced = (gram * scale).T  # in the order that LAPACK takes with no copy
+    balanced *= scale
     np.fill_diagonal(balanced, 1)
-    factor, failed = lapack.dpotrf(balanced)
-    reciprocal = 0 if failed else lapack.dpocon(factor, np.abs(balanced).sum(axis=0).max())[0]
+    norm = lapack.dlange("I", balanced)
+    factor, failed = lapack.dpotrf(balanced, lower=True, clean=False, overwrite_a=True)
+    reciprocal = 0 if failed else lapack.dpocon(factor, norm, "L")[0]
     condition = 1 / reciprocal if reciprocal > 0 else np.inf
-    return lambda right: scale * lapack.dpotrs(factor, scale * right)[0], condition
+    return lambda right: scale * lapack.dpotrs(factor, scale * right, True)[0], condition
 
 
 def _solve_normal(rows: Rows, gram: Floats, mean: Floats, penalty: float) -> Floats | None:

@@ -183,8 +183,10 @@ class _StepSolver:
         """The rough cost of forming and factoring H, in passes over the data."""
         rows = self.objective.rows
         entries = rows.cells / rows.count - rows.dense_width
-        forming = (rows.dense_width / 25 + entries / 4) / self.stride
-        return forming + rows.width**3 / (100 * rows.cells + 1e6)
+        # Each output has a Hessian of its own, whereas a pass serves several outputs at once.
+        apart = min(self.outputs, 3)
+        forming = (rows.dense_width / 25 + apart * entries / 4) / self.stride
+        return forming + apart * rows.width**3 / (100 * rows.cells + 1e6)
 
     def _conjugate_gradients(
         self, point: Iterate, solve: Solve, negligible: float
