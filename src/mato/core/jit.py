@@ -23,6 +23,8 @@ from mato.core.progress import announce_compiling
 if sys.platform == "win32":
     tempfile.TMP_MAX = min(tempfile.TMP_MAX, 20)
 
+_REORDER = {"reassoc", "contract"}
+
 
 @overload
 def kernel[Function: Callable[..., Any]](function: Function, /) -> Function: ...
@@ -37,7 +39,7 @@ def kernel(function: Any = None, /, *, reorder: bool = False, allocates: bool = 
     `fastmath` that is safe, since the rest deletes checks for NaN. `allocates=False` promises
     that the function makes no array, which spares it the reference counting of those it passes.
     """
-    options: dict[str, Any] = {"fastmath": {"reassoc", "contract"}} if reorder else {}
+    options: dict[str, Any] = {"fastmath": _REORDER} if reorder else {}
     decorator = partial(_compile, allocates=allocates, **options)
     return decorator(function) if function else decorator
 
@@ -46,17 +48,21 @@ def kernel(function: Any = None, /, *, reorder: bool = False, allocates: bool = 
 def subroutine[Function: Callable[..., Any]](function: Function, /) -> Function: ...
 @overload
 def subroutine[Function: Callable[..., Any]](
-    *, inline: Literal["llvm", "numba"], fuse: bool = False
+    *, inline: Literal["llvm", "numba"] | None = None, reorder: bool = False, fuse: bool = False
 ) -> Callable[[Function], Function]: ...
-def subroutine(function: Any = None, /, *, inline: str | None = None, fuse: bool = False) -> Any:
-    """Compile a function that only kernels call, and that makes no array.
+def subroutine(
+    function: Any = None, /, *, inline: str | None = None, reorder: bool = False, fuse: bool = False
+) -> Any:
+    """Compile a function that only kernels call, and that makes no array. It compiles sooner
+    than a kernel, since Python needs no way in.
 
     `inline="llvm"` compiles it once and copies the result into each caller, so that a call costs
     nothing. `inline="numba"` copies it before compiling, which is quicker for a function that
     mostly calls other inlined ones, as they are then not optimised again at each level.
-    `fuse=True` lets a product and a sum be one instruction.
+    `reorder` is as for `kernel`. `fuse` only lets a product and a sum be one instruction.
     """
-    options: dict[str, Any] = {"no_cpython_wrapper": True, "fastmath": fuse and {"contract"}}
+    fastmath = _REORDER if reorder else fuse and {"contract"}
+    options: dict[str, Any] = {"no_cpython_wrapper": True, "fastmath": fastmath}
     if inline == "llvm":
         options["forceinline"] = True
     elif inline == "numba":

@@ -6,12 +6,12 @@ import numpy as np
 
 from mato.core.arrays import Array
 from mato.core.hints import unsigned
-from mato.core.jit import kernel
+from mato.core.jit import kernel, subroutine
 
 _MULTIPLIER, _INCREMENT = unsigned(6364136223846793005), unsigned(1442695040888963407)
 
 
-@kernel(allocates=False)
+@subroutine
 def draw(state: Any, end: int) -> tuple[Any, Any]:
     """The next state, and an integer below `end` made from its high bits, the more random ones."""
     state = state * _MULTIPLIER + _INCREMENT

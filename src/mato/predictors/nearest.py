@@ -111,7 +111,7 @@ def _two_sum(a: float, b: float) -> tuple[float, float]:
     return total, (a - (total - part)) + (b - part)
 
 
-@kernel(reorder=True, allocates=False)
+@subroutine(reorder=True)
 def _dense_distance(dense: Array, row: int, centres: Floats, c: int) -> float:
     squares = 0.0
     for j in range(dense.shape[1]):

@@ -46,7 +46,7 @@ def _goes_right(x: float, test: int, value: float, set_starts: Ints32, set_codes
     return ((blank & (test & BLANK_RIGHT != 0)) | (right & (not blank))) & test
 
 
-@kernel(allocates=False)
+@subroutine
 def _descend(
     cells: Array, height: int | None, nodes: Nodes, plain: bool, lanes: Array, active: int
 ) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from mato.core import threads
 from mato.core.arrays import Bytes, Ints, Ints32, sealed
-from mato.core.jit import kernel
+from mato.core.jit import kernel, subroutine
 from mato.features.text.terms import Terms
 
 _TASK = 1 << 15  # terms
@@ -38,7 +38,7 @@ def _arrays(terms: Terms) -> tuple[Bytes, Ints]:
     return sealed(terms.text), sealed(terms.offsets)
 
 
-@kernel
+@subroutine
 def _key(text: Bytes, start: int, stop: int) -> int:
     size, key = min(stop - start, _DIGITS), 0
     for k in range(_DIGITS):
@@ -81,7 +81,7 @@ def _break_ties(text: Bytes, offsets: Ints, order: Ints, keys: Ints) -> None:
                 keys[j], order[j] = key, term
 
 
-@kernel
+@subroutine
 def _compare(text: Bytes, start: int, stop: int, other: Bytes, begin: int, end: int) -> int:
     """Below 0 if the first term comes before the second, and 0 if they are the same."""
     for k in range(min(stop - start, end - begin)):

@@ -9,7 +9,7 @@ import numpy as np
 
 from mato.core.arrays import Array, Bytes, Ints, Ints32, sealed
 from mato.core.frozen import Frozen, require
-from mato.core.jit import kernel
+from mato.core.jit import kernel, subroutine
 
 PADDING = 8  # spare bytes end every buffer, so that a term can be read eight bytes at a time
 
@@ -125,7 +125,7 @@ class Lexicon:
         _move(old, self._slots)
 
 
-@kernel
+@subroutine
 def _eight(text: Bytes, at: int, size: int) -> np.uint64:
     """Up to eight bytes as one number. The compiler makes the loop a single load."""
     number = np.uint64(0)
@@ -134,7 +134,7 @@ def _eight(text: Bytes, at: int, size: int) -> np.uint64:
     return number if size >= 8 else number & np.uint64((1 << 8 * size) - 1)
 
 
-@kernel
+@subroutine
 def _mix(number: np.uint64) -> np.uint64:
     number = (number ^ number >> np.uint64(32)) * _SCATTER
     return number ^ number >> np.uint64(32)

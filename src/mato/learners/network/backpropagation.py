@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from mato.core.arrays import Floats32, Ints
-from mato.core.jit import kernel
+from mato.core.jit import kernel, subroutine
 from mato.core.random import draw
 from mato.learners.network.state import EMBEDDING, WAVES, State
 from mato.predictors.network import (
@@ -29,7 +29,7 @@ _FLOOR = np.float32(1e-15)
 _LEAST_EXPONENT = np.float32(-25)  # likewise for probabilities
 
 
-@kernel(allocates=False)
+@subroutine
 def _gather(X: Floats32, rows: Ints, inputs: Floats32) -> None:
     for row in range(len(rows)):
         source = X[rows[row]]
@@ -37,7 +37,7 @@ def _gather(X: Floats32, rows: Ints, inputs: Floats32) -> None:
             inputs[j, row] = source[j]
 
 
-@kernel(allocates=False)
+@subroutine
 def _scale(inputs: Floats32, factors: Floats32, out: Floats32) -> None:
     for j in range(len(inputs)):
         factor = factors[j]
@@ -45,7 +45,7 @@ def _scale(inputs: Floats32, factors: Floats32, out: Floats32) -> None:
             out[j, row] = factor * inputs[j, row]
 
 
-@kernel(reorder=True, allocates=False)
+@subroutine(reorder=True)
 def _activate(
     values: Floats32, slopes: Floats32, bias: Floats32, uniform: Floats32, dropout: Any, seed: Any
 ) -> Any:
@@ -63,7 +63,7 @@ def _activate(
     return seed
 
 
-@kernel(allocates=False)
+@subroutine
 def _loss(
     sums: Floats32, bias: Floats32, y: Floats32, rows: Ints, classes: int, deltas: Floats32
 ) -> float:
@@ -90,7 +90,7 @@ def _loss(
     return total / len(rows)
 
 
-@kernel(reorder=True, allocates=False)
+@subroutine(reorder=True)
 def _through_activation(deltas: Floats32, slopes: Floats32, bias_gradient: Floats32) -> None:
     for unit in range(len(deltas)):
         total = ZERO
@@ -100,7 +100,7 @@ def _through_activation(deltas: Floats32, slopes: Floats32, bias_gradient: Float
         bias_gradient[unit] = total
 
 
-@kernel(reorder=True, allocates=False)
+@subroutine(reorder=True)
 def _through_inputs(
     deltas: Floats32, inputs: Floats32, factors: Floats32, gradient: Floats32
 ) -> None:
@@ -112,7 +112,7 @@ def _through_inputs(
         gradient[j] = total
 
 
-@kernel(reorder=True, allocates=False)
+@subroutine(reorder=True)
 def _through_waves(
     deltas: Floats32, inputs: Floats32, waves: Floats32, gradient: Floats32, spare: Floats32
 ) -> None:
@@ -137,7 +137,7 @@ def _through_waves(
             gradient[j, k, FREQUENCY], gradient[j, k, PHASE] = by_frequency, by_phase
 
 
-@kernel(reorder=True, allocates=False)
+@subroutine(reorder=True)
 def _adam(state: State, rate: Any, forget: Any) -> None:
     """With decoupled weight decay. The rate's warm-up stands in for correcting the bias."""
     parameters, mean, square, average = state.parameters, state.mean, state.square, state.average

@@ -16,7 +16,7 @@ import numpy as np
 from mato.core import threads
 from mato.core.arrays import Floats, Ints, Ints32, sealed
 from mato.core.hints import prefetch
-from mato.core.jit import kernel
+from mato.core.jit import kernel, subroutine
 from mato.core.matrix import Arrays, Matrix
 from mato.core.random import shuffle
 from mato.core.vectors import LANES
@@ -177,7 +177,7 @@ def _passes(
             return kept, visits, gap, gain, shrink_above
 
 
-@kernel
+@subroutine
 def _prefetch_rows(X: Arrays, problem: _Problem, alpha: Floats, rows: Ints, first: int) -> None:
     """Ask for the start of each coming row, so that their cache misses overlap."""
     dense, indptr, indices, data = X
@@ -193,7 +193,7 @@ def _prefetch_rows(X: Arrays, problem: _Problem, alpha: Floats, rows: Ints, firs
             prefetch(data, indptr[row])
 
 
-@kernel(reorder=True)
+@subroutine(reorder=True)
 def _score(X: Arrays, row: int, model: _Model, margins: Floats) -> None:
     """marginsₖ = wₖ·x + bₖ"""
     dense, indptr, indices, data = X
@@ -205,11 +205,11 @@ def _score(X: Arrays, row: int, model: _Model, margins: Floats) -> None:
         for entry in range(first, last):
             total += data[entry] * weights[np.uint32(indices[entry]), 0]
         margins[0] = total
-        last = first  # an `else` here would make Numba count references on every call
-    for entry in range(first, last):
-        value, feature = data[entry], np.uint32(indices[entry])
-        for k in range(len(margins)):
-            margins[k] += value * weights[feature, k]
+    else:
+        for entry in range(first, last):
+            value, feature = data[entry], np.uint32(indices[entry])
+            for k in range(len(margins)):
+                margins[k] += value * weights[feature, k]
     for k in range(len(model.classes)):
         total = model.intercept[k]
         for j in range(dense.shape[1]):
@@ -217,7 +217,7 @@ def _score(X: Arrays, row: int, model: _Model, margins: Floats) -> None:
         margins[k] += total
 
 
-@kernel(reorder=True)
+@subroutine(reorder=True)
 def _add_row(X: Arrays, row: int, constant: float, steps: Floats, model: _Model) -> None:
     """wₖ += stepsₖ·x"""
     dense, indptr, indices, data = X

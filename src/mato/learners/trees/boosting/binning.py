@@ -8,7 +8,7 @@ from scipy import sparse
 from mato.core import threads
 from mato.core.arrays import Array, Flags, Floats, Ints
 from mato.core.hints import keep_loops_rolled
-from mato.core.jit import kernel
+from mato.core.jit import kernel, subroutine
 from mato.core.matrix import Matrix
 from mato.learners.trees.boosting.settings import BoostingSettings
 from mato.learners.trees.boosting.state import FEATURE, Binned
@@ -150,7 +150,7 @@ def _find_edges(
         sizes[feature], written = size, written + size
 
 
-@kernel(allocates=False)
+@subroutine
 def _commonest(levels: Floats, counts: Ints, max_bins: int, edges: Floats) -> int:
     """Keep the commonest categories; of those that tie for the last places, the first."""
     keep_loops_rolled()
@@ -166,7 +166,7 @@ def _commonest(levels: Floats, counts: Ints, max_bins: int, edges: Floats) -> in
     return size
 
 
-@kernel(allocates=False)
+@subroutine
 def _quantiles(
     levels: Floats, counts: Ints, known: int, max_bins: int, edges: Floats
 ) -> tuple[int, int]:

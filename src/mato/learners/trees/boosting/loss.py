@@ -17,7 +17,7 @@ import numpy as np
 from mato.core.arrays import Floats, Floats32
 from mato.core.errors import MatoError
 from mato.core.exponentials import exp, exp_series, log1p, log_series
-from mato.core.jit import kernel, subroutine
+from mato.core.jit import subroutine
 from mato.learners.trees.boosting.state import PIECE, Rows
 from mato.learners.trees.growing.state import Struct
 
@@ -62,7 +62,7 @@ def piece_bounds(piece: int, training_rows: int, rows: int) -> tuple[int, int]:
     return start, min(start + PIECE, training_rows if beyond < 0 else rows)
 
 
-@kernel(reorder=True, allocates=False)
+@subroutine(reorder=True)
 def evaluate(rows: Rows, plan: Struct, piece: int) -> None:
     """Give a piece's rows their weighted gradients and Hessians, and note the piece's sums."""
     start, end = piece_bounds(piece, plan.training_rows, len(rows.y))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mato.core import threads
-from mato.core.arrays import Array, Floats
+from mato.core.arrays import Array, Floats, Ints32
 from mato.core.hints import keep_loops_rolled, signed, unsigned
 from mato.core.jit import kernel, subroutine
 from mato.core.vectors import LANES, largest, load, repeated, smallest, store, total, where, within
@@ -121,14 +121,7 @@ def _best_keys(
     column = search.feature - table.dense_width
     node.blank_child, node.falling = -1, column >= 0 and search.ordering == 1
     if column >= 0:
-        found = sparse_entries(table, tree, node, column, work)
-        reach = signed(table.reach[column])
-        for i in range(found):
-            work.items[i] = sparse_key(ranks[i], reach, search.ordering) << 32 | keys[i]
-        for i in range(len(ranks)):
-            keys[i], ranks[i] = reach, reach + 1
-        for item in work.items[:found]:
-            keys[item & PLACE], ranks[item & PLACE] = item >> 32, (item >> 32) + 1
+        _sparse_keys(table.reach, table, tree, node, work, search)
         return keys, ranks
     if search.tiled >= 0:
         ranks = work.tile[search.tiled : search.tiled + search.size]
@@ -145,6 +138,27 @@ def _best_keys(
     blank_keys(ranks, low, high, shift, search.ordering, keys)
     node.blank_child = search.ordering
     return keys, ranks
+
+
+@subroutine(inline="llvm")
+def _sparse_keys(
+    reaches: Ints32 | None,
+    table: RankTable,
+    tree: TreeBuffers,
+    node: Struct,
+    work: Workspace,
+    search: Struct,
+) -> None:
+    if reaches is None:
+        return
+    keys, ranks, column = work.keys, work.tile, search.feature - table.dense_width
+    found, reach = sparse_entries(table, tree, node, column, work), signed(reaches[column])
+    for i in range(found):
+        work.items[i] = sparse_key(ranks[i], reach, search.ordering) << 32 | keys[i]
+    for i in range(search.size):
+        keys[i], ranks[i] = reach, reach + 1
+    for item in work.items[:found]:
+        keys[item & PLACE], ranks[item & PLACE] = item >> 32, (item >> 32) + 1
 
 
 @subroutine(inline="llvm")

@@ -7,7 +7,7 @@ so far. Costs are rough counts of processor cycles.
 
 import numpy as np
 
-from mato.core.arrays import Array
+from mato.core.arrays import Array, Floats
 from mato.core.hints import signed, unsigned
 from mato.core.jit import subroutine
 from mato.core.vectors import (
@@ -43,10 +43,10 @@ def cost_by_bins(work: Workspace, search: Struct, top: int) -> int:
 
 @subroutine(inline="numba")
 def cut_by_rows(
-    keys: Array, low: int, high: int, work: Workspace, search: Struct
+    levels: Floats, keys: Array, low: int, high: int, work: Workspace, search: Struct
 ) -> tuple[float, int]:
     """The cuts are the rows' own keys or, if those are more, every key in the range."""
-    size, levels, lefts, weights = search.size, work.levels, work.lefts, work.weights
+    size, lefts, weights = search.size, work.lefts, work.weights
     for i in range(0, size, LANES):
         store(levels, i, load(keys, i))
     count, best = min(size, high - low), repeated(-np.inf)

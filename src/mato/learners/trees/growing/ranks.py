@@ -140,10 +140,10 @@ def _rank_columns(ordered: Floats, order: Ints, ranks: Array, medians: Floats) -
         medians[j] = middle if previous == previous else np.nan
 
 
-def _rank_sparse(block: Any) -> tuple[Ints, Ints32, Ints32, Ints, Ints32, Ints32, Ints32]:
+def _rank_sparse(block: Any) -> tuple[Ints, Ints32, Ints32, Ints, Ints32, Ints32, Ints32 | None]:
     if block is None:
         starts, none = np.zeros(1, np.int64), np.empty(0, np.int32)
-        return starts, none, none, starts, none, none, none
+        return starts, none, none, starts, none, none, None
     block.eliminate_zeros()
     block.sort_indices()
     columns, values = block.indices.astype(np.int32), block.data.astype(np.float64)

@@ -79,7 +79,7 @@ def on_all_threads(ranked: Ranked, tree: TreeBuffers, work: Workspace) -> None:
 def _feature_groups(table: RankTable, rules: Array) -> list[Array]:
     """Neighbouring features, which share cache lines. A random draw cannot be shared out."""
     width = len(table.is_category)
-    shared = rules["max_features"][0] >= width and not len(table.reach)
+    shared = rules["max_features"][0] >= width and table.reach is None
     return np.array_split(np.arange(width), min(width, _SEARCHERS) if shared else 1)
 
 

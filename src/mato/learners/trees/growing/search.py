@@ -1,8 +1,12 @@
-"""Draw features at random, and keep the best split among them."""
+"""Draw features at random, and keep the best split among them.
+
+Numba compiles nothing past a return that an argument of None makes certain. So dense rows do not
+wait for the sparse search to compile, nor extra trees for the search of every cut.
+"""
 
 import numpy as np
 
-from mato.core.arrays import Array
+from mato.core.arrays import Array, Floats, Ints32
 from mato.core.hints import signed, unsigned
 from mato.core.jit import subroutine
 from mato.core.random import draw
@@ -41,19 +45,25 @@ def begin(
     search.begun, search.gain, search.feature = True, -np.inf, LEAF
     search.drawn, search.pool_end = 0, search.features
     search.quota = min(search.max_features, search.features)
-    if len(table.reach):
-        _begin_sparse(table, tree, node, work, search)
+    _begin_sparse(table.reach, table, tree, node, work, search)
 
 
 @subroutine
 def _begin_sparse(
-    table: RankTable, tree: TreeBuffers, node: Struct, work: Workspace, search: Struct
+    reach: Ints32 | None,
+    table: RankTable,
+    tree: TreeBuffers,
+    node: Struct,
+    work: Workspace,
+    search: Struct,
 ) -> None:
     """Note the rows' places. If the rows hold few entries, draw from their columns alone."""
+    if reach is None:
+        return
     for place in range(node.start, node.end):
         tree.places[tree.rows[place]] = place
     width, entries = len(table.is_category), len(table.row_ranks)
-    if search.size * entries / len(tree.places) > search.quota * (8 + entries / len(table.reach)):
+    if search.size * entries / len(tree.places) > search.quota * (8 + entries / len(reach)):
         return
     pool, end = work.pool, width + table.dense_width
     for feature in range(table.dense_width):
@@ -111,7 +121,7 @@ def try_features(
             search.tiled = i * size if search.feature == feature else search.tiled
         else:
             search.tiled = -1
-            effort += _try_sparse(table, tree, node, feature, work, search)
+            effort += _try_sparse(table.reach, table, tree, node, feature, work, search)
         if search.gain >= node.impurity - search.tolerance:
             break
     return effort + 16 * count
@@ -156,23 +166,33 @@ def _try_dense(
             bounds = 0, blank_keys(ranks, low, high, shift, ordering, keys), 0
         else:
             keys = ranks
-        gain, cut = _best_cut(keys, bounds[0], bounds[1], bounds[2], work, search)
+        if search.random_cuts:
+            cut = bounds[0] + random_below(search, bounds[1] - bounds[0])
+            gain, cut = cut_at(keys, cut, work, search)
+        else:
+            gain, cut = _best_cut(work.levels, keys, bounds[0], bounds[1], bounds[2], work, search)
         if cut >= 0:
             search.gain, search.feature, search.ordering, search.cut = gain, feature, ordering, cut
     return end - first
 
 
-@subroutine(inline="numba")
+@subroutine(inline="llvm")
 def _best_cut(
-    keys: Array, low: int, high: int, shift: int, work: Workspace, search: Struct
+    levels: Floats | None,
+    keys: Array,
+    low: int,
+    high: int,
+    shift: int,
+    work: Workspace,
+    search: Struct,
 ) -> tuple[float, int]:
     """By the cheapest method. The cut is -1 if none beats the best so far."""
-    if search.random_cuts:
-        return cut_at(keys, low + random_below(search, high - low), work, search)
+    if levels is None:
+        return 0.0, -1
     by_bins = cost_by_bins(work, search, (high - low) >> shift)
     by_sweep = (24 if search.present else 16) * search.size + 100
     if search.size <= _FEW_ROWS or cost_by_rows(search, high - low) <= min(by_bins, by_sweep):
-        return cut_by_rows(keys, low, high, work, search)
+        return cut_by_rows(levels, keys, low, high, work, search)
     if by_bins <= by_sweep:
         return cut_by_bins(keys, low, high, shift, work, search)
     for i in range(len(keys)):
@@ -181,13 +201,21 @@ def _best_cut(
     return gain, cut + low if cut >= 0 else cut
 
 
-@subroutine(inline="numba")
+@subroutine(inline="llvm")
 def _try_sparse(
-    table: RankTable, tree: TreeBuffers, node: Struct, feature: int, work: Workspace, search: Struct
+    reaches: Ints32 | None,
+    table: RankTable,
+    tree: TreeBuffers,
+    node: Struct,
+    feature: int,
+    work: Workspace,
+    search: Struct,
 ) -> int:
     """Returns how many entries it may have read."""
+    if reaches is None:
+        return 0
     column = feature - table.dense_width
-    found, reach = sparse_entries(table, tree, node, column, work), signed(table.reach[column])
+    found, reach = sparse_entries(table, tree, node, column, work), signed(reaches[column])
     for ordering in range(2):
         count = signed(0)
         for i in range(found):

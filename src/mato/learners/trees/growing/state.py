@@ -98,7 +98,7 @@ class RankTable(NamedTuple):
     column_starts: Ints
     column_rows: Ints32
     column_ranks: Ints32
-    reach: Ints32  # each column's largest absolute rank
+    reach: Ints32 | None  # each column's largest absolute rank; None if there are no columns
 
 
 class TreeBuffers(NamedTuple):
@@ -125,7 +125,7 @@ class Workspace(NamedTuple):
     labels: Array  # numbered among the classes present
     tile: Array  # the ranks of a batch of features
     keys: Array
-    levels: Floats  # the keys again, as vectors take them
+    levels: Floats | None  # the keys again, as vectors take them; None if cuts are random
     items: Array  # key << 32 | place, and as much room again for sorting
     sums: Floats  # a histogram; all zero between uses
     counts: Array
@@ -155,7 +155,7 @@ def workspace(table: RankTable, rules: Array, rows: int, levels: int) -> Workspa
         labels=np.empty(rows, np.uint32),
         tile=np.empty(rows * min(BATCH, width) + LANES, np.uint32),
         keys=np.empty(room, np.uint32),
-        levels=np.empty(room),
+        levels=None if rules["random_cuts"][0] else np.empty(room),
         items=np.empty(2 * rows + 1, np.int64),
         sums=np.zeros(cells),
         counts=np.empty(max(cells, 1 << DIGIT_BITS), np.uint32),
