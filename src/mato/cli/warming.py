@@ -24,7 +24,7 @@ def start() -> None:
 
 
 def _fit_the_others() -> None:
-    """The forest comes first, since by its end the first process has compiled what both need."""
+    """In the order that the first process will want them."""
     import numpy as np
     import polars as pl
 
@@ -37,13 +37,16 @@ def _fit_the_others() -> None:
         level=rng.choice(list("abcdefghij"), rows),
         text=pl.Series(" ".join(each) for each in rng.choice(words, (rows, 20))),
     )
-    jobs = (
-        (numbers, "forest"),
-        (mixed, "network"),
-        (mixed, "naive_bayes,linear_svc,logistic,forest"),
-    )
-    for table, models in jobs:
-        mato.train(table, "y", models=models, effort="quick", threads=1)
+    extra_trees = {"forest.splitter": "random"}  # `extra_trees` itself would boost, to find crosses
+    jobs: list[tuple[pl.DataFrame, str, dict[str, str]]] = [
+        (numbers, "logistic", {}),
+        (mixed, "network", {}),
+        (mixed, "forest", extra_trees),
+        (mixed, "naive_bayes,linear_svc,logistic", {}),
+        (numbers, "forest", extra_trees),
+    ]
+    for table, models, params in jobs:
+        mato.train(table, "y", models=models, param=params, effort="quick", threads=1)
 
 
 if __name__ == "__main__":
