@@ -22,25 +22,24 @@ _, status, usage = os.wait4(child.pid, 0)
 print(usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3))
 sys.exit(status != 0)
 """
+MATO = str(Path(sys.executable).with_name("mato"))
 HEADER = "| Command | Time | Peak MB | Target |\n|---|---|---|---|"
 customers = runpy.run_path(str(EXAMPLES / "make_customers.py"))["customers"]
 
 
-def row(name: str, words: str, target: str = "", runs: int = 3) -> str:
-    command = [
-        sys.executable,
-        "-S",
-        "-c",
-        LAUNCHER,
-        Path(sys.executable).with_name("mato"),
-        *words.split(),
-    ]
+def timed(program: list[str], runs: int = 1) -> tuple[float, float]:
+    """The seconds and the peak megabytes of the quickest run."""
     results = []
     for _ in range(runs):
         start = time.perf_counter()
+        command = [sys.executable, "-S", "-c", LAUNCHER, *program]
         peak = subprocess.run(command, capture_output=True, check=True).stdout
         results.append((time.perf_counter() - start, float(peak)))
-    seconds, megabytes = min(results)
+    return min(results)
+
+
+def row(name: str, words: str, target: str = "", runs: int = 3) -> str:
+    seconds, megabytes = timed([MATO, *words.split()], runs)
     return f"| {name} | {short(seconds)} | {megabytes:,.0f} | {target} |"
 
 

@@ -87,7 +87,8 @@ def main() -> None:
         saved.unlink()
     by_topic = {topic: found for topic in TOPICS if (found := timings(topic, folder))}
     sections = {"estimators": table([cell for cells in by_topic.values() for cell in cells])}
-    for script, *options in (("commands", "--large"), ("reading",), ("serving",), ("shapes",)):
+    for script in ("commands", "scaling", "reading", "serving", "shapes"):
+        options = ["--large"] if script == "commands" else []
         if not (saved := folder / f"{script}.md").exists():
             saved.write_bytes(
                 subprocess.check_output([sys.executable, HERE / f"{script}.py", *options])
