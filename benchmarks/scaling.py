@@ -26,8 +26,10 @@ JOBS = [
     ),
     (
         "`train --effort quick --group`, a number",
-        "train rows.csv --target monthly_fee --effort quick --group household -o number.mato",
-        "mato.AutoRegressor(effort='quick', group='household').fit(rows, rows.pop('monthly_fee'))",
+        "train rows.csv --target monthly_fee --effort quick --group household"
+        " --drop last_note -o number.mato",
+        "mato.AutoRegressor(effort='quick', group='household', drop='last_note')"
+        ".fit(rows, rows.pop('monthly_fee'))",
     ),
     (
         "`predict --interval`",
