@@ -37,3 +37,25 @@ def test_sparse_products_are_numpys(dense, outputs):
     A, vector, scales = np.c_[whole, np.ones(27)], rng.normal(size=X.width + 1), rng.random(27)
     expected = A.T @ (scales * (A @ vector))
     assert X.gram_times(vector, scales, np.zeros(dense)) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("form", [np.ascontiguousarray, np.asfortranarray, sparse.csr_array])
+@pytest.mark.parametrize("outputs", [2, 7])
+def test_a_product_writes_only_its_own_rows(form, outputs):
+    rng = np.random.default_rng(0)
+    values, weights = rng.normal(size=(9, 6)), rng.normal(size=(6, outputs))
+    out = np.full((20, outputs), 5.0)
+    Matrix.as_given(form(values)).times(weights, out=out[3:12])
+    assert out[3:12] == pytest.approx(values @ weights)
+    assert (out[:3] == 5).all() and (out[12:] == 5).all()
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("place", [0, 40, 98])
+def test_one_value_that_is_not_finite_is_found(dtype, place):
+    values = np.full((99, 1), np.finfo(dtype).max)
+    assert Matrix.of(values).is_finite()
+    for fault in np.inf, -np.inf, np.nan:
+        values[place] = fault
+        assert not Matrix.of(values).is_finite()
+        assert Matrix.of(values).is_finite(allow_nan=True) == np.isnan(fault)

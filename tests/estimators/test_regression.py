@@ -1,6 +1,7 @@
 import re
 
 import numpy as np
+import polars as pl
 import pytest
 from scipy import sparse
 from sklearn import linear_model
@@ -83,3 +84,24 @@ def test_every_width_of_tile_gives_the_exact_fit(width):
     rng = np.random.default_rng(width)
     X, truth = rng.normal(5, 1, size=(3 * width + 70, width)), rng.normal(size=width)
     np.testing.assert_allclose(LinearRegression().fit(X, X @ truth + 2).coef_, truth, atol=1e-10)
+
+
+@pytest.mark.parametrize("decay", [0, 1.5, 3.5, 6])
+def test_a_wide_table_gets_the_shortest_exact_fit(decay):
+    rng = np.random.default_rng(0)
+    left, _, right = np.linalg.svd(rng.normal(size=(30, 80)), full_matrices=False)
+    X, y = left * np.logspace(0, -decay, 30) @ right, rng.normal(size=30)
+    shortest = np.linalg.lstsq(X - X.mean(axis=0), y - y.mean(), rcond=1e-12)[0]
+    weights = np.r_[rng.uniform(0.5, 2, 30), 0]
+    model = LinearRegression().fit(np.r_[X, X[:1] + 1], np.r_[y, 9], sample_weight=weights)
+    assert np.linalg.norm(model.coef_ - shortest) <= 1e-14 * 10**decay * 10 * np.linalg.norm(
+        shortest
+    )
+
+
+def test_a_polars_frame_of_several_types_scores_as_its_array_does():
+    frame = pl.DataFrame({"a": [1, 2, 3, 5], "b": [0.5, 0.1, 0.9, 0.3], "c": [True, False] * 2})
+    X, y = frame.cast(pl.Float64).to_numpy(), [1.0, 4.0, 2.0, 8.0]
+    assert Ridge().fit(frame, y).predict(frame) == pytest.approx(Ridge().fit(X, y).predict(X))
+    with pytest.raises(ValueError, match="string"):
+        Ridge().fit(frame.with_columns(c=pl.lit("text")), y)

@@ -209,3 +209,14 @@ def test_ranks_tell_apart_values_that_differ_in_their_last_bits(spread):
     found = rank(Matrix.of(values), [], tried=3).table.ranks.reshape(values.shape)
     expected = stats.rankdata(values, "dense", axis=0, nan_policy="omit")
     assert (found == np.nan_to_num(expected)).all()
+
+
+@pytest.mark.parametrize("blanks", [0, 0.1])
+def test_rows_stored_by_column_score_as_rows_do(blanks):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(40_000, 5))
+    X[rng.random(X.shape) < blanks] = np.nan
+    model = DecisionTreeRegressor().fit(X[:500], np.nansum(X[:500], axis=1))
+    by_column, expected = np.asfortranarray(X), model.predict(X)
+    for rows in slice(None), slice(7, 300), slice(1), slice(None, None, 3):
+        assert (model.predict(by_column[rows]) == expected[rows]).all()

@@ -56,7 +56,8 @@ def _listed(names: Any) -> list[Any]:
 def _numbers_in(frame: Any) -> Any:
     """The values of a Polars frame, or of a pandas frame of plain numbers; else the frame."""
     if hasattr(frame, "get_columns"):
-        return frame.to_numpy()
+        values = frame.to_numpy()  # sooner than a wide frame lists its types
+        return values if values.shape == frame.shape else frame
     kinds = set(_listed(getattr(frame, "dtypes", [None])))
     if all(isinstance(kind, np.dtype) and kind.kind in "fiub" for kind in kinds):
         return frame.to_numpy(np.float32 if np.result_type(*kinds) == np.float32 else np.float64)

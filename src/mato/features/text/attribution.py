@@ -64,21 +64,41 @@ def gather(
     >>> gather("Cancel it", Grams(characters=(4, 4)), ["ance", "ncel", " it "], [1.0, 2.0, -0.5])
     [('Cancel', 3.0), ('it', -0.5)]
     """
-    phrases, line, owners = _phrases(text, grams)
-    is_word = [any(map(str.isalnum, phrase)) for phrase in phrases]
-    lines = [_word_line(line, owners)]
-    if grams.has_characters:
-        lines.append((line, owners))
+    layout = _layout(text, grams.normalize, grams.lowercase)
+    by_character = grams.has_characters
     shares: dict[int, float] = defaultdict(float)
     for term, contribution in zip(terms, contributions, strict=True):
-        if not grams.has_characters and kind_of(term[0]) == LETTER:
+        if not by_character and _kind(term[0]) == LETTER:
             term = f" {term} "
-        touched = _touched(term, lines[0]) if term[0] == term[-1] == " " else []
-        touched = touched or _touched(term, lines[-1])
-        touched = [owner for owner in touched if is_word[owner]] or touched
-        for owner in touched:
-            shares[owner] += contribution / len(touched)
-    return sorted(((phrases[i], share) for i, share in shares.items()), key=lambda s: -abs(s[1]))
+        for owner, share in layout.owners(term, by_character).items():
+            shares[owner] += contribution * share
+    named = [(layout.phrases[owner], share) for owner, share in shares.items()]
+    return sorted(named, key=lambda pair: -abs(pair[1]))
+
+
+class _Layout:
+    """A text's phrases, and where each term falls among them."""
+
+    def __init__(self, text: str, normalize: bool, lowercase: bool) -> None:
+        self.phrases, line, owners = _phrases(text, normalize, lowercase)
+        self._is_word = [any(map(str.isalnum, phrase)) for phrase in self.phrases]
+        self._characters, self._words = (line, owners), _word_line(line, owners)
+        self._found: dict[tuple[str, bool], dict[int, float]] = {}
+
+    def owners(self, term: str, by_character: bool) -> dict[int, float]:
+        """The phrases that the term touches, each with its share of the characters."""
+        if (found := self._found.get((term, by_character))) is None:
+            touched = _touched(term, self._words) if term[0] == term[-1] == " " else []
+            touched = touched or _touched(term, self._characters if by_character else self._words)
+            touched = [owner for owner in touched if self._is_word[owner]] or touched
+            found = self._found[term, by_character] = {}
+            for owner in touched:
+                found[owner] = found.get(owner, 0.0) + 1 / len(touched)
+        return found
+
+
+# The members of a blend ask about the same text, one after another.
+_layout, _kind = lru_cache(maxsize=4)(_Layout), lru_cache(maxsize=1 << 14)(kind_of)
 
 
 @lru_cache(maxsize=1 << 14)
@@ -92,7 +112,7 @@ def _letter(character: str) -> str:
     return "w" if kind == LETTER else " "
 
 
-def _phrases(text: str, grams: Grams) -> tuple[list[str], str, list[int]]:
+def _phrases(text: str, normalize: bool, lowercase: bool) -> tuple[list[str], str, list[int]]:
     """The distinct phrases as first typed, the folded text, and each character's phrase."""
     phrases: list[str] = []
     number: dict[str, int] = {}
@@ -102,7 +122,7 @@ def _phrases(text: str, grams: Grams) -> tuple[list[str], str, list[int]]:
             line.append(" ")
             owners.append(_NOBODY)
         typed, end = text[match.start() : match.end()], match.end()
-        folded = fold(typed, grams.normalize, grams.lowercase)
+        folded = fold(typed, normalize, lowercase)
         if number.setdefault(folded, len(phrases)) == len(phrases):
             phrases.append(typed)
         line.append(folded)
@@ -113,7 +133,7 @@ def _phrases(text: str, grams: Grams) -> tuple[list[str], str, list[int]]:
 def _word_line(line: str, owners: list[int]) -> tuple[str, list[int]]:
     """The text as word n-grams see it: no symbols, and one space between words."""
     words, word_owners, at = [""], [_NOBODY], 0
-    for kind, run in groupby(line, kind_of):
+    for kind, run in groupby(line, _kind):
         word = "".join(run)
         if kind not in (SPACE, SYMBOL):
             words.append(word)

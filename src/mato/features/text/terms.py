@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -56,9 +55,10 @@ class Terms(Frozen, frozen=True, tag="Terms"):
         _gather(sealed(self.text), starts, offsets, text)
         return Terms(text, offsets)
 
-    def strings(self) -> list[str]:
-        text, bounds = self.text.tobytes(), pairwise(self.offsets.tolist())
-        return [text[start:stop].decode(errors="replace") for start, stop in bounds]
+    def strings(self, chosen: Array | slice = slice(None)) -> list[str]:
+        text, (_, starts, stops) = self.text.data, self.spans
+        bounds = zip(starts[chosen].tolist(), stops[chosen].tolist(), strict=True)
+        return [str(text[start:stop], "utf-8", "replace") for start, stop in bounds]
 
     @cached_property
     def lexicon(self) -> Lexicon:

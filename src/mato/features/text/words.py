@@ -81,7 +81,7 @@ class Words(Frozen, frozen=True, tag="Words"):
 
         `features` count from this step's first. The largest share in size comes first.
         """
-        terms = self.terms.take(np.asarray(features, np.int64)).strings()
+        terms = self.terms.strings(features)
         return attribution.gather(text, self.grams, terms, np.asarray(contributions).tolist())
 
     def check(self) -> None:
