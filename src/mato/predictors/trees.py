@@ -171,17 +171,18 @@ class Trees(Frozen, frozen=True, tag="Trees"):
 
         def score(rows: slice) -> None:
             lanes = walk.new_lanes()
-            cells: tuple[Array, int | None]
             for piece, dense in _dense_pieces(X, rows):
                 # Looking for blanks also brings the rows into cache, faster than the walks would.
                 narrow = X.width <= 32 * len(self.roots)
                 worth_a_look = len(dense) > 8 and narrow and self._thresholds_only
                 plain = worth_a_look and not np.isnan(dense.min(initial=0))
                 if dense.flags.c_contiguous or not X.dense.flags.f_contiguous:
-                    cells = sealed(dense).ravel(), None
+                    cells, height = sealed(dense).ravel(), None
                 else:  # a frame's columns need no copy
-                    cells = X.dense.ravel("F")[piece.start :], len(X)
-                walk.add_leaves(*cells, lanes, self._nodes, plain, *self._trees, totals[piece])
+                    cells, height = X.dense.ravel("F")[piece.start :], len(X)
+                walk.add_leaves(
+                    cells, height, lanes, self._nodes, plain, *self._trees, totals[piece]
+                )
             if self.kind != "sum":
                 totals[rows] /= len(self.roots)
             totals[rows] += self.intercept

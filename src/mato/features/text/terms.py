@@ -134,7 +134,7 @@ def _eight(text: Bytes, at: int, size: int) -> np.uint64:
     return number if size >= 8 else number & np.uint64((1 << 8 * size) - 1)
 
 
-@subroutine
+@kernel
 def _mix(number: np.uint64) -> np.uint64:
     number = (number ^ number >> np.uint64(32)) * _SCATTER
     return number ^ number >> np.uint64(32)

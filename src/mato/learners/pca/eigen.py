@@ -15,7 +15,7 @@ _NEGLIGIBLE = 1e-3  # a random vector that shrinks this much shows that nothing 
 def leading(square: Floats, count: int) -> tuple[Floats, Floats]:
     """The fewer are wanted, the less is computed: Lanczos, a partial solve or a full one."""
     side = len(square)
-    if side > 500 + 30 * count and square.any():
+    if side > 260 + 30 * count and square.any():
         return by_lanczos(square.dot, side, count)
     if side > 10 * count:
         values, vectors = linalg.eigh(square, subset_by_index=(side - count, side - 1))
