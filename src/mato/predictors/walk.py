@@ -15,6 +15,7 @@ FLAG_BITS = 4
 
 _LANES = 256  # walks in flight: enough to hide a cache miss, few enough for their rows to stay
 _PATHS = 16  # walks that are explained together; more would wait longer for the deepest
+_NODES_IN_CACHE = 1 << 14  # of one tree; fetching fewer ahead costs more than it saves
 _STRIDE = 4  # steps between clearing away the walks that have ended
 
 Nodes = tuple[Ints32, Floats, Ints32, Ints32]  # flat links, values, set_starts, set_codes
@@ -48,7 +49,13 @@ def _goes_right(x: float, test: int, value: float, set_starts: Ints32, set_codes
 
 @subroutine
 def _descend(
-    cells: Array, height: int | None, nodes: Nodes, plain: bool, lanes: Array, active: int
+    cells: Array,
+    height: int | None,
+    nodes: Nodes,
+    plain: bool,
+    is_large: bool,
+    lanes: Array,
+    active: int,
 ) -> None:
     """Take `active` walks to their leaves, side by side, so that none waits for memory alone.
 
@@ -69,8 +76,9 @@ def _descend(
                 value = values[unsigned(node)]
                 if plain:
                     at[lane] = node = node + jump + ((x > value) & test)
-                    prefetch(links, 2 * node)
-                    prefetch(values, node)
+                    if is_large:
+                        prefetch(links, 2 * node)
+                        prefetch(values, node)
                 else:
                     at[lane] = node + jump + _goes_right(x, test, value, set_starts, set_codes)
         kept = 0
@@ -102,6 +110,7 @@ def add_leaves(
     """
     count, values, classes = len(totals), nodes[1], mixtures.shape[1]
     width = len(cells) // max(1, count) if height is None else 1
+    is_large = len(values) > _NODES_IN_CACHE * len(roots)
     together = max(1, _LANES // max(1, count))
     for first_tree in range(0, len(feeds), together):
         trees = min(together, len(feeds) - first_tree)
@@ -112,7 +121,7 @@ def add_leaves(
                 for row in range(rows):
                     lanes[0, unsigned(tree * rows + row)] = root
                     lanes[1, unsigned(tree * rows + row)] = (first_row + row) * width
-            _descend(cells, height, nodes, plain, lanes, trees * rows)
+            _descend(cells, height, nodes, plain, is_large, lanes, trees * rows)
             for tree in range(trees):
                 output = unsigned(feeds[first_tree + tree])
                 for row in range(rows):
