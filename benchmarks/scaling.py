@@ -38,8 +38,8 @@ JOBS = [
     ),
     (
         "`predict --reasons`",
-        "predict class.mato rows.csv --reasons -o out.csv",
-        "mato.predict('class.mato', rows, reasons=True)",
+        "predict number.mato rows.csv --reasons -o out.csv",
+        "mato.predict('number.mato', rows, reasons=True)",
     ),
     (
         "`evaluate --against`",

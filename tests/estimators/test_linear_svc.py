@@ -160,3 +160,10 @@ def test_threads_change_no_result():
 def test_bad_settings_are_named(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         LinearSVC(**options).fit([[0], [1]], [0, 1])
+
+
+def test_tall_sparse_rows_of_some_length_take_few_steps():
+    rng = np.random.default_rng(0)
+    X = sparse.random_array((5000, 150), density=0.06, rng=rng, data_sampler=rng.standard_normal)
+    y = X @ rng.normal(size=150) + rng.logistic(size=5000) > 0
+    assert LinearSVC().fit(1.5 * X, y).n_iter_ <= 10  # the dual takes about a hundred passes

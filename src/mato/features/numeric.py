@@ -4,8 +4,10 @@ import numpy as np
 
 from mato.core import threads
 from mato.core.arrays import Array, Floats, sealed
-from mato.core.jit import kernel
+from mato.core.jit import kernel, subroutine
 from mato.core.matrix import Matrix
+
+_CELLS_A_TASK = 1 << 19
 
 
 class Scaling:
@@ -15,17 +17,41 @@ class Scaling:
         self.figures = [sealed(figure, np.float64) for figure in (fill, centre, 1 / scale)]
 
     def apply(self, X: Matrix) -> Array:
-        out, (fill, centre, factor) = np.empty(X.dense.shape, X.dense.dtype), self.figures
-        X.each(lambda part, rows: _rescale(part.dense, fill, centre, factor, out[rows]))
+        """Values that are stored by column, as a frame's are, stay so."""
+        if X.dense.flags.c_contiguous or not X.dense.flags.f_contiguous:
+            out = np.empty(X.dense.shape, X.dense.dtype)
+            X.each(lambda part, rows: _rescale(part.dense, *self.figures, out[rows]))
+            return out
+        columns, out = X.dense.T, np.empty_like(X.dense)
+
+        def rescale(some: slice) -> None:
+            fill, centre, factor = (figure[some] for figure in self.figures)
+            _rescale_columns(columns[some], fill, centre, factor, out.T[some])
+
+        threads.run(rescale, threads.spans(len(columns), max(1, _CELLS_A_TASK // len(X))))
         return out
+
+
+@subroutine(inline="llvm")
+def _rescaled(value: float, fill: float, centre: float, factor: float) -> float:
+    return ((value if value == value else fill) - centre) * factor
 
 
 @kernel
 def _rescale(dense: Array, fill: Floats, centre: Floats, factor: Floats, out: Array) -> None:
     for row in range(len(dense)):
         for j in range(len(fill)):
-            value, stand_in = np.float64(dense[row, j]), fill[j]
-            out[row, j] = ((value if value == value else stand_in) - centre[j]) * factor[j]
+            out[row, j] = _rescaled(np.float64(dense[row, j]), fill[j], centre[j], factor[j])
+
+
+@kernel
+def _rescale_columns(
+    columns: Array, fill: Floats, centre: Floats, factor: Floats, out: Array
+) -> None:
+    for j in range(len(fill)):
+        stand_in, mean, times = fill[j], centre[j], factor[j]
+        for row in range(columns.shape[1]):
+            out[j, row] = _rescaled(np.float64(columns[j, row]), stand_in, mean, times)
 
 
 def median(values: Array, zeros: int = 0) -> float:

@@ -80,7 +80,7 @@ class Kernel(Frozen, frozen=True, tag="Kernel"):
         return decisions.T if self.classes == 2 else _couple(self._leads(decisions)).T
 
     def _tiles(self, rows: int) -> list[slice]:
-        most = 1024 if self.sparse_width else 256
+        most = min(1024, max(256, -(-rows // 2))) if self.sparse_width else 256
         return threads.spans(rows, min(most, max(8, (1 << 20) // self.classes**2)))
 
     def decisions(self, X: Matrix) -> Floats:

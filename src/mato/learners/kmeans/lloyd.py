@@ -5,9 +5,9 @@ centre and a lower bound on the distance to any other. When centres move, the bo
 as much; while they do not cross, the row cannot have changed cluster and is not read at all.
 """
 
+import os
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
-from uuid import uuid4
 
 import numpy as np
 
@@ -92,7 +92,7 @@ def _lloyd(
 
 
 class _Iteration(NamedTuple):
-    name: str  # tells a block whether the bounds that it remembers belong to these centres
+    name: bytes  # tells a block whether the bounds that it remembers belong to these centres
     targets: ScaledCentres
 
 
@@ -103,13 +103,13 @@ class _Clusters:
         self.rows, self.scaling = rows, scaling
         self.sums = np.zeros(centres.shape)  # Σ w·(x − origin)
         self.weights, self.sizes = np.zeros(len(centres)), np.zeros(len(centres), np.int64)
-        self.iteration = _Iteration(uuid4().hex, ScaledCentres.of(centres, scaling))
+        self.iteration = _Iteration(os.urandom(8), ScaledCentres.of(centres, scaling))
         self._update(None, np.zeros(len(centres)))
 
     def assign(self, centres: Floats) -> tuple[int, float]:
         """Move the centres. Returns how many rows changed cluster, and Σ‖move‖²."""
         before = self.iteration
-        self.iteration = _Iteration(uuid4().hex, ScaledCentres.of(centres, self.scaling))
+        self.iteration = _Iteration(os.urandom(8), ScaledCentres.of(centres, self.scaling))
         moves = self.iteration.targets.centres - before.targets.centres
         squares = np.vecdot(moves, moves)
         return self._update(before, np.sqrt(squares)), squares.sum()

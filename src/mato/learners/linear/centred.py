@@ -5,11 +5,13 @@ off afterwards: (X − 1mᵀ)·v = X·v − m·v.
 """
 
 from dataclasses import dataclass
+from functools import reduce
+from operator import iadd
 
 import numpy as np
 
 from mato.core import threads
-from mato.core.arrays import Floats
+from mato.core.arrays import Array, Floats
 from mato.core.matrix import Matrix
 from mato.core.rows import Block, Rows, gather
 
@@ -53,25 +55,29 @@ class CentredMatrix:
             X, means = Matrix.of(self._deflated((X.all_dense() - means).T).T), np.zeros(X.width)
         width = X.dense_width
 
+        def products(dense: Array, mean: Floats) -> Floats:
+            threads.checkpoint()
+            centred = dense - mean
+            return centred @ centred.T
+
         def part(columns: slice) -> Floats:
             dense, mean = X.dense[:, columns], means[columns]
-            gram = np.zeros((len(X), len(X)))
-            for some in threads.spans(len(mean), _COLUMNS_PER_PRODUCT):
-                threads.checkpoint()
-                centred = dense[:, some] - mean[some]
-                gram += centred @ centred.T
-            return gram
+            pieces = threads.spans(len(mean), _COLUMNS_PER_PRODUCT)
+            return reduce(iadd, (products(dense[:, some], mean[some]) for some in pieces))
 
-        gram, *others = threads.run(part, threads.spans(width, max(256, -(-width // _MAX_TASKS))))
+        # Each task writes a whole Gram matrix, which only many columns repay.
+        tasks = _MAX_TASKS if width > _MAX_TASKS * max(256, len(X)) else 2
+        gram, *others = threads.run(part, threads.spans(width, max(256, -(-width // tasks))))
         for other in others:
             gram += other
         if X.sparse_width:
             entries, mean = X.csr().astype(np.float64), means[width:]
             overlap = entries @ mean - mean @ mean / 2
             gram += (entries @ entries.T).toarray() - overlap - overlap[:, None]
-        roots = np.sqrt(whole.weights)
-        gram *= roots
-        gram *= roots[:, None]
+        if (whole.weights != 1).any():
+            roots = np.sqrt(whole.weights)
+            gram *= roots
+            gram *= roots[:, None]
         return gram
 
 

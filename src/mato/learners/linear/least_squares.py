@@ -115,7 +115,7 @@ def _solve_dual(
     """With fewer rows than columns, W = Xᵀ·(X·Xᵀ + penalty·I)⁻¹·y is the smaller system."""
     whole = gather(centred.rows)
     roots = np.sqrt(whole.weights)
-    if intercept:
+    if intercept and not penalty:
         # Centring makes X·Xᵀ singular along √w. The target has no part there, so any curvature
         # may be added along it.
         gram = gram + np.outer(roots, roots * gram.diagonal().mean() / whole.weights.sum())

@@ -136,6 +136,15 @@ def _backtrack(solver: _StepSolver, point: Iterate, step: Floats, tries: int) ->
     return None
 
 
+def passes_for_hessian(rows: Rows, outputs: int, stride: int = 1) -> float:
+    """The rough cost of forming and factoring H, in passes over the data."""
+    entries = rows.cells / rows.count - rows.dense_width
+    # Each output has a Hessian of its own, whereas a pass serves several outputs at once.
+    apart = min(outputs, 3)
+    forming = (rows.dense_width / 25 + apart * entries / 4) / stride
+    return forming + apart * rows.width**3 / (100 * rows.cells + 1e6)
+
+
 @dataclass
 class _StepSolver:
     """Finds Newton steps, by the cheapest means that has been working."""
@@ -150,7 +159,8 @@ class _StepSolver:
     @property
     def forms_hessian(self) -> bool:
         fits = self.outputs * self.objective.rows.width**2 <= _LARGEST_HESSIAN
-        return fits and self._passes_for_hessian() <= max(6, self.products)
+        passes = passes_for_hessian(self.objective.rows, self.outputs, self.stride)
+        return fits and passes <= max(6, self.products)
 
     def tolerance(self, tol: float) -> float:
         """The share of F that is negligible: tol². Without the Hessian, the last two digits were
@@ -178,15 +188,6 @@ class _StepSolver:
         self.products = max(self.products, products)
         self.diagonal_age += products
         return step
-
-    def _passes_for_hessian(self) -> float:
-        """The rough cost of forming and factoring H, in passes over the data."""
-        rows = self.objective.rows
-        entries = rows.cells / rows.count - rows.dense_width
-        # Each output has a Hessian of its own, whereas a pass serves several outputs at once.
-        apart = min(self.outputs, 3)
-        forming = (rows.dense_width / 25 + apart * entries / 4) / self.stride
-        return forming + apart * rows.width**3 / (100 * rows.cells + 1e6)
 
     def _conjugate_gradients(
         self, point: Iterate, solve: Solve, negligible: float

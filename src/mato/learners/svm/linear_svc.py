@@ -52,8 +52,8 @@ def fit_linear_svc(
     constant = settings.intercept_scaling * settings.fit_intercept
     # Whether a second-order method may take over.
     free_choice = settings.dual == "auto" and (squared or X.width <= min(len(X), _WIDEST_INTERIOR))
-    start = None
-    if _suits_dual(X, row_C) if free_choice else settings.dual:
+    rows, outputs, start = LocalRows(X, y, weights), 1 if classes == 2 else classes, None
+    if _suits_dual(rows, outputs, settings) if free_choice else settings.dual:
         fit = fit_dual(
             X,
             y,
@@ -73,9 +73,9 @@ def fit_linear_svc(
             X, y, row_C, classes, constant=constant, tol=settings.tol, max_iter=settings.max_iter
         )
     return newton.minimise(
-        LocalRows(X, y, weights),
+        rows,
         losses.squared_hinge,
-        1 if classes == 2 else classes,
+        outputs,
         1 / settings.C,
         intercept=settings.fit_intercept,
         intercept_penalty=1 / settings.C / settings.intercept_scaling**2,
@@ -85,9 +85,13 @@ def fit_linear_svc(
     )
 
 
-def _suits_dual(X: Matrix, row_C: Floats) -> bool:
-    """Narrow rows make Newton's Hessian cheap. Otherwise the dual wins if it is well conditioned:
-    when features outnumber rows, or C·‖x‖² is small, as it is for rows of unit length."""
-    if X.width <= _NARROW:
-        return False
-    return X.width >= len(X) or float(row_C @ X.squared_norms()) <= _WELL_CONDITIONED * len(X)
+def _suits_dual(rows: LocalRows, outputs: int, settings: LinearSVCSettings) -> bool:
+    """Narrow rows make Newton's Hessian cheap. Otherwise the dual wins when features outnumber
+    rows, or when it needs few passes: about C·‖x‖² of them for each digit, and rows of text have
+    unit length."""
+    if rows.width <= _NARROW or rows.width >= rows.count:
+        return rows.width > _NARROW
+    passes = settings.C * float(rows.weights @ rows.X.squared_norms()) / rows.count
+    digits = -np.log10(max(settings.tol, 1e-16))
+    is_sooner = passes * digits <= 2 * newton.passes_for_hessian(rows, outputs)
+    return bool(passes <= _WELL_CONDITIONED and is_sooner)
