@@ -76,7 +76,6 @@ class LocalRows:
         y: Array | None = None,
         weights: Floats | None = None,
         most_blocks: int = 16,
-        block_cells: int = 1 << 17,
     ) -> None:
         self.count, self.width, self.dense_width = len(X), X.width, X.dense_width
         self.X, self.cells = X, X.cells
@@ -85,7 +84,7 @@ class LocalRows:
         weights = sealed(np.ones(len(X)) if weights is None else weights, np.float64)
         self.y, self.weights = y, weights
         # A block must be worth a task, and worth far more than merging its result.
-        cells = max(block_cells, 8 * X.width, 1024 * X.cells // max(1, len(X)))
+        cells = max(1 << 17, 8 * X.width, 1024 * X.cells // max(1, len(X)))
         pieces = min(max(1, X.cells // cells), most_blocks)
         pieces -= pieces % 2 if pieces > 1 else 0
         if pieces == 1 and X.dense.size >= 1 << 20:  # few rows, but wide enough to share

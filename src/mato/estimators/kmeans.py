@@ -54,10 +54,8 @@ class KMeans(
         inputs.check_number("tol", self.tol)
         with threads.limit(self.n_jobs):
             matrix = inputs.features(self, X, fitting=True)
-            weights = inputs.weights(sample_weight, len(matrix))
-            # A round does more work for each row than a product does, so fewer repay a thread.
-            cells = min(1 << 17, max(8192 * matrix.cells // len(matrix), matrix.cells // 2, 1))
-            found = self._best_run(LocalRows(matrix, weights=weights, block_cells=cells))
+            rows = LocalRows(matrix, weights=inputs.weights(sample_weight, len(matrix)))
+            found = self._best_run(rows)
         self.record_, self.labels_, self.inertia_ = found.record, found.labels, found.inertia
         self.n_iter_, self._n_features_out = max(1, found.rounds), self.n_clusters
         if not found.sizes.all():
