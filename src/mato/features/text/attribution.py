@@ -91,9 +91,10 @@ class _Layout:
             touched = _touched(term, self._words) if term[0] == term[-1] == " " else []
             touched = touched or _touched(term, self._characters if by_character else self._words)
             touched = [owner for owner in touched if self._is_word[owner]] or touched
-            found = self._found[term, by_character] = {}
+            found = {}
             for owner in touched:
                 found[owner] = found.get(owner, 0.0) + 1 / len(touched)
+            self._found[term, by_character] = found  # only once whole, since threads share it
         return found
 
 
