@@ -136,7 +136,7 @@ class Matrix:
         return threads.run(lambda rows: task(self[rows], rows), spans)
 
     def is_finite(self, allow_nan: bool = False) -> bool:
-        stored = self.data[self.indptr[0] : self.indptr[-1]], self.dense.ravel("K")
+        stored = self.dense.ravel("K"), self.data[self.indptr[0] : self.indptr[-1]]
         size = max(_CELLS_WORTH_SHARING, self.cells // 16)
         pieces = [
             part[span] for part in stored if len(part) for span in threads.spans(len(part), size)

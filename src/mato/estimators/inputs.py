@@ -159,10 +159,16 @@ def class_weighted(
 
 
 def labelled_rows(
-    estimator: Any, X: Any, y: Any, sample_weight: Any, classes: Any = None, fitting: bool = True
+    estimator: Any,
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    classes: Any = None,
+    fitting: bool = True,
+    any_order: bool = False,
 ) -> tuple[Array, LocalRows]:
     """A classifier's sorted classes, and its rows with their class codes and weights."""
-    matrix = features(estimator, X, fitting=fitting)
+    matrix = features(estimator, X, fitting=fitting, any_order=any_order)
     classes, codes = labels(estimator, y, len(matrix), classes)
     require_two(classes)
     class_weight = getattr(estimator, "class_weight", None)

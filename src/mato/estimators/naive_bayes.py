@@ -90,7 +90,10 @@ class MultinomialNB(ClassifierMixin, LinearModel):
 
     def _learn(self, X: Any, y: Any, classes: Any, sample_weight: Any, reset: bool) -> Self:
         with threads.limit(self.n_jobs):
-            classes, rows = inputs.labelled_rows(self, X, y, sample_weight, classes, reset)
+            # The rows are read once, so a frame is turned into rows a block at a time.
+            classes, rows = inputs.labelled_rows(
+                self, X, y, sample_weight, classes, reset, any_order=True
+            )
             counts = naive_bayes.count(rows, len(classes))
         if not reset:
             counts = Counts(*map(np.add, counts, self._counts()))

@@ -80,7 +80,7 @@ def as_linear(log_prior: Floats, log_likelihood: Floats) -> Linear:
 
 def _count_block(block: Block, classes: int) -> tuple[Array, Floats, int]:
     words = np.zeros((block.X.width, classes))
-    negatives = _add_words(block.X.arrays, block.y, block.weights, words)
+    negatives = _add_words(block.X.in_row_order().arrays, block.y, block.weights, words)
     return np.bincount(block.y, block.weights, classes), words, negatives
 
 
