@@ -134,7 +134,7 @@ def cells_of(subject: Subject, rng: np.random.Generator, third: int, form: str) 
 
 
 def cells() -> Iterator[Cell]:
-    rng = np.random.default_rng(int(os.environ.get("MATO_SEED", 23)))
+    rng = np.random.default_rng(int(os.environ.get("MATO_SEED", 24)))
     for subject in SUBJECTS:
         forms = rng.permutation([*DENSE_FORMS, *["sparse"] * subject.takes_sparse])
         for third in range(3):

@@ -77,3 +77,15 @@ def test_threads_change_nothing():
 def test_bad_options_are_refused(options):
     with pytest.raises(ValueError, match=r"alpha|prior"):
         MultinomialNB(**options).fit([[1, 0], [0, 1]], [0, 1])
+
+
+@pytest.mark.parametrize("classes", [3, 20])
+def test_counts_stored_by_column_give_the_same_sums(classes):
+    rng = np.random.default_rng(0)
+    X, y, weights = rng.poisson(2.0, (300, 7)) * 1.0, np.arange(300) % classes, rng.random(300)
+    model = MultinomialNB().fit(np.asfortranarray(X), y, weights)
+    expected = [weights[y == k] @ X[y == k] for k in range(classes)]
+    np.testing.assert_allclose(model.feature_count_, expected, rtol=1e-13)
+    X[299, 3] = -1
+    with pytest.raises(ValueError, match="Negative"):
+        MultinomialNB().fit(np.asfortranarray(X), y)

@@ -26,15 +26,21 @@ def test_near_ties_fall_as_the_exact_distances_say(seed, width):
     np.testing.assert_allclose(record.distances(matrix), exact, rtol=1e-9, atol=1e-10)
 
 
-def test_a_tie_goes_to_the_first_centre():
-    record = Centroids(np.array([[5.0], [2.0], [0.0], [2.0]]))
-    assert record.nearest(Matrix.of(np.array([[1.0], [2.0], [3.5]]))).tolist() == [1, 1, 0]
+def nearest(centres, X, spare):
+    """Spare columns of zeros turn a narrow search into a wide one."""
+    centres, X = (np.pad(np.array(each, float), [(0, 0), (0, spare)]) for each in (centres, X))
+    return Centroids(centres).nearest(Matrix.of(X)).tolist()
 
 
-def test_a_row_beyond_float32_is_measured_exactly():
-    record = Centroids(np.array([[0.0, 0], [1e-20, 0], [1e30, 1e30], [0, 1e-20]]))
-    X = np.array([[1e-20, 0], [0, 2e-20], [1e40, 1e40]])
-    assert record.nearest(Matrix.of(X)).tolist() == [1, 3, 2]
+@pytest.mark.parametrize("spare", [0, 20])
+def test_a_tie_goes_to_the_first_centre(spare):
+    assert nearest([[5], [2], [0], [2]], [[1], [2], [3.5]], spare) == [1, 1, 0]
+
+
+@pytest.mark.parametrize("spare", [0, 20])
+def test_a_row_beyond_float32_is_measured_exactly(spare):
+    centres = [[0, 0], [1e-20, 0], [1e30, 1e30], [0, 1e-20]]
+    assert nearest(centres, [[1e-20, 0], [0, 2e-20], [1e40, 1e40]], spare) == [1, 3, 2]
 
 
 @pytest.mark.parametrize("centres", [np.ones((2, 3)), np.ones((0, 2)), np.ones(2), [[np.nan, 0]]])

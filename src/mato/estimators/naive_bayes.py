@@ -90,7 +90,7 @@ class MultinomialNB(ClassifierMixin, LinearModel):
 
     def _learn(self, X: Any, y: Any, classes: Any, sample_weight: Any, reset: bool) -> Self:
         with threads.limit(self.n_jobs):
-            # The rows are read once, so a frame is turned into rows a block at a time.
+            # The rows are read once, which does not repay copying a frame into row order.
             classes, rows = inputs.labelled_rows(
                 self, X, y, sample_weight, classes, reset, any_order=True
             )

@@ -18,6 +18,7 @@ from mato.predictors.linear import Linear
 
 # Stands in for log 0, so that weights stay finite and 0 · log 0 is 0. Its exponential is exactly 0.
 LOG_ZERO = -1e4
+_FEW_CLASSES = 16
 
 
 class Counts(NamedTuple):
@@ -79,9 +80,13 @@ def as_linear(log_prior: Floats, log_likelihood: Floats) -> Linear:
 
 
 def _count_block(block: Block, classes: int) -> tuple[Array, Floats, int]:
-    words = np.zeros((block.X.width, classes))
-    negatives = _add_words(block.X.in_row_order().arrays, block.y, block.weights, words)
-    return np.bincount(block.y, block.weights, classes), words, negatives
+    X, texts = block.X, np.bincount(block.y, block.weights, classes)
+    if not X.dense.flags.c_contiguous and classes <= _FEW_CLASSES:
+        # For a frame's columns, a product with each row's class is quicker than making rows.
+        memberships = np.eye(classes)[block.y] * block.weights[:, None]
+        return texts, X.dense.T @ memberships, int(X.dense.min() < 0)
+    words = np.zeros((X.width, classes))
+    return texts, words, _add_words(X.in_row_order().arrays, block.y, block.weights, words)
 
 
 @kernel

@@ -7,7 +7,7 @@ import numpy as np
 from mato.core.arrays import Floats, Ints32
 from mato.core.frozen import Frozen, require
 from mato.core.matrix import Matrix
-from mato.predictors import nearest
+from mato.predictors import narrow, nearest
 from mato.predictors.nearest import ScaledCentres, ScaledRows, Scaling
 
 _CELLS_IN_CACHE = 1 << 18
@@ -36,6 +36,8 @@ class Centroids(Frozen, frozen=True, tag="Centroids"):
         scaling, targets = self._targets(X.dense_width)
 
         def find(part: Matrix, _: slice) -> Ints32:
+            if narrow.suits(part.dense, targets.centres):
+                return narrow.nearest(part.dense, targets.centres)
             return nearest.nearest(ScaledRows.of(part, scaling), targets)[0]
 
         return np.concatenate(X.each(find, _CELLS_IN_CACHE))

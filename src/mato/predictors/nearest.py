@@ -13,6 +13,7 @@ from mato.core.arrays import Array, Floats, Floats32, Ints, Ints32, sealed
 from mato.core.jit import kernel, subroutine
 from mato.core.matrix import Matrix
 from mato.core.vectors import LANES, load_where, repeated, store, within
+from mato.predictors import narrow
 
 _TILE = 256  # rows whose scores stay in cache
 _UNDERFLOW = np.float32(1e-30)  # float32 distances this small may have lost their digits
@@ -161,7 +162,6 @@ def _products(scaled: ScaledRows, rows: Ints, targets: ScaledCentres) -> Floats3
     return products
 
 
-@kernel
 def search(
     scaled: ScaledRows,
     rows: Ints,
@@ -172,6 +172,21 @@ def search(
 ) -> None:
     """For each of `rows`: the nearest centre (the first of equals), a distance that it is not
     beyond, and a distance that no other centre is within."""
+    if narrow.suits(scaled.dense, targets.centres):
+        narrow.search(scaled.dense, rows, targets.centres, labels, upper, lower)
+    else:
+        _search(scaled, rows, targets, labels, upper, lower)
+
+
+@kernel
+def _search(
+    scaled: ScaledRows,
+    rows: Ints,
+    targets: ScaledCentres,
+    labels: Ints32,
+    upper: Floats,
+    lower: Floats,
+) -> None:
     error, norms, unit = targets.error, targets.norms, 1 / targets.scale
     best, second = np.empty(_TILE, np.float32), np.empty(_TILE, np.float32)
     own, other = np.empty(_TILE, np.float32), np.empty(_TILE, np.float32)  # ‖x‖² and ‖c‖²

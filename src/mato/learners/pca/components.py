@@ -95,7 +95,7 @@ def _lanczos_pays(rows: Rows, count: int) -> bool:
     """Lanczos makes several passes a component; the Gram matrix, `side` products a cell."""
     side = min(rows.count, rows.width)
     mostly_sparse = 10 * rows.cells < rows.count * rows.width
-    return side > (max(300, 10 * count) if mostly_sparse else 100 * (count + 5))
+    return side > (max(300, 10 * count) if mostly_sparse else 100 * max(16, count + 5))
 
 
 def _leading(rows: Rows, columns: Moments | None, count: int) -> Components:
