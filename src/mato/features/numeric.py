@@ -18,15 +18,15 @@ class Scaling:
 
     def apply(self, X: Matrix) -> Array:
         """Values that are stored by column, as a frame's are, stay so."""
+        fill, centre, factor = self.figures
         if X.dense.flags.c_contiguous or not X.dense.flags.f_contiguous:
             out = np.empty(X.dense.shape, X.dense.dtype)
-            X.each(lambda part, rows: _rescale(part.dense, *self.figures, out[rows]))
+            X.each(lambda part, rows: _rescale(part.dense, fill, centre, factor, out[rows]))
             return out
         columns, out = X.dense.T, np.empty_like(X.dense)
 
         def rescale(some: slice) -> None:
-            fill, centre, factor = (figure[some] for figure in self.figures)
-            _rescale_columns(columns[some], fill, centre, factor, out.T[some])
+            _rescale_columns(columns[some], fill[some], centre[some], factor[some], out.T[some])
 
         threads.run(rescale, threads.spans(len(columns), max(1, _CELLS_A_TASK // len(X))))
         return out
