@@ -35,7 +35,7 @@ def probabilities(margins: Floats) -> Floats:
     np.int64(1)
     """
     found = np.empty((len(margins), max(2, margins.shape[1])))
-    (softmax if margins.shape[1] > 1 else _both_classes)(sealed(margins, np.float64), found)
+    (_softmax if margins.shape[1] > 1 else _both_classes)(sealed(margins, np.float64), found)
     return found
 
 
@@ -61,7 +61,7 @@ def _both_classes(margins: Floats, out: Floats) -> None:
 
 
 @kernel(allocates=False)
-def softmax(margins: Floats, out: Floats) -> None:
+def _softmax(margins: Floats, out: Floats) -> None:
     _subtract_row_max(margins, out)
     for cell in range(out.size):  # one long loop, since a row is too short to vectorise
         out.flat[cell] = exp(out.flat[cell], EXP)

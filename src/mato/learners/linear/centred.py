@@ -55,15 +55,10 @@ class CentredMatrix:
             X, means = Matrix.of(self._deflated((X.all_dense() - means).T).T), np.zeros(X.width)
         width = X.dense_width
 
-        def products(dense: Array, mean: Floats) -> Floats:
-            threads.checkpoint()
-            centred = dense - mean
-            return centred @ centred.T
-
         def part(columns: slice) -> Floats:
             dense, mean = X.dense[:, columns], means[columns]
             pieces = threads.spans(len(mean), _COLUMNS_PER_PRODUCT)
-            return reduce(iadd, (products(dense[:, some], mean[some]) for some in pieces))
+            return reduce(iadd, (_row_products(dense[:, some], mean[some]) for some in pieces))
 
         # Each task writes a whole Gram matrix, which only many columns repay.
         tasks = _MAX_TASKS if width > _MAX_TASKS * max(256, len(X)) else 2
@@ -79,6 +74,12 @@ class CentredMatrix:
             gram *= roots
             gram *= roots[:, None]
         return gram
+
+
+def _row_products(dense: Array, mean: Floats) -> Floats:
+    threads.checkpoint()
+    centred = dense - mean
+    return centred @ centred.T
 
 
 def _times(block: Block, mean: Floats, vectors: Floats) -> Floats:

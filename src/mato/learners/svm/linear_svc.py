@@ -89,8 +89,10 @@ def _suits_dual(rows: LocalRows, outputs: int, settings: LinearSVCSettings) -> b
     """Narrow rows make Newton's Hessian cheap. Otherwise the dual wins when features outnumber
     rows, or when it needs few passes: about C·‖x‖² of them for each digit, and rows of text have
     unit length."""
-    if rows.width <= _NARROW or rows.width >= rows.count:
-        return rows.width > _NARROW
+    if rows.width <= _NARROW:
+        return False
+    if rows.width >= rows.count:
+        return True
     passes = settings.C * float(rows.weights @ rows.X.squared_norms()) / rows.count
     digits = -np.log10(max(settings.tol, 1e-16))
     is_sooner = passes * digits <= 2 * newton.passes_for_hessian(rows, outputs)
